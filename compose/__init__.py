@@ -1,0 +1,1 @@
+"""What a workflow is: the node tree, expressions, reducers, loaders, checks, drawing. Internal."""

@@ -1,0 +1,44 @@
+"""What is known of the skills without their code."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True)
+class SkillInfo:
+    """A skill's public face, as workers publish it."""
+
+    name: str
+    version: str = "1"
+    description: str = ""
+    pool: str = "default"
+    #: A JSON Schema of the arguments, as one object. The `Context` parameter is not in it.
+    parameters: dict[str, Any] = field(default_factory=dict)
+    #: A JSON Schema of the result.
+    returns: dict[str, Any] = field(default_factory=dict)
+    #: Whether it may return `Update`, and so write keys that no workflow names.
+    updates: bool = False
+    requires: list[str] = field(default_factory=list)
+    side_effect: str | None = None
+    risk: str | None = None
+    examples: list[str] = field(default_factory=list)
+    tags: list[str] = field(default_factory=list)
+
+    @property
+    def required(self) -> list[str]:
+        """The parameters that have no default."""
+        return list(self.parameters.get("required", ()))
+
+    def accepts(self, argument: str) -> bool:
+        """Whether the skill has this parameter, or takes any."""
+        named = argument in self.parameters.get("properties", ())
+        return named or self.parameters.get("additionalProperties", True) is not False
+
+
+@dataclass(frozen=True, slots=True)
+class Catalog:
+    """The skills and the user's reducers that workflows may name."""
+
+    skills: Mapping[str, SkillInfo] = field(default_factory=dict)
+    reducers: frozenset[str] = frozenset()

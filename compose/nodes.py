@@ -1,0 +1,233 @@
+"""The node tree that every form of workflow is parsed into. Durations are in seconds."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from stretto.compose.expressions import Template
+
+Block: TypeAlias = "tuple[Node, ...]"
+#: The keys and indexes that lead to something in the document it was written in.
+Where: TypeAlias = tuple[str | int, ...]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Node:
+    """What every step has."""
+
+    id: str | None = None
+    #: The `as` key, as written. A skill without one writes to its own name.
+    target: str | None = None
+    #: None when there is no fallback. An empty one swallows the failure.
+    fallback: "Block | None" = None
+    undo: Block = ()
+    where: Where = ()
+
+    def blocks(self) -> "tuple[Block, ...]":
+        """The lists of steps inside this one, apart from `fallback` and `undo`."""
+        return ()
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class SkillStep(Node):
+    skill: str
+    arguments: Mapping[str, Template] = field(default_factory=dict)
+    # None leaves the skill's own option in force.
+    timeout: float | None = None
+    retries: int | None = None
+    backoff: float | None = None
+    pool: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class SetStep(Node):
+    values: Mapping[str, Template]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Steps(Node):
+    steps: Block
+
+    def blocks(self) -> "tuple[Block, ...]":
+        return (self.steps,)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Parallel(Node):
+    branches: "tuple[Block, ...]"
+    concurrency: int | None = None
+
+    def blocks(self) -> "tuple[Block, ...]":
+        return self.branches
+
+
+@dataclass(frozen=True, slots=True)
+class Tolerance:
+    """How many items of an `each` may fail: a count, or a percentage of them."""
+
+    amount: float = 0
+    percent: bool = False
+
+    def of(self, items: int) -> int:
+        # Rounded first, so that 29% of 100 is not 28.999…
+        return int(round(self.amount * items / 100, 6) if self.percent else self.amount)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Each(Node):
+    items: Template
+    body: Block
+    item: str = "item"
+    concurrency: int | None = None
+    tolerate: Tolerance = Tolerance()
+    errors: str | None = None
+
+    def blocks(self) -> "tuple[Block, ...]":
+        return (self.body,)
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    when: Template
+    body: Block
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Match(Node):
+    """A rule table. An `if` is a table of one case."""
+
+    cases: tuple[Case, ...]
+    otherwise: Block = ()
+
+    def blocks(self) -> "tuple[Block, ...]":
+        return (*(case.body for case in self.cases), self.otherwise)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class While(Node):
+    condition: Template
+    body: Block
+    max: int = 100
+
+    def blocks(self) -> "tuple[Block, ...]":
+        return (self.body,)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Plan(Node):
+    planner: str
+    among: tuple[str, ...]
+    arguments: Mapping[str, Template] = field(default_factory=dict)
+    replan: Template | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Vertex:
+    """A step of a `dag`. Its result is listed under `name`, and `needs` holds indexes."""
+
+    name: str
+    step: Node
+    needs: tuple[int, ...] = ()
+    when: Template | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Dag(Node):
+    #: In the order written.
+    vertices: tuple[Vertex, ...]
+    #: Every index, after those it needs and otherwise as written. Writes apply in this order.
+    order: tuple[int, ...]
+
+    def blocks(self) -> "tuple[Block, ...]":
+        return tuple((vertex.step,) for vertex in self.vertices)
+
+    def ancestors(self, index: int) -> list[int]:
+        """All that a vertex needs, directly or not, in `order`."""
+        found: set[int] = set()
+        pending = list(self.vertices[index].needs)
+        while pending:
+            if (need := pending.pop()) not in found:
+                found.add(need)
+                pending.extend(self.vertices[need].needs)
+        return [other for other in self.order if other in found]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class CallStep(Node):
+    #: As written. `Bundle.resolve` finds the workflow.
+    workflow: str
+    arguments: Mapping[str, Template] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Sleep(Node):
+    #: Renders to a duration or a time.
+    until: Template
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Fail(Node):
+    message: Template
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    """A workflow's `limits`, as written. None is a limit that it does not set."""
+
+    tokens: int | None = None
+    usd: float | None = None
+    time: float | None = None
+    steps: int | None = None
+    depth: int | None = None
+    calls: int | None = None
+    repeats: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Input:
+    #: A JSON Schema. Its `default`, if it has one, makes the input optional.
+    schema: Mapping[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Flow:
+    """A parsed workflow."""
+
+    steps: Block
+    name: str = "workflow"
+    description: str = ""
+    #: None accepts any inputs.
+    inputs: Mapping[str, Input] | None = None
+    #: The name of each declared key's reducer.
+    reducers: Mapping[str, str] = field(default_factory=dict)
+    limits: Limits = Limits()
+    fallback: "Block | None" = None
+    output: Template | None = None
+    allowed_compositions: frozenset[tuple[str, str]] | None = None
+
+
+def walk(block: Block) -> Iterator[Node]:
+    """Every step in a list, at any depth, those of fallbacks and undos included."""
+    for node in block:
+        yield node
+        for inner in (*node.blocks(), node.fallback or (), node.undo):
+            yield from walk(inner)
+
+
+def templates(node: Node) -> tuple[Template, ...]:
+    """The templates that a step itself evaluates."""
+    found: list[Template | None] = []
+    match node:
+        case SkillStep() | CallStep():
+            found += node.arguments.values()
+        case Plan():
+            found += [*node.arguments.values(), node.replan]
+        case SetStep():
+            found += node.values.values()
+        case Match():
+            found += [case.when for case in node.cases]
+        case Dag():
+            found += [vertex.when for vertex in node.vertices]
+        case Each(items=one) | While(condition=one) | Sleep(until=one) | Fail(message=one):
+            found.append(one)
+    return tuple(template for template in found if template is not None)

@@ -1,0 +1,50 @@
+"""The built-in reducers: how a write meets the value that its key already has."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from itertools import chain
+from typing import Any
+
+REPLACE = "replace"
+
+
+@dataclass(frozen=True, slots=True)
+class Reducer:
+    """Folds a batch of updates at once, so that many appends cost one copy."""
+
+    fold: Callable[[Any, Sequence[Any]], Any]
+    #: The value before the first write. Without one, the first write is taken as it is.
+    start: Callable[[], Any] | None = None
+    #: The JSON types of the value and of one update, if they are restricted.
+    holds: tuple[type, ...] = ()
+    takes: tuple[type, ...] = ()
+    #: Whether the value grows with each write, so that only the update should be stored.
+    grows: bool = False
+
+    @classmethod
+    def of(cls, function: Callable[[Any, Any], Any]) -> "Reducer":
+        """Wrap a user's `function(current, update)`."""
+        return cls(lambda value, updates: reduce(function, updates, value))
+
+
+def _merge(value: dict[str, Any], updates: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    return dict(chain(value.items(), *(update.items() for update in updates)))
+
+
+def _add(value: float, updates: Sequence[float]) -> float:
+    # Not sum(): from Python 3.12 it compensates, so its result would depend on the batching.
+    for update in updates:
+        value += update
+    return value
+
+
+BUILT_IN: Mapping[str, Reducer] = {
+    REPLACE: Reducer(lambda _, updates: updates[-1]),
+    "append": Reducer(lambda value, updates: [*value, *updates], list, (list,), grows=True),
+    "extend": Reducer(
+        lambda value, updates: list(chain(value, *updates)), list, (list,), (list,), grows=True
+    ),
+    "add": Reducer(_add, int, (int, float), (int, float)),
+    "merge": Reducer(_merge, dict, (dict,), (dict,), grows=True),
+}

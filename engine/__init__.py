@@ -1,0 +1,1 @@
+"""How a run advances: compiler, ledger, guards, recovery, history and client. Internal."""

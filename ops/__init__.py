@@ -1,0 +1,1 @@
+"""How people reach Stretto: the command line and the local stack. Internal."""

@@ -1,0 +1,1 @@
+"""Durable, budgeted workflows of Python skills on Celery and Redis."""

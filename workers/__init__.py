@@ -1,0 +1,1 @@
+"""Where a run executes: the Celery app, its pools and the keeper. Internal, but for `app`."""
