@@ -1,0 +1,1 @@
+"""The lasting record of runs and their steps, in a SQL database."""

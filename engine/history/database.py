@@ -1,0 +1,66 @@
+"""Everything in which SQLite and PostgreSQL differ."""
+
+import sqlite3
+import time
+import zlib
+from pathlib import Path
+
+from sqlalchemy import URL, Connection, Engine, QueuePool, Table, create_engine, event, func, select
+from sqlalchemy.dialects import postgresql, sqlite
+
+from stretto.engine.history.errors import HistoryError
+
+#: Seconds that a SQLite writer waits for another, which may be storing a 100 MiB output.
+_BUSY_TIMEOUT = 30.0
+_SCHEMA_LOCK = zlib.crc32(b"stretto_schema")
+
+
+def connect(url: URL) -> Engine:
+    """Return an engine that threads can share."""
+    match url.get_backend_name():
+        case "sqlite":
+            return _connect_sqlite(url)
+        case "postgresql":
+            return create_engine(url, pool_pre_ping=True)
+        case other:
+            raise HistoryError(f"History needs SQLite or PostgreSQL, and its URL names {other}.")
+
+
+def _connect_sqlite(url: URL) -> Engine:
+    options = {"timeout": _BUSY_TIMEOUT, "check_same_thread": False}
+    if not url.database or url.database == ":memory:":
+        # Each connection would get a database of its own, so threads take turns with one.
+        return create_engine(
+            url, connect_args=options, poolclass=QueuePool, pool_size=1, max_overflow=0
+        )
+    Path(url.database).parent.mkdir(parents=True, exist_ok=True)
+    engine = create_engine(url, connect_args=options)
+    event.listen(engine, "connect", _use_wal)
+    return engine
+
+
+def _use_wal(connection: sqlite3.Connection, _: object) -> None:
+    # When two connections switch a new file at once, SQLite fails one without its usual wait.
+    deadline = time.monotonic() + _BUSY_TIMEOUT
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode=WAL").close()
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+
+
+def lock_schema(connection: Connection) -> None:
+    """Keep other processes from migrating until this transaction ends."""
+    if connection.dialect.name == "sqlite":
+        # Left to itself, the driver would also run DDL outside any transaction.
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+    else:
+        connection.execute(select(func.pg_advisory_xact_lock(_SCHEMA_LOCK)))
+
+
+def insert(engine: Engine, table: Table) -> sqlite.Insert | postgresql.Insert:
+    """Return an INSERT that can take an ON CONFLICT clause."""
+    return sqlite.insert(table) if engine.dialect.name == "sqlite" else postgresql.insert(table)

@@ -1,0 +1,7 @@
+"""History's error, which can be caught without importing a SQL library."""
+
+from stretto.compose.errors import StrettoError
+
+
+class HistoryError(StrettoError):
+    """The history database cannot be opened, read or written. The message holds no password."""

@@ -1,0 +1,126 @@
+"""Saves and looks up ended runs and their steps."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, cast
+
+from sqlalchemy import URL, Executable, make_url, null, select
+from sqlalchemy.exc import ArgumentError, SQLAlchemyError, StatementError
+
+from stretto.engine.history import database, schema
+from stretto.engine.history.errors import HistoryError
+from stretto.engine.history.records import RunRecord, StepRecord
+from stretto.engine.history.tables import IdentityRow, RunRow, StepRow
+
+__all__ = ["History", "HistoryError"]
+
+_RUNS = RunRow.__table__
+_STEPS = StepRow.__table__
+_NEWEST_FIRST = (_RUNS.c.created_at.desc(), _RUNS.c.id.desc())
+_WITHOUT_OUTPUT = [null().label(c.name) if c is _RUNS.c.output else c for c in _RUNS.c]
+
+
+class History:
+    """The database at a SQLAlchemy URL, which is created or upgraded as needed.
+
+    Threads can share one `History`. A forked child must open its own.
+    """
+
+    def __init__(self, url: str) -> None:
+        self._url = _parse(url)
+        with self._reporting("open"):
+            self._engine = database.connect(self._url)
+            try:
+                schema.upgrade(self._engine)
+                with self._engine.connect() as connection:
+                    found = connection.execute(select(IdentityRow.__table__))
+                    #: Random, and fixed when the database was created.
+                    self.identity: str = found.scalar_one()
+            except BaseException:
+                self.close()
+                raise
+
+        insert_run = database.insert(self._engine, _RUNS)
+        self._replace_run = insert_run.on_conflict_do_update(
+            index_elements=[_RUNS.c.id],
+            set_={c.name: insert_run.excluded[c.name] for c in _RUNS.c if not c.primary_key},
+        )
+        self._add_step = database.insert(self._engine, _STEPS).on_conflict_do_nothing()
+
+    def save(self, runs: Sequence[RunRecord], steps: Sequence[StepRecord]) -> None:
+        """Store all of the records or none. A known step is ignored, and a known run replaced."""
+        # Writers that take rows in the same order cannot deadlock.
+        runs = sorted({run["id"]: run for run in runs}.values(), key=lambda run: run["id"])
+        steps = sorted(steps, key=lambda step: (step["run_id"], step["seq"]))
+        with self._reporting("write to"), self._engine.begin() as connection:
+            if runs:
+                connection.execute(self._replace_run, runs)
+            if steps:
+                connection.execute(self._add_step, steps)
+
+    def run(self, id: str) -> RunRecord | None:
+        return self._first_run(select(_RUNS).where(_RUNS.c.id == id))
+
+    def run_by_key(self, tenant: str, key: str) -> RunRecord | None:
+        """Return the tenant's newest run with this idempotency key."""
+        query = select(_RUNS).filter_by(tenant=tenant, key=key)
+        return self._first_run(query.order_by(*_NEWEST_FIRST).limit(1))
+
+    def runs(
+        self,
+        *,
+        tenant: str | None = None,
+        status: str | None = None,
+        workflow: str | None = None,
+        limit: int = 50,
+    ) -> list[RunRecord]:
+        """Return the matching runs, the last created first, with None for their `output`."""
+        filters = {"tenant": tenant, "status": status, "workflow": workflow}
+        query = select(*_WITHOUT_OUTPUT).where(
+            *(_RUNS.c[name] == value for name, value in filters.items() if value is not None)
+        )
+        return cast(list[RunRecord], self._read(query.order_by(*_NEWEST_FIRST).limit(limit)))
+
+    def steps(self, run_id: str) -> list[StepRecord]:
+        """Return a run's ended attempts, in order of `seq`."""
+        query = select(_STEPS).filter_by(run_id=run_id).order_by(_STEPS.c.seq)
+        return cast(list[StepRecord], self._read(query))
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def _first_run(self, query: Executable) -> RunRecord | None:
+        rows = self._read(query)
+        return cast(RunRecord, rows[0]) if rows else None
+
+    def _read(self, query: Executable) -> list[dict[str, Any]]:
+        with self._reporting("read"), self._engine.connect() as connection:
+            return [dict(row) for row in connection.execute(query).mappings()]
+
+    @contextmanager
+    def _reporting(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        # The last three: a folder that cannot be made, a missing driver, an integer past 64 bits.
+        except (SQLAlchemyError, OSError, ImportError, OverflowError) as error:
+            # SQLAlchemy's own message would quote the statement, with users' data in it.
+            cause = str(error.orig if isinstance(error, StatementError) else error)
+            if self._url.password:
+                cause = cause.replace(self._url.password, "***")
+            # A password can also be among the query's parameters.
+            place = self._url.set(query={}).render_as_string(hide_password=True)
+            raise HistoryError(f"Cannot {action} the history at {place}: {cause}") from None
+
+
+def _parse(url: str) -> URL:
+    try:
+        parsed = make_url(url)
+    except (ArgumentError, ValueError):
+        parsed = None
+    # An unescaped `@` in a password spills the rest of it into the host, which messages show.
+    if parsed is None or "@" in (parsed.host or ""):
+        raise HistoryError(
+            "The history URL is not a database URL. Set STRETTO_HISTORY_URL to one such as "
+            "sqlite:///history.db, with any special characters in a password percent-encoded."
+        )
+    return parsed

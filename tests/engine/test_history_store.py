@@ -1,0 +1,281 @@
+"""History keeps what it is given, once, whoever else is using the database."""
+
+import json
+import sqlite3
+import subprocess
+import sys
+import traceback
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+
+import pytest
+from alembic.script import ScriptDirectory
+from sqlalchemy import create_engine, inspect
+from sqlmodel import SQLModel
+
+from stretto.engine.history import schema, tables
+from stretto.engine.history.records import RunRecord, StepRecord
+from stretto.engine.history.store import History, HistoryError
+
+
+def run(id="r1", **changes):
+    record = RunRecord(
+        id=id,
+        tenant="acme",
+        workflow="answer",
+        key=None,
+        parent=None,
+        status="succeeded",
+        created_at=1_700_000_000.123456,
+        started_at=None,
+        ended_at=1_700_000_002.5,
+        output='{"answer": 42}',
+        error=None,
+        tokens=2**40,
+        usd=0.1,
+        steps=2,
+        repairs=0,
+    )
+    return record | changes
+
+
+def step(seq=1, **changes):
+    record = StepRecord(
+        run_id="r1",
+        seq=seq,
+        path="2/each[17]/0",
+        id=None,
+        kind="skill",
+        skill="summarize",
+        status="succeeded",
+        attempt=1,
+        started_at=1_700_000_001.0,
+        ended_at=1_700_000_002.0,
+        waited=0.25,
+        tokens=7,
+        usd=0.001,
+        error=None,
+        detail={"guards": [{"cache": "miss"}]},
+    )
+    return record | changes
+
+
+def sql(path, statement):
+    with closing(sqlite3.connect(path)) as connection, connection:
+        return connection.execute(statement).fetchall()
+
+
+def python(code):
+    return subprocess.check_output([sys.executable, "-c", code], text=True).strip()
+
+
+def identity(url):
+    with closing(History(url)) as history:
+        return history.identity
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "history.db"
+
+
+@pytest.fixture
+def url(path):
+    return f"sqlite:///{path}"
+
+
+@pytest.fixture
+def history(url):
+    with closing(History(url)) as history:
+        yield history
+
+
+def test_records_come_back_as_they_were_saved(history, url):
+    failed = run("r2", status="failed", output=None, error={"kind": "timeout"}, parent="r1")
+    history.save([run(), failed], [step(2), step(1), step(1, run_id="r2")])
+    with closing(History(url)) as reopened:
+        assert [reopened.run("r1"), reopened.run("r2")] == [run(), failed]
+        assert reopened.steps("r1") == [step(1), step(2)]
+
+
+def test_an_unknown_run_has_no_record(history):
+    history.save([], [])
+    assert history.run("r1") is None
+    assert history.run_by_key("acme", "order-17") is None
+    assert history.runs() == history.steps("r1") == []
+
+
+def test_a_repeated_step_is_ignored_and_a_repeated_run_replaces_the_old(history):
+    history.save([run(status="failed", error={"kind": "timeout"})], [step(1)])
+    history.save([run(steps=3), run(steps=4)], [step(1, tokens=0), step(2), step(2, tokens=0)])
+    assert history.run("r1") == run(steps=4)
+    assert history.steps("r1") == [step(1), step(2)]
+
+
+@pytest.mark.parametrize("flaw", [{"path": None}, {"tokens": 2**70}, {"detail": {"a": {1}}}])
+def test_a_batch_is_saved_whole_or_not_at_all(history, flaw):
+    with pytest.raises(HistoryError, match="Cannot write") as caught:
+        history.save([run()], [step(1), step(2, **flaw)])
+    assert "summarize" not in str(caught.value)
+    assert history.runs() == history.steps("r1") == []
+
+
+@pytest.mark.parametrize("text", ["a\0b", "\udc80\\x00é", "\x1b[1m\\n", "日本語 🎻", "'; --", ""])
+def test_any_text_can_be_stored_and_looked_up(history, text):
+    odd_run = run(text, tenant=text, workflow=text, key=text, output=text, error={text: text})
+    odd_step = step(run_id=text, id=text, skill=text, error={"message": text}, detail={text: 1})
+    history.save([odd_run, run()], [odd_step])
+    assert history.run(text) == history.run_by_key(text, text) == odd_run
+    assert history.runs(workflow=text) == [odd_run | {"output": None}]
+    assert history.steps(text) == [odd_step]
+
+
+def test_the_largest_output_is_kept(history):
+    output = json.dumps("x" * (100 << 20))
+    history.save([run(output=output)], [])
+    intact = history.run("r1")["output"] == output
+    assert intact
+
+
+def test_a_key_finds_the_tenants_newest_run(history):
+    newest = run("a", key="order-17", created_at=2.0)
+    older = run("b", key="order-17", created_at=1.0)
+    foreign = run("c", key="order-17", created_at=3.0, tenant="globex")
+    history.save([newest, older, foreign], [])
+    assert history.run_by_key("acme", "order-17") == newest
+
+
+@pytest.mark.parametrize(
+    ("filters", "expected"),
+    [
+        ({}, "bcda"),
+        ({"limit": 2}, "bc"),
+        ({"tenant": "acme"}, "cda"),
+        ({"status": "failed"}, "c"),
+        ({"tenant": "acme", "workflow": "answer"}, "ca"),
+    ],
+)
+def test_runs_are_listed_newest_first_without_their_output(history, filters, expected):
+    runs = {
+        "a": run("a", created_at=1.0),
+        "b": run("b", created_at=4.0, tenant="globex"),
+        "c": run("c", created_at=3.0, status="failed"),
+        "d": run("d", created_at=2.0, workflow="triage"),
+    }
+    history.save(list(runs.values()), [])
+    assert history.runs(**filters) == [runs[id] | {"output": None} for id in expected]
+
+
+@pytest.mark.parametrize("in_memory", [False, True])
+def test_threads_can_share_one_history(url, in_memory):
+    with closing(History("sqlite://" if in_memory else url)) as history:
+
+        def save_and_read(n):
+            history.save([run(f"r{n}")], [step(n), step(0)])
+            return history.run(f"r{n}")
+
+        with ThreadPoolExecutor(8) as pool:
+            assert list(pool.map(save_and_read, range(64))) == [run(f"r{n}") for n in range(64)]
+        assert history.steps("r1") == [step(n) for n in range(64)]
+
+
+def test_each_database_has_a_lasting_identity_of_its_own(url, tmp_path):
+    assert identity(url) == identity(url) != identity(f"sqlite:///{tmp_path}/new/folder/other.db")
+
+
+def test_processes_that_open_a_new_file_at_once_create_one_database(tmp_path):
+    opener = (
+        "import sys; from stretto.engine.history.store import History\n"
+        "for url in sys.stdin: print(History(url.strip()).identity, flush=True)"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with ExitStack() as stack:
+        openers = [
+            stack.enter_context(subprocess.Popen([sys.executable, "-c", opener], **pipes))
+            for _ in range(3)
+        ]
+        for n in range(20):
+            url = f"sqlite:///{tmp_path}/{n}.db"
+            for process in openers:
+                print(url, file=process.stdin, flush=True)
+            assert {process.stdout.readline().strip() for process in openers} == {identity(url)}
+
+
+def test_a_reader_does_not_wait_for_a_writer(history, path):
+    history.save([run()], [])
+    with closing(sqlite3.connect(path)) as writer:
+        writer.execute("BEGIN EXCLUSIVE")
+        assert identity(f"sqlite:///{path}") == history.identity
+        assert history.run("r1") == run()
+
+
+def test_the_migrations_give_exactly_the_models_schema(history, url):
+    def describe(engine):
+        inspector = inspect(engine)
+        description = {
+            name: (
+                [column | {"type": str(column["type"])} for column in inspector.get_columns(name)],
+                inspector.get_pk_constraint(name),
+                inspector.get_indexes(name),
+                inspector.get_foreign_keys(name),
+                inspector.get_unique_constraints(name),
+                inspector.get_check_constraints(name),
+            )
+            for name in set(inspector.get_table_names()) - {schema.VERSION_TABLE}
+        }
+        engine.dispose()
+        return description
+
+    modelled = create_engine("sqlite://")
+    tables.metadata.create_all(modelled)
+    assert describe(create_engine(url)) == describe(modelled)
+    assert ScriptDirectory(schema.MIGRATIONS).get_heads() == [schema.HEAD]
+
+
+def test_it_shares_a_database_with_a_users_own_tables(path, url):
+    sql(path, "CREATE TABLE alembic_version AS SELECT 'theirs' AS version_num")
+    History(url).close()
+    names = {name for (name,) in sql(path, "SELECT tbl_name FROM sqlite_master")}
+    assert {name for name in names if not name.startswith("stretto_")} == {"alembic_version"}
+    assert sql(path, "SELECT * FROM alembic_version") == [("theirs",)]
+    assert names.isdisjoint(SQLModel.metadata.tables)
+
+
+def test_a_migration_that_fails_leaves_nothing_behind(path, url):
+    sql(path, "CREATE TABLE stretto_steps (theirs)")
+    with pytest.raises(HistoryError, match="already exists"):
+        History(url)
+    assert sql(path, "SELECT name FROM sqlite_master") == [("stretto_steps",)]
+
+
+def test_a_database_from_a_newer_version_is_refused(history, path, url):
+    sql(path, f"UPDATE {schema.VERSION_TABLE} SET version_num = '9999'")
+    with pytest.raises(HistoryError, match=r"newer Stretto.*9999.*Upgrade"):
+        History(url)
+
+
+def test_slow_imports_happen_only_when_needed(history, url):
+    loaded = "; import sys; print(sorted({'alembic', 'sqlalchemy'} & sys.modules.keys()))"
+    assert python("import stretto.engine.history.records" + loaded) == "[]"
+    opening = f"from stretto.engine.history.store import History; History({url!r}).close()"
+    assert python(opening + loaded) == "['sqlalchemy']"
+
+
+@pytest.mark.parametrize(
+    ("template", "cause"),
+    [
+        ("sqlite:///{path}", "not a database"),
+        ("sqlite:///{path}/below/history.db", "Cannot open"),
+        ("sqlite://me:hunter2@/{path}", "Cannot open"),
+        ("postgresql+nothing://me:hunter2@/db?password=hunter2", "Cannot open"),
+        ("postgresql+nothing://me:p@hunter2@/db", "not a database URL"),
+        ("postgresql+nothing://me:hunter2/db", "not a database URL"),
+        ("mysql://me:hunter2@/db", "SQLite or PostgreSQL"),
+        ("hunter2", "not a database URL"),
+    ],
+)
+def test_an_unusable_database_is_reported_without_its_password(path, template, cause):
+    path.write_text("This file holds something else altogether.")
+    with pytest.raises(HistoryError, match=cause) as caught:
+        History(template.format(path=path))
+    assert "hunter2" not in "".join(traceback.format_exception(caught.value))
