@@ -1,0 +1,45 @@
+# Each target installs what it needs into .venv and .tools. PYTHON=... chooses the interpreter.
+
+BIN := .venv/bin
+PYTEST := $(BIN)/pytest -n 2
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+
+.PHONY: help demo test test-heavy test-all lint constraints redis
+.NOTPARALLEL:
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-12s %s\n", $$1, $$2}' Makefile
+
+demo: .venv/.installed ## Run the demo, which needs no Redis
+	$(BIN)/stretto demo
+
+test: .venv/.installed-dev redis ## Run all tests but the heavy ones
+	$(PYTEST) -m "not heavy"
+
+# pytest exits with 5 when it finds no test.
+test-heavy: .venv/.installed-dev redis ## Run only the heavy tests
+	@$(BIN)/pytest -m heavy --collect-only >/dev/null; \
+	if [ $$? -eq 5 ]; then echo "There are no heavy tests."; else $(PYTEST) -m heavy; fi
+
+test-all: .venv/.installed-dev redis ## Run every test
+	$(PYTEST)
+
+lint: .venv/.installed-dev ## Check style, types and the layering of imports
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+constraints: ## Regenerate constraints.txt; ARGS=--upgrade also moves the pins that still fit
+	@sh scripts/pin.sh $(ARGS)
+
+redis: .venv/.installed-dev
+	@sh scripts/ensure-redis.sh
+
+.venv/.installed: pyproject.toml constraints.txt
+	@sh scripts/install.sh .
+	@touch $@
+
+.venv/.installed-dev: pyproject.toml constraints.txt
+	@sh scripts/install.sh '.[dev]'
+	@touch $@ .venv/.installed
