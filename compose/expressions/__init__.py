@@ -1,0 +1,5 @@
+"""Values with `${…}` expressions in them."""
+
+from stretto.compose.expressions.template import Template
+
+__all__ = ["Template"]

@@ -1,0 +1,51 @@
+"""The dialect of CEL that workflows speak: the standard, three extensions and a few additions."""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from cel_expr_python import cel  # type: ignore[import-untyped]
+from cel_expr_python.ext import ext_lists, ext_math, ext_strings  # type: ignore[import-untyped]
+
+_INT, _DOUBLE = cel.Type.INT, cel.Type.DOUBLE
+_MIXED = [[_INT, _DOUBLE], [_DOUBLE, _INT]]
+
+
+def _divide(left: float, right: float) -> float:
+    # As CEL divides two decimals.
+    return left / right if right else left * math.copysign(math.inf, right)
+
+
+def _declare(
+    name: str, function: Callable[..., Any], returns: cel.Type, signatures: list[list[cel.Type]]
+) -> cel.FunctionDecl:
+    overloads = [
+        cel.Overload(f"stretto{name}{number}", returns, parameters, impl=function)
+        for number, parameters in enumerate(signatures)
+    ]
+    return cel.FunctionDecl(name, overloads)
+
+
+_ADDITIONS = [
+    _declare("_+_", operator.add, _DOUBLE, _MIXED),
+    _declare("_-_", operator.sub, _DOUBLE, _MIXED),
+    _declare("_*_", operator.mul, _DOUBLE, _MIXED),
+    _declare("_/_", _divide, _DOUBLE, _MIXED),
+    _declare("_%_", math.fmod, _DOUBLE, [*_MIXED, [_DOUBLE, _DOUBLE]]),
+    # JSON does not tell 2 from 2.0, so what rounds a decimal must take an integer too.
+    *(
+        _declare(f"math.{name}", float, _DOUBLE, [[_INT]])
+        for name in ("ceil", "floor", "round", "trunc")
+    ),
+    _declare("keys", sorted, cel.Type.LIST, [[cel.Type.MAP]]),
+]
+
+ENVIRONMENT = cel.NewEnv(
+    extensions=[
+        ext_strings.ExtStrings(),
+        ext_math.ExtMath(),
+        ext_lists.ExtLists(),
+        cel.CelExtension("stretto", _ADDITIONS),
+    ]
+)

@@ -1,0 +1,82 @@
+"""An expression that the CEL library evaluates. Importing this loads the library."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from cel_expr_python import cel  # type: ignore[import-untyped]
+
+from stretto.compose.bounds import MAX_TURNS
+from stretto.compose.errors import ExpressionError
+from stretto.compose.expressions.conversion import hide_nuls, hide_nuls_in_source, to_json
+from stretto.compose.expressions.environment import ENVIRONMENT
+from stretto.compose.expressions.references import References
+from stretto.compose.expressions.scanner import Token, tokenize
+from stretto.compose.hints import shorten
+
+_UNDECLARED = re.compile(r"<input>:(\d+):(\d+): undeclared reference to '(\w+)'")
+#: The library's words, and ours for them. Each is applied to what the last one left.
+_WORDING = [
+    (r"^[A-Z_]+: (ERROR: <input>:-?\d+:-?\d+: )?| \[[A-Z_]+\]$", ""),
+    (r'No value with name "(.*)" found in Activation', r"'\1' has no value here"),
+    (r'Key not found in map : "?(.*?)"?$', r"there is no key '\1'"),
+    (r"No matching overloads found : _(\W+)_\((.*), (.*)\)", r"'\1' cannot take \2 and \3"),
+    (r"No matching overloads found : (.*)", r"\1 is not defined for these types"),
+    (r"Iteration budget exceeded", f"comprehensions stop at {MAX_TURNS:,} turns; use `each`"),
+    (r"basic_string.*", "a text holds half of a surrogate pair, which is not valid Unicode"),
+    (r"reserved identifier: (\w+)", r"'\1' is a reserved word; write state['\1']"),
+]
+
+
+class Program:
+    """Compiled once, and safe to evaluate from any thread."""
+
+    def __init__(self, code: str) -> None:
+        self._code = code
+        tokens = list(tokenize(code))
+        self.references = References.of_tokens(tokens)
+        source = _hide_nuls_in_literals(code, tokens)
+        self._has_nuls = source != code
+        try:
+            # Unchecked, because the checker refuses `1 < 1.5` and variables named like types.
+            self._compiled = ENVIRONMENT.compile(source, disable_check=True)
+        except RuntimeError as error:
+            raise self._error("read", str(error)) from None
+        if "(" in source and (function := _unknown_function(source)):
+            raise self._error("read", f"no function '{function}' takes these arguments")
+
+    def __call__(self, bindings: Mapping[str, Any]) -> Any:
+        values = {name: bindings[name] for name in self.references.names if name in bindings}
+        try:
+            data = hide_nuls(values)
+            result = self._compiled.eval(data=data)
+            if result.type() == cel.Type.ERROR:
+                raise ValueError(result.value())
+            return to_json(result.plain_value(), restore_nuls=self._has_nuls or data is not values)
+        except (ArithmeticError, RuntimeError, TypeError, ValueError) as error:
+            raise self._error("evaluate", str(error)) from None
+
+    def _error(self, action: str, message: str) -> ExpressionError:
+        cause = message.partition("\n")[0]
+        for theirs, ours in _WORDING:
+            cause = re.sub(theirs, ours, cause)
+        return ExpressionError(f"Cannot {action} `{shorten(self._code)}`: {shorten(cause, 200)}.")
+
+
+def _hide_nuls_in_literals(code: str, tokens: list[Token]) -> str:
+    for token in reversed(tokens):
+        if token.text[0] in "'\"":  # neither raw nor bytes
+            code = code[: token.start] + hide_nuls_in_source(token.text) + code[token.end :]
+    return code
+
+
+def _unknown_function(source: str) -> str | None:
+    """Ask the checker, which points at a function by its parenthesis, and ignore all else."""
+    try:
+        ENVIRONMENT.compile(source)
+    except RuntimeError as error:
+        lines = source.split("\n")
+        for line, column, name in _UNDECLARED.findall(str(error)):
+            if lines[int(line) - 1].startswith("(", int(column) - 1):
+                return str(name)
+    return None

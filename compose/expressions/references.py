@@ -1,0 +1,89 @@
+"""What an expression reads. The CEL library keeps its syntax tree to itself, so tokens tell."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from stretto.compose.expressions.scanner import Token
+
+KEYWORDS = frozenset({"true", "false", "null", "in"})
+_COMPREHENSIONS = frozenset({"all", "exists", "exists_one", "filter", "map", "sortBy"})
+_TYPES = frozenset(
+    {"bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"}
+)
+# In `math.sqrt(x)` the first word is no variable, but in `lists.size()` it is.
+_MATH = (
+    "abs bitAnd bitNot bitOr bitShiftLeft bitShiftRight bitXor ceil floor greatest isFinite "
+    "isInf isNaN least round sign sqrt trunc"
+)
+_QUALIFIED = frozenset(
+    {"lists.range(", "strings.quote(", *(f"math.{name}(" for name in _MATH.split())}
+)
+
+
+@dataclass(frozen=True, slots=True)
+class References:
+    names: frozenset[str] = frozenset()
+    #: None when `state` is used as a whole.
+    state_keys: frozenset[str] | None = frozenset()
+    #: Those of `names` that may stand for a type, as in `type(x) == list`.
+    type_names: frozenset[str] = frozenset()
+
+    @classmethod
+    def union(cls, parts: Iterable["References"]) -> "References":
+        distinct = set(parts)
+        if len(distinct) == 1:
+            return distinct.pop()
+        keys = [part.state_keys for part in distinct]
+        return cls(
+            frozenset().union(*(part.names for part in distinct)),
+            None if None in keys else frozenset().union(*filter(None, keys)),
+            frozenset().union(*(part.type_names for part in distinct)),
+        )
+
+    @classmethod
+    def of_path(cls, path: Sequence[str]) -> "References":
+        keys = (frozenset(path[1:2]) or None) if path[0] == "state" else frozenset()
+        return cls(frozenset(path[:1]), keys)
+
+    @classmethod
+    def of_tokens(cls, tokens: Sequence[Token]) -> "References":
+        # Padded, so that looking a few tokens ahead or one back needs no bounds check.
+        words = [token.text for token in tokens] + [""] * 4
+        free = list(_free_names(tokens, words))
+        names = frozenset(words[at] for at in free)
+        keys = [_key_after(words, at) for at in free if words[at] == "state"]
+        asks_type = any(words[at : at + 2] == ["type", "("] for at in range(len(tokens)))
+        return cls(
+            names,
+            None if None in keys else frozenset(filter(None, keys)),
+            names & _TYPES if asks_type else frozenset(),
+        )
+
+
+def _free_names(tokens: Sequence[Token], words: Sequence[str]) -> Iterator[int]:
+    """The positions of the variables that no comprehension binds."""
+    bound: list[str | None] = []  # one entry for each open parenthesis
+    for at, token in enumerate(tokens):
+        if token.text == "(":
+            binds = words[at - 1] in _COMPREHENSIONS and words[at - 2] == "."
+            bound.append(words[at + 1] if binds else None)
+        elif token.text == ")":
+            del bound[-1:]
+        elif (
+            token.kind == "name"
+            and token.text not in KEYWORDS
+            and token.text not in bound
+            and words[at - 1] != "."
+            and words[at + 1] != "("
+            and "".join(words[at : at + 4]) not in _QUALIFIED
+        ):
+            yield at
+
+
+def _key_after(words: Sequence[str], at: int) -> str | None:
+    """The key in `state.key` or `state['key']`, if it is spelled out plainly."""
+    first, key, last = words[at + 1 : at + 4]
+    if first == "." and last != "(":
+        return key.strip("`")
+    quoted = key.startswith(("'", '"')) and key[1:2] != key[0] and "\\" not in key
+    return key[1:-1] if first == "[" and last == "]" and quoted else None

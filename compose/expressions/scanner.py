@@ -1,0 +1,75 @@
+"""Finds the expressions in a text, and the tokens in an expression."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from stretto.compose.errors import ExpressionError
+from stretto.compose.hints import shorten
+
+_TOKEN = re.compile(
+    r"""
+      (?P<comment> //[^\n]* )
+    | (?P<string>
+          (?: [bB]?[rR] | [rR][bB] ) (?: "{3}.*?"{3} | '{3}.*?'{3} | "[^"\n]*" | '[^'\n]*' )
+        | [bB]? (?: "{3}(?:\\.|[^\\])*?"{3} | '{3}(?:\\.|[^\\])*?'{3}
+                  | "(?:\\.|[^"\\\n])*+"    | '(?:\\.|[^'\\\n])*+' ) )
+    | (?P<name> [A-Za-z_]\w* | `[^`\n]*` )
+    | (?P<number> \d\w* (?:\.\d\w*)? )
+    | (?P<symbol> \S )
+    """,
+    re.VERBOSE | re.DOTALL | re.ASCII,
+)
+_OPENING = re.compile(r"\$?\$\{")
+
+
+class Token(NamedTuple):
+    kind: str
+    text: str
+    start: int
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+
+class Code(NamedTuple):
+    """What stands between `${` and its `}`."""
+
+    text: str
+
+
+def tokenize(text: str, start: int = 0) -> Iterator[Token]:
+    """Split CEL finely enough to tell names and brackets from the inside of strings."""
+    for match in _TOKEN.finditer(text, start):
+        if match.lastgroup != "comment":
+            yield Token(str(match.lastgroup), match[0], match.start())
+
+
+def split(text: str) -> list[str | Code]:
+    """Cut a text into its literal runs and its expressions."""
+    parts: list[str | Code] = []
+    position = 0
+    while opening := _OPENING.search(text, position):
+        parts.append(text[position : opening.start()])
+        if opening[0] == "$${":
+            parts.append("${")
+            position = opening.end()
+        else:
+            closing = _closing_brace(text, opening.end())
+            parts.append(Code(text[opening.end() : closing].strip()))
+            position = closing + 1
+    parts.append(text[position:])
+    return [part for part in parts if part != ""]
+
+
+def _closing_brace(text: str, start: int) -> int:
+    depth = 1
+    for token in tokenize(text, start):
+        depth += (token.text == "{") - (token.text == "}")
+        if depth == 0:
+            return token.start
+    raise ExpressionError(
+        f"`${{{shorten(text[start:])}` is never closed. Add the `}}`, or write `$${{` for a "
+        "literal `${`."
+    )

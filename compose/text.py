@@ -1,0 +1,68 @@
+"""The one place where users' files are decoded."""
+
+import codecs
+from pathlib import Path
+
+from stretto.compose.bounds import MAX_VALUE_BYTES, MIB
+from stretto.compose.errors import Problem, StrettoError
+
+# UTF-32 comes first, because its little-endian mark begins with UTF-16's.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+class UnreadableFile(StrettoError):
+    """A file is missing, too large or malformed. `problem` says which, and where."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self.problem = problem
+
+
+def read_text(path: str | Path, *, limit: int = MAX_VALUE_BYTES) -> str:
+    """Read a UTF-8, UTF-16 or UTF-32 file of up to `limit` bytes. Every line ends in `\\n`."""
+    data = _read_bytes(path, limit)
+    encoding = _encoding_of(data)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = _unify(data[: error.start].decode(encoding, "replace")).count("\n") + 1
+        cause = f"The byte 0x{data[error.start]:02X} is not valid {encoding.upper()}."
+        raise UnreadableFile(Problem(cause, "Save the file as UTF-8.", str(path), line)) from None
+    return _unify(text.lstrip("\ufeff"))
+
+
+def _read_bytes(path: str | Path, limit: int) -> bytes:
+    try:
+        with Path(path).open("rb") as file:
+            data = file.read(limit + 1)
+    except (OSError, ValueError) as error:
+        cause = f"Cannot read the file: {getattr(error, 'strerror', None) or error}."
+        raise UnreadableFile(Problem(cause, "Check the path.", str(path))) from None
+    if len(data) > limit:
+        cause = f"The file is larger than the limit of {limit / MIB:g} MiB."
+        raise UnreadableFile(Problem(cause, "Split it, or keep its data elsewhere.", str(path)))
+    return data
+
+
+def _encoding_of(data: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return encoding
+    # With no mark, the wide encodings show by where their zero bytes fall.
+    head = data[:4096]
+    zeros = [head[offset::4].count(0) for offset in range(4)]
+    if len(data) % 2 or sum(zeros) * 16 <= len(head):
+        return "utf-8"
+    little = zeros[1] + zeros[3] > zeros[0] + zeros[2]
+    upper_half = zeros[2:] if little else zeros[:2]
+    width = 32 if min(upper_half) * 8 > len(head) and max(upper_half) * 4 == len(head) else 16
+    return f"utf-{width}-{'le' if little else 'be'}"
+
+
+def _unify(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
