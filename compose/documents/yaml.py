@@ -1,0 +1,162 @@
+"""Builds JSON data from YAML 1.2.
+
+It works from the parser's events, because the library's own loader recurses, keeps no lines for
+scalars, stops at the first repeated key, and makes dates, sets and other things that JSON lacks.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+from ruamel.yaml import YAML, events
+from ruamel.yaml.error import YAMLError
+
+from stretto.compose.documents.document import Document, Lines
+from stretto.compose.documents.plain import MAX_DEPTH, TOO_DEEP
+from stretto.compose.documents.yaml_errors import explain
+from stretto.compose.errors import Problem
+from stretto.compose.text import UnreadableFile
+
+_STANDARD = "tag:yaml.org,2002:"
+_TAGS = {None, "!", *(_STANDARD + t for t in ("str", "int", "float", "bool", "null", "seq", "map"))}
+#: The core schema. Whatever matches none of these, such as `no` or a date, is text.
+_SCALARS: dict[str, Callable[[str], Any]] = {
+    r"~|null|Null|NULL|": lambda _: None,
+    r"true|True|TRUE|false|False|FALSE": lambda text: text[0] in "tT",
+    r"[-+]?[0-9]+": int,
+    r"0o[0-7]+|0x[0-9a-fA-F]+": lambda text: int(text, 0),
+    r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?": float,
+    r"[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)": lambda text: float(text.replace(".", "")),
+}
+_SCALAR = re.compile("|".join(f"({pattern})" for pattern in _SCALARS))
+_CONVERTERS = list(_SCALARS.values())
+
+
+@dataclass
+class _Open:
+    """A list or mapping whose end is still to come."""
+
+    value: Any
+    line: int
+    anchor: str | None = None
+    lines: dict[str | int, int] = field(default_factory=dict)
+    #: The key that waits for its value, and its line.
+    key: tuple[str, int] | None = None
+    merging: bool = False
+    #: The keys that `<<` brought in, which a written key may replace.
+    merged: set[str] = field(default_factory=set)
+
+    @property
+    def wants_key(self) -> bool:
+        return isinstance(self.value, dict) and self.key is None
+
+
+def read_yaml(text: str, file: str) -> Document:
+    """Raises UnreadableFile if the text yields no data at all."""
+    builder = _Builder(file)
+    try:
+        for event in YAML(typ="safe", pure=True).parse(text):
+            builder.take(event)
+    except YAMLError as error:
+        raise UnreadableFile(explain(error, text, file)) from None
+    return builder.finish()
+
+
+class _Builder:
+    def __init__(self, file: str) -> None:
+        self._file = file
+        self._documents = _Open([], 1)
+        self._stack = [self._documents]
+        self._anchors: dict[str, Any] = {}
+        self._entries: dict[int, dict[str | int, int]] = {}
+        self._problems: list[Problem] = []
+
+    def take(self, event: Any) -> None:
+        line = event.start_mark.line + 1
+        if (tag := getattr(event, "tag", None)) not in _TAGS:
+            cause = f"The YAML tag {str(tag).replace(_STANDARD, '!!')} is not supported."
+            self._refuse(line, cause, "Remove it, or quote text that begins with `!`.")
+        if isinstance(event, events.ScalarEvent):
+            self._take_scalar(event, line)
+        elif isinstance(event, events.CollectionStartEvent):
+            if len(self._stack) > MAX_DEPTH:
+                self._refuse(line, TOO_DEEP, "Flatten it.")
+            value: object = {} if isinstance(event, events.MappingStartEvent) else []
+            self._stack.append(_Open(value, line, event.anchor))
+        elif isinstance(event, events.CollectionEndEvent):
+            closed = self._stack.pop()
+            self._entries[id(closed.value)] = closed.lines
+            self._add(closed.value, closed.line, closed.anchor)
+        elif isinstance(event, events.AliasEvent):
+            self._add(self._recall(event.anchor, line), line)
+
+    def finish(self) -> Document:
+        # A stray `---` at either end makes an empty document, which does no harm.
+        found = [(i, data) for i, data in enumerate(self._documents.value) if data is not None]
+        if len(found) > 1:
+            line = self._documents.lines[found[1][0]]
+            self._refuse(line, "A second YAML document begins here.", "Give each its own file.")
+        index, data = found[0] if found else (0, None)
+        lines = Lines(data, self._entries, self._documents.lines.get(index, 1))
+        return Document(data, self._file, lambda: lines, self._problems)
+
+    def _take_scalar(self, event: Any, line: int) -> None:
+        value, parent = event.value, self._stack[-1]
+        typed = event.tag not in ("!", _STANDARD + "str") and (event.tag or not event.style)
+        if parent.wants_key:  # A key is text, as in JSON, even if it looks like a number.
+            parent.merging = bool(typed) and value == "<<"
+        elif typed and (match := _SCALAR.fullmatch(value)) and match.lastindex:
+            try:
+                value = _CONVERTERS[match.lastindex - 1](value)
+            except ValueError:
+                self._refuse(line, "The number has too many digits.", "Quote it.")
+        self._add(value, line, event.anchor)
+
+    def _recall(self, anchor: str, line: int) -> Any:
+        if any(outer.anchor == anchor for outer in self._stack):
+            cause = f"The alias *{anchor} is inside its own anchor, so its nesting has no end."
+            self._refuse(line, cause, "Repeat steps with `while` or `call`.")
+        if anchor not in self._anchors:
+            fix = f"Define &{anchor} above it, or quote text that begins with `*`."
+            self._refuse(line, f"The alias *{anchor} has no anchor.", fix)
+        return self._anchors[anchor]
+
+    def _add(self, value: Any, line: int, anchor: str | None = None) -> None:
+        if anchor:
+            self._anchors[anchor] = value
+        parent = self._stack[-1]
+        if isinstance(parent.value, list):
+            parent.lines[len(parent.value)] = line
+            parent.value.append(value)
+        elif parent.key is None:
+            if not isinstance(value, str):
+                fix = "An expression is written `${x}`, not `{{x}}`."
+                self._refuse(line, "A key must be text.", fix)
+            parent.key = value, line
+        elif parent.merging:
+            self._merge(parent, value, line)
+            parent.key, parent.merging = None, False
+        else:
+            self._set(parent, *parent.key, value)
+            parent.key = None
+
+    def _set(self, parent: _Open, key: str, line: int, value: Any) -> None:
+        if key in parent.value and key not in parent.merged:
+            cause = f"The key {key!r} is already given on line {parent.lines[key]}."
+            fix = "Remove one, or begin a new step with `- `."
+            self._problems.append(Problem(cause, fix, self._file, line))
+        parent.merged.discard(key)
+        parent.value[key], parent.lines[key] = value, line
+
+    def _merge(self, parent: _Open, sources: Any, line: int) -> None:
+        for source in sources if isinstance(sources, list) else [sources]:
+            if not isinstance(source, dict):
+                self._refuse(line, "`<<` merges only mappings.", "Give it the alias of one.")
+            for key, value in source.items():
+                if key not in parent.value:
+                    parent.merged.add(key)
+                    parent.value[key], parent.lines[key] = value, self._entries[id(source)][key]
+
+    def _refuse(self, line: int, cause: str, fix: str) -> NoReturn:
+        raise UnreadableFile(Problem(cause, fix, self._file, line))

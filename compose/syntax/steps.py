@@ -1,0 +1,183 @@
+"""The kinds of step and their keys. A new kind is a node class and an entry in `KINDS`."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from stretto.compose import nodes
+from stretto.compose.bounds import MAX_NESTING, MAX_STEPS
+from stretto.compose.documents.plain import TOO_DEEP
+from stretto.compose.hints import describe, nearest
+from stretto.compose.nodes import Node, Where
+from stretto.compose.syntax import dag
+from stretto.compose.syntax import values as v
+from stretto.compose.syntax.shapes import Key, Mismatch, Reader, Record, Shape, entries, one_or_more
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Unread(Node):
+    """Stands in for a step of no known kind. A tree that holds one never runs."""
+
+
+class TooManySteps(Exception):
+    """Ends the reading of a document. Its problem is already reported."""
+
+
+@dataclass(frozen=True)
+class Kind:
+    record: Record
+    build: Callable[..., Node]
+
+
+def _read_step(reader: Reader, value: Any, where: Where, ignore: Collection[str] = ()) -> Node:
+    reader.steps += 1
+    if reader.steps > MAX_STEPS:
+        cause = f"There are more steps than the limit of {MAX_STEPS:,}."
+        reader.document.report(where, cause, "Repeat steps with `each`, or `call` a second file.")
+        raise TooManySteps
+    try:
+        if reader.depth == MAX_NESTING:
+            raise Mismatch(TOO_DEEP, "Flatten the steps, or `call` a second file.")
+        kind = _kind_of(value)
+    except Mismatch as mismatch:
+        reader.document.report(where, *mismatch.args)
+        return Unread(where=where)
+    reader.depth += 1
+    fields = kind.record.read(reader, value, where, ignore)
+    reader.depth -= 1
+    return kind.build(**fields, where=where)
+
+
+def _kind_of(value: Any) -> Kind:
+    if not isinstance(value, dict):
+        fix = f"To call a skill, write `skill: {value if isinstance(value, str) else 'name'}`."
+        raise Mismatch(f"A step is a mapping, not {describe(value)}.", fix)
+    names = [name for name in value if name in KINDS]
+    if len(names) == 1:
+        return KINDS[names[0]]
+    if names:
+        fix = "Make them separate steps, each beginning with `- `."
+        if names[0] in ("each", "while", "if"):
+            fix = f"Put the inner step under `{'then' if names[0] == 'if' else 'do'}`."
+        raise Mismatch(f"One step cannot be both `{names[0]}` and `{names[1]}`.", fix)
+    fix = f"Give it one of these keys: {', '.join(KINDS)}."
+    for name in value:
+        if not any(name in kind.record.keys for kind in KINDS.values()):
+            raise Mismatch(f"Unknown kind of step {name!r}.", nearest(name, KINDS) or fix)
+    raise Mismatch("The step does not say what to do.", fix)
+
+
+def _read_dag(reader: Reader, value: Any, where: Where) -> dag.Linked:
+    drafts = []
+    for item, place in entries(value, where):
+        step = _read_step(reader, item, place, ignore=VERTEX.keys)
+        written = item if isinstance(item, dict) else {}
+        fields = VERTEX.read(reader, written, place, ignore=written)
+        if isinstance(step, Unread):  # It keeps a name, so that what needs it is not blamed too.
+            step = replace(step, id=str(written.get("id", place)))
+        drafts.append(dag.Draft(step, **fields))
+    return dag.link(drafts, reader.document)
+
+
+def _kind(build: Callable[..., Node], **keys: Key) -> tuple[str, Kind]:
+    """The first key names the kind. A final `_` only gets a key past Python's keywords."""
+    keys = {name.removesuffix("_"): key for name, key in keys.items()}
+    name = next(iter(keys))
+    keys[name] = replace(keys[name], required=True)
+    return name, Kind(Record(f"this `{name}` step", {**keys, **COMMON}), build)
+
+
+def _if(condition: Any, then: nodes.Block, **rest: Any) -> Node:
+    return nodes.Match(cases=(nodes.Case(condition, then),), **rest)
+
+
+def _dag(linked: dag.Linked, **rest: Any) -> Node:
+    return nodes.Dag(vertices=linked.vertices, order=linked.order, **rest)
+
+
+STEP = Shape(_read_step, {"$ref": "#/$defs/step"})
+BLOCK = replace(one_or_more(STEP), schema={"$ref": "#/$defs/steps"})
+_DAG = Shape(_read_dag, {"$ref": "#/$defs/dag"})
+
+COMMON = {
+    "id": Key("id", v.NAME, "a name for the step, unique in the workflow"),
+    "as": Key("target", v.STATE_KEY, "the state key that gets the result"),
+    "fallback": Key("fallback", BLOCK, "the steps that run in its place if it fails"),
+    "undo": Key("undo", BLOCK, "the steps that reverse its work"),
+}
+#: The further keys of a step in a `dag`.
+VERTEX = Record(
+    "this `dag` step",
+    {
+        "needs": Key("needs", one_or_more(v.NAME), "the steps that must end before it starts"),
+        "when": Key("when", v.CONDITION, "a condition that skips it if false"),
+    },
+)
+
+_WITH = Key("arguments", v.ARGUMENTS, "the arguments, by name")
+_DO = Key("body", BLOCK, "the steps to run", required=True)
+_ELSE = Key("otherwise", BLOCK, "the steps to run if no condition holds")
+_CONCURRENCY = Key("concurrency", v.POSITIVE, "how many may run at once")
+_CASE = Record(
+    "this case", {"when": Key("when", v.CONDITION, "a condition", required=True), "do": _DO}
+)
+
+KINDS: Mapping[str, Kind] = dict(
+    [
+        _kind(
+            nodes.SkillStep,
+            skill=Key("skill", v.NAME, "the skill to call"),
+            with_=_WITH,
+            timeout=Key("timeout", v.TIMEOUT, "how long one attempt may take"),
+            retries=Key("retries", v.COUNT, "how many further attempts follow a failure"),
+            backoff=Key("backoff", v.DURATION, "the delay before the first retry"),
+            pool=Key("pool", v.POOL, "the worker pool that runs it"),
+        ),
+        _kind(nodes.SetStep, set=Key("values", v.ASSIGNMENTS, "the state keys to write")),
+        _kind(nodes.Steps, steps=Key("steps", BLOCK, "the steps to run in order")),
+        _kind(
+            nodes.Parallel,
+            parallel=Key("branches", one_or_more(BLOCK), "the branches to run at once"),
+            concurrency=_CONCURRENCY,
+        ),
+        _kind(
+            nodes.Each,
+            each=Key("items", v.ITEMS, "the list to go through"),
+            do=_DO,
+            item=Key("item", v.VARIABLE, "the name of the current element"),
+            concurrency=_CONCURRENCY,
+            tolerate=Key("tolerate", v.TOLERANCE, "how many items may fail, such as 5 or 2%"),
+            errors=Key("errors", v.STATE_KEY, "the state key that lists the failed items"),
+        ),
+        _kind(
+            _if,
+            if_=Key("condition", v.CONDITION, "a condition"),
+            then=Key("then", BLOCK, "the steps to run if it holds", required=True),
+            else_=_ELSE,
+        ),
+        _kind(
+            nodes.Match,
+            match=Key("cases", one_or_more(_CASE.shape(nodes.Case)), "the cases, tried in order"),
+            else_=_ELSE,
+        ),
+        _kind(
+            nodes.While,
+            while_=Key("condition", v.CONDITION, "a condition, tested before each turn"),
+            do=_DO,
+            max=Key("max", v.COUNT, "the most turns that it may take"),
+        ),
+        _kind(
+            nodes.Plan,
+            plan=Key("planner", v.NAME, "the skill that returns the steps to run"),
+            among=Key(
+                "among", one_or_more(v.NAME), "the skills and workflows it may use", required=True
+            ),
+            with_=_WITH,
+            replan=Key("replan", v.CONDITION, "a condition that asks for a new plan"),
+        ),
+        _kind(_dag, dag=Key("linked", _DAG, "steps that start once those they need have ended")),
+        _kind(nodes.CallStep, call=Key("workflow", v.NAME, "the workflow to run"), with_=_WITH),
+        _kind(nodes.Sleep, sleep=Key("until", v.WAIT, "a duration, or a time with its zone")),
+        _kind(nodes.Fail, fail=Key("message", v.VALUE, "the message to fail with")),
+    ]
+)

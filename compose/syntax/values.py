@@ -1,0 +1,128 @@
+"""The shapes of all that is not a step: names, numbers, durations and expressions."""
+
+import re
+from collections.abc import Callable
+from types import MappingProxyType
+from typing import Any
+
+from stretto.compose.bounds import MAX_ITEMS
+from stretto.compose.durations import DURATION_PATTERN, parse_duration, parse_wait
+from stretto.compose.expressions import Template
+from stretto.compose.hints import describe
+from stretto.compose.nodes import Tolerance, Where
+from stretto.compose.syntax.shapes import Mismatch, Reader, Shape, mapping_of, scalar
+
+#: Stands in for an expression that could not be read.
+UNREAD = Template.of(None)
+#: Stands in for a `with` or a `set` that could not be read.
+UNREAD_MAPPING: MappingProxyType[str, Template] = MappingProxyType({})
+
+_PERCENT = r"^(100(\.0+)?|[0-9]{1,2}(\.[0-9]+)?) ?%$"
+
+
+def _matching(expected: str, pattern: str, stand_in: str | None = None) -> Shape:
+    fits = re.compile(pattern).fullmatch
+    schema = {"type": "string", "pattern": f"^{pattern}$"}
+    return scalar(expected, lambda value: isinstance(value, str) and fits(value), schema, stand_in)
+
+
+def whole(minimum: int) -> Shape:
+    """A whole number. As in JSON Schema, `1e6` is one."""
+    number = scalar(
+        f"a whole number, {minimum} or more",
+        lambda value: type(value) in (int, float) and value >= minimum and value % 1 == 0,
+        {"type": "integer", "minimum": minimum},
+    )
+    return Shape(lambda *place: int(number.read(*place)), number.schema)
+
+
+def _state_key(_: Reader, value: Any, where: Where) -> str:
+    if not isinstance(value, str):
+        raise Mismatch.of(value, where, "the name of a state key", "Put it in quotes.")
+    if not value or value.startswith("$"):
+        raise Mismatch(
+            f"{value!r} cannot be a state key: it must not be empty or begin with `$`.",
+            "Write a plain name, such as `summary`.",
+        )
+    return value
+
+
+def _timing(parse: Callable[[Any], Any], value: Any) -> Any:
+    try:
+        return parse(value)
+    except ValueError as error:
+        cause, _, fix = str(error).rpartition(". ")
+        raise Mismatch(f"{cause}.", fix) from None
+
+
+def _timeout(_: Reader, value: Any, where: Where) -> Any:
+    if seconds := _timing(parse_duration, value):
+        return seconds
+    raise Mismatch("A timeout of 0 lets nothing finish.", "Give a longer one, or leave it out.")
+
+
+def _wait(_: Reader, value: Any, where: Where) -> Template:
+    template = Template.of(value)
+    if template.constant or not isinstance(value, str):
+        _timing(parse_wait, value)
+    return template
+
+
+def _condition(_: Reader, value: Any, where: Where) -> Template:
+    if not isinstance(value, str | bool):
+        raise Mismatch.of(value, where, "a condition", "Write one such as `score > 0.5`.")
+    return Template.bare(value)
+
+
+def _items(_: Reader, value: Any, where: Where) -> Template:
+    if not isinstance(value, str | list):
+        raise Mismatch.of(value, where, "a list or an expression", "For a map, use `keys(map)`.")
+    if isinstance(value, list) and len(value) > MAX_ITEMS:
+        cause = f"`each` has {len(value):,} items, over the limit of {MAX_ITEMS:,}."
+        raise Mismatch(cause, "Group them into batches.")
+    return Template.bare(value)
+
+
+def _tolerance(reader: Reader, value: Any, where: Where) -> Tolerance:
+    if isinstance(value, str) and (match := re.match(_PERCENT, value)):
+        return Tolerance(float(match[1]), percent=True)
+    try:
+        return Tolerance(COUNT.read(reader, value, where))
+    except Mismatch:
+        cause = f"`tolerate` takes a count or a percentage, not {describe(value)}."
+        raise Mismatch(cause, "Write one such as 5 or 2%.") from None
+
+
+TEXT = scalar("text", lambda value: isinstance(value, str), {"type": "string"}, "")
+# A name that could not be read is "", which the checks pass over.
+NAME = _matching("a name", r"(?!\$\{)\S(?:.*\S)?", "")
+VARIABLE = _matching("a name of letters, digits and `_`", r"[A-Za-z_][A-Za-z0-9_]*", "item")
+POOL = _matching(
+    "a name of letters, digits, `_` and `-`, other than the reserved `control`",
+    r"(?!control$)[A-Za-z0-9_-]+",
+)
+STATE_KEY = Shape(_state_key, {"type": "string", "pattern": "^[^$]"})
+
+COUNT = whole(0)
+POSITIVE = whole(1)
+AMOUNT = scalar(
+    "a number, 0 or more",
+    lambda value: type(value) in (int, float) and value >= 0,
+    {"type": "number", "minimum": 0},
+)
+TOLERANCE = Shape(
+    _tolerance, {"type": ["integer", "string"], "minimum": 0, "pattern": _PERCENT}, Tolerance()
+)
+
+DURATION = Shape(
+    lambda _, value, where: _timing(parse_duration, value),
+    {"type": ["number", "string"], "minimum": 0, "pattern": DURATION_PATTERN},
+)
+TIMEOUT = Shape(_timeout, {**DURATION.schema, "exclusiveMinimum": 0})
+WAIT = Shape(_wait, {"type": ["number", "string"], "minimum": 0}, UNREAD)
+
+VALUE = Shape(lambda _, value, where: Template.of(value), {}, UNREAD)
+CONDITION = Shape(_condition, {"type": ["string", "boolean"]}, UNREAD)
+ITEMS = Shape(_items, {"type": ["string", "array"], "maxItems": MAX_ITEMS}, UNREAD)
+ARGUMENTS = mapping_of(TEXT, VALUE, UNREAD_MAPPING)
+ASSIGNMENTS = mapping_of(STATE_KEY, VALUE, UNREAD_MAPPING)

@@ -1,0 +1,72 @@
+"""The top level of a workflow."""
+
+from typing import Any
+
+from stretto.compose.hints import choices
+from stretto.compose.nodes import Input, Limits, Where
+from stretto.compose.syntax import values as v
+from stretto.compose.syntax.shapes import Key, Mismatch, Reader, Record, Shape, mapping_of
+from stretto.compose.syntax.steps import BLOCK
+
+_TYPES = ["string", "integer", "number", "boolean", "array", "object", "any"]
+_PYTHON_TYPES = {"str": "string", "float": "number", "list": "array", "dict": "object"}
+
+
+def _input(_: Reader, value: Any, where: Where) -> Input:
+    if isinstance(value, str):
+        value = {"type": value}
+    if not isinstance(value, dict):
+        fix = f"Write one of {', '.join(_TYPES)}. A default goes in `{{default: …}}`."
+        raise Mismatch.of(value, where, "a type or a JSON Schema", fix)
+    name = value.get("type")
+    if isinstance(name, str) and name not in (*_TYPES, "null"):
+        fix = choices(_PYTHON_TYPES.get(name, name).upper(), _TYPES, "The types")
+        raise Mismatch(f"Unknown type {name!r}.", fix)
+    return Input({key: item for key, item in value.items() if (key, item) != ("type", "any")})
+
+
+def _pairs(reader: Reader, value: Any, where: Where) -> frozenset[tuple[str, str]]:
+    if not isinstance(value, list) or any(
+        not isinstance(pair, list) or len(pair) != 2 for pair in value
+    ):
+        cause = "`allowed_compositions` takes a list of pairs of skills."
+        raise Mismatch(cause, "Write it like [[fetch, summarize], [summarize, send]].")
+    return frozenset(
+        (reader.read(v.NAME, first, (*where, index)), reader.read(v.NAME, second, (*where, index)))
+        for index, (first, second) in enumerate(value)
+    )
+
+
+_INPUT = Shape(_input, {"anyOf": [{"enum": [*_TYPES, "null"]}, {"type": "object"}]}, Input({}))
+_PAIR = {"type": "array", "items": v.NAME.schema, "minItems": 2, "maxItems": 2}
+_LIMITS = Record(
+    "`limits`",
+    {
+        "tokens": Key("tokens", v.COUNT, "the tokens that a run and its children may use"),
+        "usd": Key("usd", v.AMOUNT, "the US dollars that a run and its children may spend"),
+        "time": Key("time", v.DURATION, "how long a run may take, waits included"),
+        "steps": Key("steps", v.COUNT, "the steps that a run and its children may take"),
+        "depth": Key("depth", v.COUNT, "how deep plans and calls may nest"),
+        "calls": Key("calls", v.COUNT, "the calls that one plan or model may choose"),
+        "repeats": Key("repeats", v.COUNT, "how often in a row it may choose the same calls"),
+    },
+)
+
+WORKFLOW = Record(
+    "the workflow",
+    {
+        "name": Key("name", v.NAME, "its name; by default, that of its file"),
+        "description": Key("description", v.TEXT, "what it is for"),
+        "inputs": Key("inputs", mapping_of(v.STATE_KEY, _INPUT), "each input's type or schema"),
+        "state": Key("reducers", mapping_of(v.STATE_KEY, v.NAME, {}), "each state key's reducer"),
+        "limits": Key("limits", _LIMITS.shape(Limits, Limits()), "the bounds on a run"),
+        "steps": Key("steps", BLOCK, "the steps to run in order", required=True),
+        "fallback": Key("fallback", BLOCK, "the steps to run if the workflow fails"),
+        "output": Key("output", v.VALUE, "the run's output", nullable=True),
+        "allowed_compositions": Key(
+            "allowed_compositions",
+            Shape(_pairs, {"type": "array", "items": _PAIR}),
+            "the only pairs [a, b] in which skill b may directly follow a",
+        ),
+    },
+)
