@@ -1,0 +1,72 @@
+"""Finds all that is wrong with a workflow or a plan before it runs."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from stretto.compose.bundle import Bundle
+from stretto.compose.catalog import Catalog
+from stretto.compose.checks.calls import Calls
+from stretto.compose.checks.scope import Scope
+from stretto.compose.checks.steps import StepChecker
+from stretto.compose.checks.workflow import check_workflow, reduced_keys
+from stretto.compose.documents.document import Document
+from stretto.compose.loader import Loaded, Source, load_all
+from stretto.compose.nodes import Block, Plan
+from stretto.compose.parse import raise_problems, read_steps
+
+
+def prepare(
+    source: Source,
+    catalog: Catalog | None,
+    *,
+    base: Path | None,
+    given: Collection[str] | None = None,
+) -> Bundle:
+    """Load and check a workflow and those it calls. Raises InvalidWorkflow with every problem.
+
+    Without a `catalog`, what depends on skills goes unchecked. `given` names the inputs of a run;
+    without it, any name may be an input of a workflow that declares none.
+    """
+    loaded = load_all(source, base, catalog.skills if catalog else ())
+    inputs = _inputs_passed(loaded, given)
+    for each in loaded:
+        if each.flow:
+            workflows = {name: target.flow for name, target in each.links.items()}
+            check_workflow(each.flow, Calls(each.document, catalog, workflows), inputs.get(each))
+    return Bundle.of(loaded)
+
+
+def check_plan(
+    data: Any, *, plan: Plan, bundle: Bundle, flow: str, catalog: Catalog, known: Collection[str]
+) -> Block:
+    """Parse and check what a planner returned. Raises InvalidWorkflow with every problem.
+
+    `flow` is the key of the workflow that holds `plan`, and `known` the names visible there.
+    """
+    document = Document(data)
+    block = read_steps(document)
+    workflows = {
+        name: bundle.flows[key]
+        for name in plan.among
+        if name not in catalog.skills and (key := bundle.resolve(flow, name)) is not None
+    }
+    owner = bundle.flows[flow]
+    checker = StepChecker(Calls(document, catalog, workflows, plan.among), owner.reducers)
+    checker.block(block, Scope({*known, *reduced_keys(owner)}))
+    raise_problems(document)
+    return block
+
+
+def _inputs_passed(loaded: list[Loaded], given: Collection[str] | None) -> dict[Loaded, set[str]]:
+    """The names that each workflow is ever passed. One that may be passed any is left out."""
+    passed: dict[Loaded, set[str]] = {each: set() for each in loaded}
+    passed[loaded[0]].update(given or ())
+    unbounded = {loaded[0]} if given is None else set()
+    for caller in loaded:
+        for step in caller.callers():
+            if isinstance(step, Plan):
+                unbounded.update(caller.links[name] for name in step.among if name in caller.links)
+            elif step.workflow in caller.links:
+                passed[caller.links[step.workflow]].update(step.arguments)
+    return {each: names for each, names in passed.items() if each not in unbounded}

@@ -1,0 +1,1 @@
+"""What a parsed workflow must satisfy beyond its syntax."""

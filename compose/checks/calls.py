@@ -1,0 +1,113 @@
+"""Checks the skills and workflows that steps name, and the arguments they pass."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+
+from stretto.compose.catalog import Catalog, SkillInfo
+from stretto.compose.checks.scope import Scope
+from stretto.compose.documents.document import Document
+from stretto.compose.hints import choices, nearest
+from stretto.compose.nodes import CallStep, Flow, Plan, SkillStep, Where
+from stretto.compose.syntax.values import UNREAD_MAPPING
+
+
+@dataclass
+class Calls:
+    document: Document
+    catalog: Catalog | None
+    #: The workflows that may be named. None is one that could not be parsed.
+    workflows: Mapping[str, Flow | None]
+    #: For a plan, all that it may use.
+    among: Collection[str] | None = None
+
+    def check(self, step: SkillStep | Plan | CallStep, scope: Scope) -> None:
+        match step:
+            case SkillStep():
+                if self.among is not None and step.pool is not None:
+                    where = (*step.where, "pool")
+                    self.document.report(where, "A plan cannot set `pool`.", "Leave it out.")
+                self._check_skill(step, "skill", step.skill, scope, supplied={"state"})
+            case Plan():
+                self._check_skill(step, "plan", step.planner, scope, supplied={"state", "error"})
+                for index, name in enumerate(step.among):
+                    where = (*step.where, "among", index)
+                    if self._allowed(name, where) and name not in self.workflows:
+                        self.find_skill(name, where, "skill or workflow")
+            case CallStep():
+                self._check_call(step, scope)
+
+    def find_skill(self, name: str, where: Where, noun: str = "skill") -> SkillInfo | None:
+        """Look a skill up, and report it if it is unknown."""
+        if self.catalog is None or not name:
+            return None
+        skills = self.catalog.skills
+        if name not in skills:
+            fix = "No skills are known: pass their module with `-s`, or start a worker."
+            if name in self.workflows:
+                fix = f"It is a workflow: write `call: {name}`."
+            elif skills:
+                fix = choices(name, skills, "Known skills") if self.document.wants_hints else ""
+            self.document.report(where, f"Unknown {noun} {name!r}.", fix)
+        return skills.get(name)
+
+    def _allowed(self, name: str, where: Where) -> bool:
+        if self.among is None or name in self.among:
+            return True
+        if name:
+            cause = f"The plan may not use {name!r}, which `among` does not list."
+            self.document.report(where, cause, choices(name, self.among, "It may use"))
+        return False
+
+    def _check_skill(
+        self, step: SkillStep | Plan, key: str, name: str, scope: Scope, supplied: set[str]
+    ) -> None:
+        where = (*step.where, key)
+        if self._allowed(name, where) and (skill := self.find_skill(name, where)):
+            owner = f"The skill {name!r}"
+            known = skill.parameters.get("properties", ())
+            self._check_passed(step, owner, "argument", known, skill.accepts)
+            required = [parameter for parameter in skill.required if parameter not in supplied]
+            self._check_required(step, owner, "argument", required, scope)
+
+    def _check_call(self, step: CallStep, scope: Scope) -> None:
+        name, where = step.workflow, (*step.where, "call")
+        if not self._allowed(name, where):
+            return
+        if name not in self.workflows and self.among is not None:
+            self.document.report(where, f"{name!r} is not a workflow.", f"Write `skill: {name}`.")
+        if (flow := self.workflows.get(name)) and (inputs := flow.inputs) is not None:
+            owner = f"The workflow {name!r}"
+            self._check_passed(step, owner, "input", inputs, inputs.__contains__)
+            required = [key for key, declared in inputs.items() if "default" not in declared.schema]
+            self._check_required(step, owner, "input", required, scope)
+
+    def _check_passed(
+        self,
+        step: SkillStep | Plan | CallStep,
+        owner: str,
+        noun: str,
+        known: Collection[str],
+        accepts: Callable[[str], bool],
+    ) -> None:
+        for name in step.arguments:
+            if not accepts(name):
+                cause = f"{owner} has no {noun} {name!r}."
+                fix = choices(name, known, "It takes")
+                self.document.report((*step.where, "with", name), cause, fix)
+
+    def _check_required(
+        self,
+        step: SkillStep | Plan | CallStep,
+        owner: str,
+        noun: str,
+        required: list[str],
+        scope: Scope,
+    ) -> None:
+        if step.arguments is UNREAD_MAPPING:
+            return
+        for name in required:
+            if name not in step.arguments and not scope.may_have(name):
+                cause = f"{owner} needs the {noun} {name!r}, and no state key has that name here."
+                hint = nearest(name, scope.visible()) if self.document.wants_hints else ""
+                fix = f"Pass it in `with`, or make it an input. {hint}".strip()
+                self.document.report(step.where, cause, fix)

@@ -1,0 +1,86 @@
+"""Holds values to the JSON Schemas of inputs. The library is loaded only for more than a type."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from stretto.compose.hints import describe, shorten
+
+#: For each JSON type, its Python types and what messages call it.
+_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
+    "string": ((str,), "text"),
+    "integer": ((int,), "a whole number"),
+    "number": ((int, float), "a number"),
+    "boolean": ((bool,), "true or false"),
+    "array": ((list,), "a list"),
+    "object": ((dict,), "a mapping"),
+    "null": ((type(None),), "null"),
+}
+_SIMPLE = frozenset({"type", "default", "description", "title", "examples"})
+
+
+def is_of(value: object, types: tuple[type, ...]) -> bool:
+    """Like `isinstance`, but as in JSON, true and false are not numbers."""
+    return isinstance(value, types) and (bool in types or not isinstance(value, bool))
+
+
+def name_of(types: tuple[type, ...]) -> str:
+    """What messages call a value of these types."""
+    return next(name for known, name in _TYPES.values() if known == types)
+
+
+def schema_faults(schema: Mapping[str, Any]) -> list[str]:
+    """What is wrong with a schema itself."""
+    if _is_simple(schema):
+        return []
+    if isinstance(schema.get("required"), bool):
+        return ["an input is required unless it has a `default`, so leave `required` out"]
+    from jsonschema import SchemaError
+
+    try:
+        _validator(schema).check_schema(schema)
+    except SchemaError as error:
+        return [f"at {error.json_path}, {shorten(error.message, 200)}"]
+    return []
+
+
+def value_faults(schema: Mapping[str, Any], value: Any) -> list[str]:
+    """The ways in which a value breaks a valid schema."""
+    if _is_simple(schema):
+        if "type" not in schema:
+            return []
+        types, name = _TYPES[schema["type"]]
+        fits = is_of(value, types) or is_whole_decimal(schema, value)
+        return [] if fits else [f"expected {name}, not {describe(value)}"]
+    from referencing.exceptions import Unresolvable
+
+    try:
+        errors = list(_validator(schema).iter_errors(value))
+    except Unresolvable as error:
+        return [f"its schema refers to {error.ref!r}, and only references within it are followed"]
+    except RecursionError:
+        return ["its schema refers to itself without end, or the value is nested too deeply"]
+    return [
+        (f"at {error.json_path.removeprefix('$')}, " if error.path else "")
+        + error.message.replace(repr(error.instance), shorten(repr(error.instance)), 1)
+        for error in errors
+    ]
+
+
+def is_whole_decimal(schema: Mapping[str, Any], value: object) -> bool:
+    """Whether a value such as 3.0 is given for an integer, which JSON Schema allows."""
+    return schema.get("type") == "integer" and isinstance(value, float) and value.is_integer()
+
+
+def _is_simple(schema: Mapping[str, Any]) -> bool:
+    return schema.keys() <= _SIMPLE and isinstance(schema.get("type", ""), str)
+
+
+def _validator(schema: Mapping[str, Any]) -> Any:
+    from jsonschema import Draft202012Validator
+    from jsonschema.validators import validator_for
+    from referencing import Registry
+
+    named = isinstance(schema.get("$schema"), str)
+    dialect = validator_for(schema if named else {}, default=Draft202012Validator)
+    # The default registry would fetch a remote `$ref`. An empty one cannot.
+    return dialect(schema, registry=Registry())

@@ -1,0 +1,179 @@
+"""Follows the state through the steps, to find names that cannot exist and clashing writes."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from stretto.compose.checks.calls import Calls
+from stretto.compose.checks.scope import ANY, AncestorScope, Scope
+from stretto.compose.checks.writes import Writes
+from stretto.compose.expressions import Template
+from stretto.compose.hints import nearest
+from stretto.compose.nodes import (
+    Block,
+    CallStep,
+    Dag,
+    Each,
+    Fail,
+    Match,
+    Node,
+    Parallel,
+    Plan,
+    SetStep,
+    SkillStep,
+    Sleep,
+    Where,
+    While,
+)
+from stretto.compose.reducers import REPLACE
+
+_EVERYWHERE = frozenset({"state", "run"})
+_ONLY_IN = {
+    "item": "It exists only inside an `each` that does not rename it.",
+    "index": "It exists only inside an `each` or a `while`.",
+    "error": "It exists only inside a `fallback` or a re-plan.",
+}
+
+
+class StepChecker:
+    """Gives each name the benefit of the doubt: it is known if any way leads to its being set."""
+
+    def __init__(self, calls: Calls, reducers: Mapping[str, str]) -> None:
+        self._calls = calls
+        self._document = calls.document
+        self._reducers = reducers
+        self._writes = Writes(calls.catalog)
+        self._ids: set[str] = set()
+        self._after_skill = False
+
+    def block(self, block: Block, outer: Scope) -> Scope:
+        """Check steps that run in order, and return the scope after them."""
+        scope = outer.child()
+        for node in block:
+            self._step(node, scope)
+            scope.names.update(self._writes.of(node))
+        return scope
+
+    def template(self, template: Template, where: Where, scope: Scope) -> None:
+        tested = template.state_keys or frozenset()
+        for name in sorted(template.names - _EVERYWHERE - template.type_names - tested):
+            if not scope.may_have(name):
+                self._document.report(where, f"Unknown name {name!r}.", self._fix(name, scope))
+
+    def _condition(self, condition: Template, where: Where, scope: Scope) -> Scope:
+        """Return the scope that it guards, where a key tested by `has(state.x)` may be used."""
+        guarded = scope.child([ANY] if condition.state_keys is None else condition.state_keys)
+        self.template(condition, where, guarded)
+        return guarded
+
+    def _step(self, node: Node, scope: Scope) -> None:
+        if node.id in self._ids:
+            cause = f"The id {node.id!r} is already taken."
+            self._document.report((*node.where, "id"), cause, "Give each step its own.")
+        if node.id:
+            self._ids.add(node.id)
+        self._body(node, scope)
+        if node.fallback:
+            self.block(node.fallback, scope.child(["error", *self._writes.inside(node)]))
+        if node.undo:
+            self.block(node.undo, scope.child(self._writes.of(node)))
+
+    def _body(self, node: Node, scope: Scope) -> None:
+        at = node.where
+        match node:
+            case SkillStep() | CallStep():
+                self._mapping(node.arguments, (*at, "with"), scope)
+                self._calls.check(node, scope)
+                self._after_skill |= isinstance(node, SkillStep)
+            case Plan():
+                self._mapping(node.arguments, (*at, "with"), scope.child(["error"]))
+                self._calls.check(node, scope)
+            case SetStep():
+                self._mapping(node.values, (*at, "set"), scope)
+            case Sleep():
+                self.template(node.until, (*at, "sleep"), scope)
+            case Fail():
+                self.template(node.message, (*at, "fail"), scope)
+            case Each():
+                self.template(node.items, (*at, "each"), scope)
+                self.block(node.body, scope.child([node.item, "index"]))
+            case While():
+                turn = scope.child(["index", *self._writes.inside(node)])
+                self.block(node.body, self._condition(node.condition, (*at, "while"), turn))
+            case Match():
+                self._match(node, scope)
+            case Parallel():
+                self._parallel(node, scope)
+            case Dag():
+                self._dag(node, scope)
+            case _:
+                for block in node.blocks():
+                    self.block(block, scope)
+
+    def _mapping(self, values: Mapping[str, Template], where: Where, scope: Scope) -> None:
+        for name, template in values.items():
+            self.template(template, (*where, name), scope)
+
+    def _match(self, node: Match, outer: Scope) -> None:
+        scope = outer.child()
+        for index, case in enumerate(node.cases):
+            # The tree does not record how a condition was spelled, but the document does.
+            places: list[Where] = [("if",), ("match", "when"), ("match", index, "when")]
+            where = next(filter(self._document.has, [node.where + p for p in places]), node.where)
+            scope.names |= self._condition(case.when, where, scope).names
+            self.block(case.body, scope)
+        self.block(node.otherwise, scope)
+
+    def _parallel(self, node: Parallel, scope: Scope) -> None:
+        taken: set[str] = set()
+        for branch in node.branches:
+            self.block(branch, scope)
+            for key, where in self._replaced(branch).items():
+                if key in taken:
+                    self._conflict(key, where, "Two branches of a `parallel`")
+                taken.add(key)
+
+    def _dag(self, node: Dag, outer: Scope) -> None:
+        # Steps caught in a cycle, which is reported already, are given every ancestor.
+        ancestors = [-1] * len(node.vertices)
+        writers: defaultdict[str, int] = defaultdict(int)
+        last_writer: dict[str, int] = {}
+        for index, vertex in enumerate(node.vertices):
+            for key in self._writes.of(vertex.step):
+                writers[key] |= 1 << index
+        for index in node.order:
+            vertex, mask = node.vertices[index], 0
+            for need in vertex.needs:
+                mask |= ancestors[need] | 1 << need
+            ancestors[index] = mask
+            scope: Scope = AncestorScope(parent=outer, writers=writers, ancestors=mask)
+            if vertex.when:
+                scope = self._condition(vertex.when, (*vertex.step.where, "when"), scope)
+            self._step(vertex.step, scope)
+            for key, where in self._replaced((vertex.step,)).items():
+                if key in last_writer and not mask >> last_writer[key] & 1:
+                    self._conflict(key, where, "Two `dag` steps, neither of which needs the other,")
+                last_writer[key] = index
+
+    def _replaced(self, block: Block) -> dict[str, Where]:
+        """The keys that steps name in `as` or `set`, and that keep only their last write."""
+        return {
+            key: where
+            for key, where in self._writes.of_block(block).items()
+            if where and self._reducers.get(key, REPLACE) == REPLACE
+        }
+
+    def _conflict(self, key: str, where: Where, writers: str) -> None:
+        fix = f"Use different keys, or give it a reducer, as in `state: {{{key}: append}}`."
+        self._document.report(where, f"{writers} both write {key!r}.", fix)
+
+    def _fix(self, name: str, scope: Scope) -> str:
+        if name in _ONLY_IN:
+            return _ONLY_IN[name]
+        visible = scope.visible() if self._document.wants_hints else set()
+        for key in sorted(visible):
+            if key.startswith(name) and not (key.isidentifier() and key.isascii()):
+                return f"A key such as {key!r} is read as state[{key!r}]."
+        fix = "Make it an input, or write it in an earlier step with `as` or `set`."
+        if self._after_skill:
+            fix += " If a skill writes it, annotate that skill `-> Update`."
+        return nearest(name, visible | _EVERYWHERE) or fix

@@ -1,0 +1,67 @@
+"""Checks one workflow: its declarations, then its steps."""
+
+from collections.abc import Collection
+
+from stretto.compose.checks.calls import Calls
+from stretto.compose.checks.schemas import is_of, name_of, schema_faults, value_faults
+from stretto.compose.checks.scope import ANY, Scope
+from stretto.compose.checks.steps import StepChecker
+from stretto.compose.hints import choices, describe
+from stretto.compose.nodes import Flow
+from stretto.compose.reducers import BUILT_IN, REPLACE
+
+
+def check_workflow(flow: Flow, calls: Calls, given: Collection[str] | None) -> None:
+    """`given` names the inputs of a workflow that declares none. None stands for any."""
+    _check_inputs(flow, calls)
+    _check_reducers(flow, calls)
+    for name in sorted({name for pair in flow.allowed_compositions or () for name in pair}):
+        calls.find_skill(name, ("allowed_compositions",))
+
+    inputs = given if flow.inputs is None else flow.inputs
+    scope = Scope({*([ANY] if inputs is None else inputs), *reduced_keys(flow)})
+    checker = StepChecker(calls, flow.reducers)
+    scope = checker.block(flow.steps, scope)
+    if flow.fallback is not None:
+        scope.names |= checker.block(flow.fallback, scope.child(["error"])).names
+    if flow.output:
+        checker.template(flow.output, ("output",), scope)
+
+
+def reduced_keys(flow: Flow) -> list[str]:
+    """The keys that have a value before any step writes them."""
+    return [key for key, reducer in flow.reducers.items() if reducer != REPLACE]
+
+
+def reducer_faults(flow: Flow, key: str, value: object) -> list[str]:
+    """Why a key cannot start out with a value, if its reducer could not add to it."""
+    name = flow.reducers.get(key, REPLACE)
+    holds = BUILT_IN[name].holds if name in BUILT_IN else ()
+    if not holds or is_of(value, holds):
+        return []
+    return [f"its reducer `{name}` needs {name_of(holds)}, not {describe(value)}"]
+
+
+def _check_inputs(flow: Flow, calls: Calls) -> None:
+    for name, declared in (flow.inputs or {}).items():
+        schema, where = declared.schema, ("inputs", name)
+        if faults := schema_faults(schema):
+            cause = f"The input {name!r} has a bad JSON Schema: {faults[0]}."
+            calls.document.report(where, cause, "Correct the schema.")
+        elif "default" in schema:
+            default = schema["default"]
+            # A null default is the usual way to make an input of any type optional.
+            faults = [] if default is None else value_faults(schema, default)
+            for fault in faults or reducer_faults(flow, name, default):
+                cause = f"The default of {name!r} does not fit: {fault}."
+                calls.document.report((*where, "default"), cause, "Change the default.")
+
+
+def _check_reducers(flow: Flow, calls: Calls) -> None:
+    if calls.catalog is None:
+        return
+    known = {*BUILT_IN, *calls.catalog.reducers}
+    for key, name in flow.reducers.items():
+        if name and name not in known:
+            fix = choices(name, known, "Known reducers")
+            calls.document.report(("state", key), f"Unknown reducer {name!r}.", fix)
