@@ -103,8 +103,9 @@ class History:
             yield
         # The last three: a folder that cannot be made, a missing driver, an integer past 64 bits.
         except (SQLAlchemyError, OSError, ImportError, OverflowError) as error:
-            # SQLAlchemy's own message would quote the statement, with users' data in it.
-            cause = str(error.orig if isinstance(error, StatementError) else error)
+            # SQLAlchemy's own message and a driver's further lines quote users' data.
+            message = str(error.orig if isinstance(error, StatementError) else error)
+            cause = message.partition("\n")[0]
             if self._url.password:
                 cause = cause.replace(self._url.password, "***")
             # A password can also be among the query's parameters.
