@@ -2,11 +2,19 @@
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from cel_expr_python import cel  # type: ignore[import-untyped]
 from cel_expr_python.ext import ext_lists, ext_math, ext_strings  # type: ignore[import-untyped]
+
+#: The method that stands where a comprehension was cut out. Each evaluation supplies its own.
+BATCHED = "__batched"
+BATCHED_SIGNATURES = [[cel.Type.LIST, cel.Type.INT], [cel.Type.MAP, cel.Type.INT]]
+_BATCHED_OVERLOADS = [
+    cel.Overload(f"{BATCHED}{number}", cel.Type.LIST, parameters, is_member=True)
+    for number, parameters in enumerate(BATCHED_SIGNATURES)
+]
 
 _INT, _DOUBLE = cel.Type.INT, cel.Type.DOUBLE
 _MIXED = [[_INT, _DOUBLE], [_DOUBLE, _INT]]
@@ -47,5 +55,14 @@ ENVIRONMENT = cel.NewEnv(
         ext_math.ExtMath(),
         ext_lists.ExtLists(),
         cel.CelExtension("stretto", _ADDITIONS),
-    ]
+    ],
+    functions=[cel.FunctionDecl(BATCHED, _BATCHED_OVERLOADS)],
 )
+
+
+def evaluate(compiled: Any, data: Mapping[str, Any], functions: Sequence[Any] | None = None) -> Any:
+    """Evaluate to a Python value. The library returns its errors, and this raises them."""
+    result = compiled.eval(data=data, functions=functions)
+    if result.type() == cel.Type.ERROR:
+        raise ValueError(result.value())
+    return result.plain_value()

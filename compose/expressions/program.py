@@ -4,12 +4,11 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from cel_expr_python import cel  # type: ignore[import-untyped]
-
 from stretto.compose.bounds import MAX_TURNS
 from stretto.compose.errors import ExpressionError
+from stretto.compose.expressions.batches import Batched
 from stretto.compose.expressions.conversion import hide_nuls, hide_nuls_in_source, to_json
-from stretto.compose.expressions.environment import ENVIRONMENT
+from stretto.compose.expressions.environment import BATCHED, ENVIRONMENT
 from stretto.compose.expressions.references import References
 from stretto.compose.expressions.scanner import Token, tokenize
 from stretto.compose.hints import shorten
@@ -17,10 +16,15 @@ from stretto.compose.hints import shorten
 _UNDECLARED = re.compile(r"<input>:(\d+):(\d+): undeclared reference to '(\w+)'")
 #: The library's words, and ours for them. Each is applied to what the last one left.
 _WORDING = [
-    (r"^[A-Z_]+: (ERROR: <input>:-?\d+:-?\d+: )?| \[[A-Z_]+\]$", ""),
+    (r"^([A-Z_]+: |ValueError: )+(<input>:-?\d+:-?\d+: )?| \[[A-Z_]+\]$", ""),
     (r'No value with name "(.*)" found in Activation', r"'\1' has no value here"),
     (r'Key not found in map : "?(.*?)"?$', r"there is no key '\1'"),
     (r"No matching overloads found : _(\W+)_\((.*), (.*)\)", r"'\1' cannot take \2 and \3"),
+    (rf".*\((\w+)\)\.{BATCHED}.*", r"`map` and `filter` need a list or a map, not \1"),
+    (
+        r"No matching overloads found : <(loop_condition|ternary).*",
+        "a condition is not true or false",
+    ),
     (r"No matching overloads found : (.*)", r"\1 is not defined for these types"),
     (r"Iteration budget exceeded", f"comprehensions stop at {MAX_TURNS:,} turns; use `each`"),
     (r"basic_string.*", "a text holds half of a surrogate pair, which is not valid Unicode"),
@@ -38,8 +42,7 @@ class Program:
         source = _hide_nuls_in_literals(code, tokens)
         self._has_nuls = source != code
         try:
-            # Unchecked, because the checker refuses `1 < 1.5` and variables named like types.
-            self._compiled = ENVIRONMENT.compile(source, disable_check=True)
+            self._compiled = Batched(source)
         except RuntimeError as error:
             raise self._error("read", str(error)) from None
         if "(" in source and (function := _unknown_function(source)):
@@ -49,10 +52,7 @@ class Program:
         values = {name: bindings[name] for name in self.references.names if name in bindings}
         try:
             data = hide_nuls(values)
-            result = self._compiled.eval(data=data)
-            if result.type() == cel.Type.ERROR:
-                raise ValueError(result.value())
-            return to_json(result.plain_value(), restore_nuls=self._has_nuls or data is not values)
+            return to_json(self._compiled(data), restore_nuls=self._has_nuls or data is not values)
         except (ArithmeticError, RuntimeError, TypeError, ValueError) as error:
             raise self._error("evaluate", str(error)) from None
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from stretto.compose.expressions.scanner import Token
 
 KEYWORDS = frozenset({"true", "false", "null", "in"})
-_COMPREHENSIONS = frozenset({"all", "exists", "exists_one", "filter", "map", "sortBy"})
+COMPREHENSIONS = frozenset({"all", "exists", "exists_one", "filter", "map", "sortBy"})
 _TYPES = frozenset(
     {"bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"}
 )
@@ -65,7 +65,7 @@ def _free_names(tokens: Sequence[Token], words: Sequence[str]) -> Iterator[int]:
     bound: list[str | None] = []  # one entry for each open parenthesis
     for at, token in enumerate(tokens):
         if token.text == "(":
-            binds = words[at - 1] in _COMPREHENSIONS and words[at - 2] == "."
+            binds = words[at - 1] in COMPREHENSIONS and words[at - 2] == "."
             bound.append(words[at + 1] if binds else None)
         elif token.text == ")":
             del bound[-1:]

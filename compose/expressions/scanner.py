@@ -20,6 +20,8 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE | re.DOTALL | re.ASCII,
 )
+#: The rest of an expression that has no braces, quotes or comments, and so needs no tokens.
+_SIMPLE = re.compile(r"""[^{}'"`/]*\}""")
 _OPENING = re.compile(r"\$?\$\{")
 
 
@@ -64,6 +66,8 @@ def split(text: str) -> list[str | Code]:
 
 
 def _closing_brace(text: str, start: int) -> int:
+    if simple := _SIMPLE.match(text, start):
+        return simple.end() - 1
     depth = 1
     for token in tokenize(text, start):
         depth += (token.text == "{") - (token.text == "}")
