@@ -1,6 +1,7 @@
 """The small parts that messages are made of."""
 
 import json
+import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -9,9 +10,13 @@ _SHOWN = 60
 
 def nearest(name: str, known: Iterable[str]) -> str:
     """Suggest the known name that `name` may be a slip for, or return ""."""
-    by_folded = {other.casefold(): other for other in sorted(known) if other != name}
-    matches = get_close_matches(name[:_SHOWN].casefold(), by_folded, n=1)
+    by_folded = {_fold(other): other for other in sorted(known) if other != name}
+    matches = get_close_matches(_fold(name[:_SHOWN]), by_folded, n=1)
     return f"Did you mean {by_folded[matches[0]]!r}?" if matches else ""
+
+
+def _fold(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def choices(name: str, known: Iterable[str], label: str) -> str:

@@ -13,6 +13,7 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_WIDE = ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 
 
 class UnreadableFile(StrettoError):
@@ -53,15 +54,19 @@ def _encoding_of(data: bytes) -> str:
     for mark, encoding in _MARKS:
         if data.startswith(mark):
             return encoding
-    # With no mark, the wide encodings show by where their zero bytes fall.
+    # With no mark, zero bytes suggest a wide encoding, but only one that yields text is believed.
     head = data[:4096]
-    zeros = [head[offset::4].count(0) for offset in range(4)]
-    if len(data) % 2 or sum(zeros) * 16 <= len(head):
+    if head.count(0) < 2:
         return "utf-8"
-    little = zeros[1] + zeros[3] > zeros[0] + zeros[2]
-    upper_half = zeros[2:] if little else zeros[:2]
-    width = 32 if min(upper_half) * 8 > len(head) and max(upper_half) * 4 == len(head) else 16
-    return f"utf-{width}-{'le' if little else 'be'}"
+    return max(("utf-8", *_WIDE), key=lambda encoding: _likeness(head, encoding))
+
+
+def _likeness(head: bytes, encoding: str) -> int:
+    """How much ASCII a reading has, or 0 if it does not look like text."""
+    text = head.decode(encoding, "replace")
+    plain = sum(map(str.isascii, text))
+    is_text = "\0" not in text and ("\n" in _unify(text) or plain * 2 > len(text))
+    return plain if is_text else 0
 
 
 def _unify(text: str) -> str:

@@ -107,7 +107,7 @@ class Calls:
             return
         for name in required:
             if name not in step.arguments and not scope.may_have(name):
-                cause = f"{owner} needs the {noun} {name!r}, and no state key has that name here."
+                cause = f"{owner} needs the {noun} {name!r}."
                 hint = nearest(name, scope.visible()) if self.document.wants_hints else ""
-                fix = f"Pass it in `with`, or make it an input. {hint}".strip()
+                fix = f"No state key has that name here, so pass it in `with`. {hint}".strip()
                 self.document.report(step.where, cause, fix)

@@ -37,7 +37,7 @@ def schema_faults(schema: Mapping[str, Any]) -> list[str]:
     from jsonschema import SchemaError
 
     try:
-        _validator(schema).check_schema(schema)
+        _dialect(schema).check_schema(schema)
     except SchemaError as error:
         return [f"at {error.json_path}, {shorten(error.message, 200)}"]
     return []
@@ -51,10 +51,12 @@ def value_faults(schema: Mapping[str, Any], value: Any) -> list[str]:
         types, name = _TYPES[schema["type"]]
         fits = is_of(value, types) or is_whole_decimal(schema, value)
         return [] if fits else [f"expected {name}, not {describe(value)}"]
+    from referencing import Registry
     from referencing.exceptions import Unresolvable
 
     try:
-        errors = list(_validator(schema).iter_errors(value))
+        # The default registry would fetch a remote `$ref`. An empty one cannot.
+        errors = list(_dialect(schema)(schema, registry=Registry()).iter_errors(value))
     except Unresolvable as error:
         return [f"its schema refers to {error.ref!r}, and only references within it are followed"]
     except RecursionError:
@@ -75,12 +77,9 @@ def _is_simple(schema: Mapping[str, Any]) -> bool:
     return schema.keys() <= _SIMPLE and isinstance(schema.get("type", ""), str)
 
 
-def _validator(schema: Mapping[str, Any]) -> Any:
+def _dialect(schema: Mapping[str, Any]) -> Any:
     from jsonschema import Draft202012Validator
     from jsonschema.validators import validator_for
-    from referencing import Registry
 
     named = isinstance(schema.get("$schema"), str)
-    dialect = validator_for(schema if named else {}, default=Draft202012Validator)
-    # The default registry would fetch a remote `$ref`. An empty one cannot.
-    return dialect(schema, registry=Registry())
+    return validator_for(schema if named else {}, default=Draft202012Validator)

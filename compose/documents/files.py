@@ -13,6 +13,9 @@ from stretto.compose.text import UnreadableFile, read_text
 def read_document(path: Path, *, limit: int) -> Document:
     """Raises UnreadableFile if the file yields no data at all."""
     text, file = read_text(path, limit=limit), str(path)
+    if text.lstrip().startswith("```"):
+        cause = "The file begins with a Markdown code fence."
+        raise UnreadableFile(Problem(cause, "Remove the lines that begin with ```.", file, 1))
     try:
         data = json.loads(text, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:

@@ -17,6 +17,7 @@ MAX_DEPTH = 5 * MAX_NESTING + 4
 TOO_DEEP = f"The nesting is deeper than the limit of {MAX_NESTING} levels."
 #: As many as the largest file could spell out without aliases.
 _MAX_VALUES = MAX_FILE_BYTES // 2
+_COLLECTIONS = (dict, list, tuple, range, Mapping)
 
 
 class _Copy(NamedTuple):
@@ -50,7 +51,7 @@ class _Copier:
         self._done: dict[int, tuple[object, _Copy]] = {}
 
     def copy(self, value: Any, where: Where) -> _Copy:
-        if not isinstance(value, list | tuple | Mapping):
+        if isinstance(value, str) or not isinstance(value, _COLLECTIONS):
             scalar = self._scalar(value, where)
             return _Copy(scalar, 1, len(scalar) if isinstance(scalar, str) else 0)
         _, done = self._done.get(id(value), (None, None))
@@ -88,6 +89,8 @@ class _Copier:
         return str(self._scalar(key, where) if isinstance(key, str) else key)
 
     def _scalar(self, value: object, where: Where) -> Any:
+        if type(value) is str and value.isascii():  # by far the most common
+            return value
         match value:
             case Enum():
                 return self._scalar(value.value, where)
@@ -111,8 +114,6 @@ class _Copier:
         return None
 
     def _text(self, text: str, where: Where) -> str:
-        if text.isascii():
-            return text
         # YAML leaves an escaped surrogate pair as two halves. This joins them.
         units = text.encode("utf-16", "surrogatepass")
         try:

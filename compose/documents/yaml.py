@@ -6,6 +6,7 @@ scalars, stops at the first repeated key, and makes dates, sets and other things
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
@@ -54,12 +55,23 @@ class _Open:
 
 def read_yaml(text: str, file: str) -> Document:
     """Raises UnreadableFile if the text yields no data at all."""
-    builder = _Builder(file)
+    # The C parser, where it is installed, is ten times as fast, but refuses some of YAML 1.2.
+    with suppress(YAMLError):
+        return _build(text, file, pure=False)
     try:
-        for event in YAML(typ="safe", pure=True).parse(text):
-            builder.take(event)
+        return _build(text, file, pure=True)
     except YAMLError as error:
         raise UnreadableFile(explain(error, text, file)) from None
+
+
+def _build(text: str, file: str, *, pure: bool) -> Document:
+    builder = _Builder(file)
+    try:
+        for event in YAML(typ="safe", pure=pure).parse(text):
+            builder.take(event)
+    except (AssertionError, OverflowError, ValueError) as error:
+        # How the library meets a `%YAML` version or an escape that does not exist.
+        raise YAMLError(error) from None
     return builder.finish()
 
 

@@ -7,10 +7,10 @@ from ruamel.yaml.reader import ReaderError
 
 from stretto.compose.errors import Problem
 
+_ODD_SPACE = re.compile(r"^[ -]*(\w+:)?[\u00a0\u202f\u3000]", re.MULTILINE)
 #: What the offending line may show, most telling first, and the fix for each.
 _SLIPS = [
     (r"^ *\t|[:-]\t|\t$", "Replace the tabs with spaces."),
-    (r"[\u00a0\u202f\u3000]", "Replace the non-breaking or wide spaces with plain ones."),
     (r"""(^\s*\w+:|[\[{,:])\s*[^"'\s]*\$\{""", 'Put quotes around text with `${…}`, as in "${x}".'),
     (r""":\s+[^"'\s\[{].*:(\s|$)""", "Put quotes around a value that holds `: `."),
     (r""":\s+(["']).*\1\s*[^\s,\]}#]""", "Put quotes of the other kind around the whole value."),
@@ -28,6 +28,11 @@ def explain(error: YAMLError, text: str, file: str) -> Problem:
     if opening and (mark is None or mark.index >= len(text) or "could not find" in cause):
         mark = opening  # What was left open is at fault, not the place where that came to light.
     index = min(mark.line, len(lines) - 1) if mark else 0
+    # To YAML an odd space is a letter, so the parser stumbles only on a later line.
+    if odd := _ODD_SPACE.search("\n".join(lines[: index + 1])):
+        cause = f"YAML does not take U+{ord(odd[0][-1]):04X} for a space."
+        line = text.count("\n", 0, odd.start()) + 1
+        return Problem(cause, "Replace it with a plain space.", file, line)
     fix = next(
         (fix for pattern, fix in _SLIPS if re.search(pattern, lines[index][:500])),
         "Check the indentation, quotes and brackets here and just above.",

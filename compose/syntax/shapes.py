@@ -56,8 +56,12 @@ class Key:
     shape: Shape
     help: str
     required: bool = False
-    #: Whether null is a value. Otherwise it is as if the key were left out.
-    nullable: bool = False
+    #: Whether null goes to the shape, to take or refuse. Otherwise it is like a key left out.
+    reads_null: bool = False
+
+    @property
+    def skips_null(self) -> bool:
+        return not (self.required or self.reads_null)
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,7 @@ class Record:
         fields = {}
         for name, item in value.items():
             if key := self.keys.get(name):
-                if item is not None or key.required or key.nullable:
+                if item is not None or not key.skips_null:
                     fields[key.field] = reader.read(key.shape, item, (*where, name))
             elif name not in ignore:
                 cause = f"Unknown key {name!r} in {self.title}."
@@ -94,7 +98,7 @@ class Record:
         properties = {}
         for name, key in self.keys.items():
             schema = key.shape.schema
-            optional = schema if key.required else {"anyOf": [schema, {"type": "null"}]}
+            optional = {"anyOf": [schema, {"type": "null"}]} if key.skips_null else schema
             properties[name] = {"description": key.help, **optional}
         return {
             "type": "object",

@@ -39,17 +39,18 @@ def _pairs(reader: Reader, value: Any, where: Where) -> frozenset[tuple[str, str
 
 _INPUT = Shape(_input, {"anyOf": [{"enum": [*_TYPES, "null"]}, {"type": "object"}]}, Input({}))
 _PAIR = {"type": "array", "items": v.NAME.schema, "minItems": 2, "maxItems": 2}
+_BOUNDS = [
+    ("tokens", v.COUNT, "the tokens that a run and its children may use"),
+    ("usd", v.AMOUNT, "the US dollars that a run and its children may spend"),
+    ("time", v.DURATION, "how long a run may take, waits included"),
+    ("steps", v.COUNT, "the steps that a run and its children may take"),
+    ("depth", v.COUNT, "how deep plans and calls may nest"),
+    ("calls", v.COUNT, "the calls that one plan or model may choose"),
+    ("repeats", v.COUNT, "how often in a row it may choose the same calls"),
+]
+# A limit left blank is refused, not taken for no limit.
 _LIMITS = Record(
-    "`limits`",
-    {
-        "tokens": Key("tokens", v.COUNT, "the tokens that a run and its children may use"),
-        "usd": Key("usd", v.AMOUNT, "the US dollars that a run and its children may spend"),
-        "time": Key("time", v.DURATION, "how long a run may take, waits included"),
-        "steps": Key("steps", v.COUNT, "the steps that a run and its children may take"),
-        "depth": Key("depth", v.COUNT, "how deep plans and calls may nest"),
-        "calls": Key("calls", v.COUNT, "the calls that one plan or model may choose"),
-        "repeats": Key("repeats", v.COUNT, "how often in a row it may choose the same calls"),
-    },
+    "`limits`", {name: Key(name, shape, text, reads_null=True) for name, shape, text in _BOUNDS}
 )
 
 WORKFLOW = Record(
@@ -62,7 +63,7 @@ WORKFLOW = Record(
         "limits": Key("limits", _LIMITS.shape(Limits, Limits()), "the bounds on a run"),
         "steps": Key("steps", BLOCK, "the steps to run in order", required=True),
         "fallback": Key("fallback", BLOCK, "the steps to run if the workflow fails"),
-        "output": Key("output", v.VALUE, "the run's output", nullable=True),
+        "output": Key("output", v.VALUE, "the run's output", reads_null=True),
         "allowed_compositions": Key(
             "allowed_compositions",
             Shape(_pairs, {"type": "array", "items": _PAIR}),
