@@ -1,15 +1,199 @@
-"""Typed builders for workflows."""
+"""Workflows in typed Python. Each builder returns the mapping that a file would hold.
 
-from dataclasses import dataclass
-from typing import Any
+So built steps mix freely with dicts, and a planner can return them. They are checked when the
+workflow is submitted. A key that is a Python keyword ends in `_`: `as_`, `with_`, `else_`.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, fields
+from datetime import datetime, timedelta
+from os import PathLike
+from typing import Any, TypeAlias, TypedDict, Unpack
+
+__all__ = [
+    "Workflow",
+    "assign",
+    "call",
+    "dag",
+    "each",
+    "fail",
+    "loop",
+    "match",
+    "parallel",
+    "plan",
+    "sequence",
+    "sleep",
+    "step",
+    "when",
+]
+
+Step: TypeAlias = dict[str, Any]
+Steps: TypeAlias = Step | Sequence[Step]
+#: A skill's name, or the function that `@skill` decorated.
+SkillRef: TypeAlias = str | Callable[..., Any]
+Arguments: TypeAlias = Mapping[str, Any] | None
+Condition: TypeAlias = str | bool
+Duration: TypeAlias = float | str | timedelta
+
+
+class Options(TypedDict, total=False):
+    """What every step takes. `needs` and `when` are for the steps of a `dag`."""
+
+    id: str
+    as_: str
+    fallback: Steps
+    undo: Steps
+    needs: str | Sequence[str]
+    when: Condition
+
+
+class Limits(TypedDict, total=False):
+    tokens: int
+    usd: float
+    time: Duration
+    steps: int
+    depth: int
+    calls: int
+    repeats: int
 
 
 @dataclass(frozen=True)
 class Workflow:
-    """A workflow built in Python."""
+    """A workflow. Its fields are the top-level keys of a workflow file."""
 
-    data: dict[str, Any]
+    steps: Steps
+    _: KW_ONLY
+    name: str | None = None
+    description: str | None = None
+    inputs: Mapping[str, str | Mapping[str, Any]] | None = None
+    state: Mapping[str, str] | None = None
+    limits: Limits | None = None
+    fallback: Steps | None = None
+    output: Any = None
+    allowed_compositions: Sequence[tuple[SkillRef, SkillRef]] | None = None
 
     def to_data(self) -> dict[str, Any]:
-        """The workflow as a file would spell it."""
-        return self.data
+        """The workflow as a mapping."""
+        data = {field.name: getattr(self, field.name) for field in fields(self)}
+        if pairs := self.allowed_compositions:
+            data["allowed_compositions"] = [list(map(_name, pair)) for pair in pairs]
+        return _mapping(**data)
+
+
+def step(
+    skill: SkillRef,
+    with_: Arguments = None,
+    *,
+    timeout: Duration | None = None,
+    retries: int | None = None,
+    backoff: Duration | None = None,
+    pool: str | None = None,
+    **options: Unpack[Options],
+) -> Step:
+    """Call a skill."""
+    overrides = _mapping(timeout=timeout, retries=retries, backoff=backoff, pool=pool)
+    return _mapping(skill=_name(skill), with_=with_, **overrides, **options)
+
+
+def assign(values: Mapping[str, Any], **options: Unpack[Options]) -> Step:
+    """Write state keys: a `set` step."""
+    return _mapping(set=values, **options)
+
+
+def sequence(*steps: Steps, **options: Unpack[Options]) -> Step:
+    """Run steps in order: a `steps` step."""
+    return _mapping(steps=_flatten(steps), **options)
+
+
+def parallel(*branches: Steps, concurrency: int | None = None, **options: Unpack[Options]) -> Step:
+    """Run branches at once. Each argument is one branch, so a list runs in order."""
+    return _mapping(parallel=list(branches), concurrency=concurrency, **options)
+
+
+def each(
+    items: str | Sequence[Any],
+    do: Steps,
+    *,
+    item: str | None = None,
+    concurrency: int | None = None,
+    tolerate: int | str | None = None,
+    errors: str | None = None,
+    **options: Unpack[Options],
+) -> Step:
+    """Run `do` for every element of a list, or of the list that an expression gives."""
+    settings = _mapping(item=item, concurrency=concurrency, tolerate=tolerate, errors=errors)
+    return _mapping(each=items, do=do, **settings, **options)
+
+
+def when(
+    condition: Condition, then: Steps, else_: Steps | None = None, **options: Unpack[Options]
+) -> Step:
+    """Pick one of two branches: an `if` step."""
+    return _mapping(if_=condition, then=then, else_=else_, **options)
+
+
+def match(
+    *cases: tuple[Condition, Steps], else_: Steps | None = None, **options: Unpack[Options]
+) -> Step:
+    """Run the steps of the first `(condition, steps)` whose condition holds."""
+    table = [{"when": condition, "do": steps} for condition, steps in cases]
+    return _mapping(match=table, else_=else_, **options)
+
+
+def loop(
+    condition: Condition, do: Steps, *, max: int | None = None, **options: Unpack[Options]
+) -> Step:
+    """Repeat `do` as long as a condition holds: a `while` step."""
+    return _mapping(while_=condition, do=do, max=max, **options)
+
+
+def plan(
+    planner: SkillRef,
+    among: Sequence[SkillRef],
+    with_: Arguments = None,
+    *,
+    replan: Condition | None = None,
+    **options: Unpack[Options],
+) -> Step:
+    """Run the steps that a planner skill returns, which may use only what `among` lists."""
+    names = [among] if isinstance(among, str) else list(map(_name, among))
+    return _mapping(plan=_name(planner), among=names, with_=with_, replan=replan, **options)
+
+
+def dag(*steps: Steps, **options: Unpack[Options]) -> Step:
+    """Start each step once those that it `needs` have ended."""
+    return _mapping(dag=_flatten(steps), **options)
+
+
+def call(
+    workflow: str | PathLike[str], with_: Arguments = None, **options: Unpack[Options]
+) -> Step:
+    """Run another workflow as a child run."""
+    return _mapping(call=workflow, with_=with_, **options)
+
+
+def sleep(until: Duration | datetime, **options: Unpack[Options]) -> Step:
+    """Wait for a duration, or until a time."""
+    return _mapping(sleep=until, **options)
+
+
+def fail(message: str, **options: Unpack[Options]) -> Step:
+    """Fail with a message. `fail("${error}")` raises the caught error again."""
+    return _mapping(fail=message, **options)
+
+
+def _mapping(**keys: Any) -> dict[str, Any]:
+    return {key.removesuffix("_"): value for key, value in keys.items() if value is not None}
+
+
+def _flatten(groups: Sequence[Steps]) -> list[Step]:
+    return [one for group in groups for one in ([group] if isinstance(group, dict) else group)]
+
+
+def _name(skill: SkillRef) -> str:
+    if isinstance(skill, str):
+        return skill
+    if declared := getattr(skill, "__stretto__", None):
+        return str(declared.name)
+    label = getattr(skill, "__name__", skill)
+    raise TypeError(f"{label!r} is not a skill. Decorate it with @skill, or give a skill's name.")
