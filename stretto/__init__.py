@@ -1,1 +1,126 @@
-"""Durable, budgeted workflows of Python skills on Celery and Redis."""
+"""Durable, budgeted workflows of Python skills on Celery and Redis.
+
+The names here, those of `stretto.testing`, and the Celery app `stretto.workers.app` are public.
+All else is internal. Each name is imported when it is first used.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from stretto.compose.builders import (
+        Workflow,
+        assign,
+        call,
+        dag,
+        each,
+        fail,
+        loop,
+        match,
+        parallel,
+        plan,
+        sequence,
+        sleep,
+        step,
+        when,
+    )
+    from stretto.compose.catalog import SkillInfo
+    from stretto.compose.errors import InvalidInput, InvalidWorkflow, Problem, StrettoError
+    from stretto.engine.client.asynchronous import AsyncClient, AsyncRun
+    from stretto.engine.client.client import Client
+    from stretto.engine.client.run import Run
+    from stretto.engine.client.views import RunInfo, Status, StepInfo
+    from stretto.engine.errors import (
+        InvalidSettings,
+        RunCancelled,
+        RunFailed,
+        RunNotFound,
+        Unreachable,
+    )
+    from stretto.engine.ledger.journal import Event
+    from stretto.ops.local.stack import local
+    from stretto.skills.context import Call, Context
+    from stretto.skills.declare import guard, on_worker_start, reducer, skill
+    from stretto.skills.signals import CallFailed, Fatal, InvalidSkill, Refused, Retry, Update
+
+_HOMES = {
+    "compose.builders": (
+        "Workflow assign call dag each fail loop match parallel plan sequence sleep step when"
+    ),
+    "compose.catalog": "SkillInfo",
+    "compose.errors": "InvalidInput InvalidWorkflow Problem StrettoError",
+    "engine.client.asynchronous": "AsyncClient AsyncRun",
+    "engine.client.client": "Client",
+    "engine.client.run": "Run",
+    "engine.client.views": "RunInfo Status StepInfo",
+    "engine.errors": "InvalidSettings RunCancelled RunFailed RunNotFound Unreachable",
+    "engine.ledger.journal": "Event",
+    "ops.local.stack": "local",
+    "skills.context": "Call Context",
+    "skills.declare": "guard on_worker_start reducer skill",
+    "skills.signals": "CallFailed Fatal InvalidSkill Refused Retry Update",
+}
+
+__all__ = [
+    "AsyncClient",
+    "AsyncRun",
+    "Call",
+    "CallFailed",
+    "Client",
+    "Context",
+    "Event",
+    "Fatal",
+    "InvalidInput",
+    "InvalidSettings",
+    "InvalidSkill",
+    "InvalidWorkflow",
+    "Problem",
+    "Refused",
+    "Retry",
+    "Run",
+    "RunCancelled",
+    "RunFailed",
+    "RunInfo",
+    "RunNotFound",
+    "SkillInfo",
+    "Status",
+    "StepInfo",
+    "StrettoError",
+    "Unreachable",
+    "Update",
+    "Workflow",
+    "assign",
+    "call",
+    "dag",
+    "each",
+    "fail",
+    "guard",
+    "local",
+    "loop",
+    "match",
+    "on_worker_start",
+    "parallel",
+    "plan",
+    "reducer",
+    "sequence",
+    "skill",
+    "sleep",
+    "step",
+    "when",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "testing":
+        return import_module("stretto.testing")
+    if name == "__version__":
+        return import_module("importlib.metadata").version("stretto")
+    for module, names in _HOMES.items():
+        if name in names.split():
+            value = globals()[name] = getattr(import_module(f"stretto.{module}"), name)
+            return value
+    raise AttributeError(f"module 'stretto' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

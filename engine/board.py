@@ -1,0 +1,83 @@
+"""Which claims a worker's threads and children are working on, and until when they may.
+
+It is shared memory, so the keeper sees it without a trip to Redis, even if a child is stuck in C.
+"""
+
+import mmap
+import os
+import secrets
+import struct
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+_SEAT = struct.Struct("=qQd")
+_DEADLINE = struct.Struct("=d")
+_SEATS = 1024
+
+
+class Seat(NamedTuple):
+    pid: int
+    holder: str
+    #: On the monotonic clock. Zero while no skill is running.
+    deadline: float
+
+
+class Board:
+    def __init__(self, worker: str) -> None:
+        self.worker = worker
+        #: A child's place in its pool, from 1. None in the main process.
+        self.child: int | None = None
+        # The first seat's room holds the `draining` flag.
+        self._memory = mmap.mmap(-1, _SEAT.size * _SEATS)
+        self._threads: set[str] = set()
+        self._lock = threading.Lock()
+
+    @property
+    def draining(self) -> bool:
+        """Whether the worker is stopping, so that tasks must not run ahead."""
+        return bool(self._memory[0])
+
+    def drain(self) -> None:
+        self._memory[0] = 1
+
+    @contextmanager
+    def occupy(self) -> Iterator[str]:
+        """Yields a new holder, whose claims count as alive until the block ends."""
+        number = secrets.randbits(63) + 1
+        holder = self._holder(number)
+        if self.child is None:
+            with self._lock:
+                self._threads.add(holder)
+        else:
+            _SEAT.pack_into(self._memory, self.child * _SEAT.size, os.getpid(), number, 0)
+        try:
+            yield holder
+        finally:
+            if self.child is None:
+                with self._lock:
+                    self._threads.discard(holder)
+            else:
+                _SEAT.pack_into(self._memory, self.child * _SEAT.size, 0, 0, 0)
+
+    @property
+    def occupied(self) -> bool:
+        """Whether this child is in a task."""
+        return bool(self.child and _SEAT.unpack_from(self._memory, self.child * _SEAT.size)[1])
+
+    def limit(self, deadline: float) -> None:
+        """Have this child killed if it is still in its skill at that time. Zero lifts it."""
+        assert self.child is not None
+        _DEADLINE.pack_into(self._memory, (self.child + 1) * _SEAT.size - _DEADLINE.size, deadline)
+
+    def threads(self) -> set[str]:
+        with self._lock:
+            return set(self._threads)
+
+    def children(self) -> list[Seat]:
+        seats = _SEAT.iter_unpack(self._memory[_SEAT.size :])
+        return [Seat(pid, self._holder(number), due) for pid, number, due in seats if number]
+
+    def _holder(self, number: int) -> str:
+        return f"{self.worker}/{number:x}"

@@ -1,0 +1,1 @@
+"""One call of a skill: its arguments, its `Context`, and the thread that it runs on."""

@@ -1,0 +1,46 @@
+"""Where in a run a skill is called, and how the call went."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from stretto.engine.failure import Failure
+from stretto.engine.host import Host
+from stretto.engine.ledger.records import Claim, Fence, Freedom, Header
+from stretto.engine.steps.moves import Wait
+
+
+@dataclass(slots=True)
+class Site:
+    host: Host
+    header: Header
+    fence: Fence
+    claim: Claim
+    freedom: Freedom
+    depth: int
+    #: The run and path of the outermost plan that chose this call.
+    chooser: tuple[str, str] | None
+    #: The workflow's `allowed_compositions`, and the skills that this call directly follows.
+    allowed: frozenset[tuple[str, str]] | None
+    previous: Sequence[str]
+
+
+@dataclass(slots=True)
+class Attempt:
+    """It has a result, a failure or a wait."""
+
+    result: Any = None
+    failure: Failure | None = None
+    wait: Wait | None = None
+    retriable: bool = False
+    #: Whether the skill was cut off, so that its work may or may not have been done.
+    unsure: bool = False
+    #: For the step's event.
+    report: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def killed(cls, timeout: float) -> "Attempt":
+        message = f"It did not end within {timeout:g} s, so its process was killed."
+        return cls(
+            failure=Failure("timeout", message, type="TimeoutError"), retriable=True, unsure=True
+        )

@@ -1,0 +1,131 @@
+"""One call of a skill, on its way through the guards."""
+
+import hashlib
+import json
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+from stretto.compose.catalog import SkillInfo
+from stretto.engine.calls.attempt import Site
+from stretto.engine.ledger.connection import Reply
+from stretto.engine.ledger.records import Stale
+from stretto.skills.options import Options
+from stretto.skills.signals import CallFailed, Refused
+from stretto.skills.skill import Skill
+
+
+class Blocked(BaseException):
+    """A gate is full. Not an `Exception`, so that it passes users' guards untouched."""
+
+    def __init__(self, gate: str) -> None:
+        self.gate = gate
+
+
+class Spent(Refused):
+    """A budget of this run cannot fit the call."""
+
+    def __init__(self, message: str, run: str) -> None:
+        super().__init__(message, "quota")
+        self.run = run
+
+
+class CutOff(CallFailed):
+    """The skill timed out or was cancelled, so whether it did its work is unknown."""
+
+
+class GuardedCall:
+    """Implements `Call`. The rest is for the built-in guards."""
+
+    def __init__(
+        self,
+        site: Site,
+        declared: Skill,
+        options: Options,
+        args: Mapping[str, Any],
+        caller: "GuardedCall | None" = None,
+        key: str | None = None,
+        attempt: int | None = None,
+    ) -> None:
+        self.site = site
+        self.services = site.host.services
+        self.declared = declared
+        self.options = options
+        self.args = args
+        #: The call whose skill made this one through `ctx.call`.
+        self.caller = caller
+        self.run_id = site.header.id
+        self.tenant = site.header.tenant
+        self.step = site.fence.at
+        self.attempt = attempt or site.claim.attempt
+        self.key = key or f"{self.run_id}/{self.step}"
+        #: Whether the skill's own code has been entered.
+        self.started = False
+        #: On the monotonic clock. The timeout guard sets it.
+        self.deadline = float("inf")
+        #: The ID of the quota guard's hold, if it reserved anything.
+        self.reservation: str | None = None
+        #: By unit: what the skill spent itself, and through the calls that it made.
+        self.spent: dict[str, int] = {}
+        self.spent_inside: dict[str, int] = {}
+        self.notes: dict[str, str] = {}
+        self.calls: list[dict[str, Any]] = []
+        self.report: dict[str, Any] = {}
+
+    @property
+    def skill(self) -> SkillInfo:
+        return self.declared.info
+
+    @property
+    def permissions(self) -> frozenset[str]:
+        return frozenset(self.site.header.permissions)
+
+    def note(self, guard: str, decision: str) -> None:
+        self.notes[str(guard)] = str(decision)
+
+    @cached_property
+    def digest(self) -> str:
+        """Equal for calls of one version of a skill with equal arguments."""
+        text = json.dumps([self.declared.name, self.options.version, self.args], sort_keys=True)
+        return hashlib.sha256(text.encode()).hexdigest()
+
+    def callers(self) -> Iterator["GuardedCall"]:
+        caller = self.caller
+        while caller:
+            yield caller
+            caller = caller.caller
+
+    def act(self, op: str, **request: Any) -> Reply:
+        """Change the ledger, provided that the step is still this worker's."""
+        reply = self.services.act(op, **self.site.fence._asdict(), **request)
+        if reply.get("stale"):
+            raise Stale
+        return reply
+
+    def take(self, op: str, **request: Any) -> tuple[str, Reply]:
+        """Ask for something that is given back with `holding`, or when the claim ends."""
+        hold = secrets.token_hex(8)
+        reply = self.act(op, hold=hold, **request)
+        if "full" in reply:
+            raise Blocked(reply["full"])
+        return hold, reply
+
+    @contextmanager
+    def holding(self, hold: str) -> Iterator[None]:
+        verdict = "abandoned"
+        try:
+            yield
+            verdict = "succeeded"
+        except CutOff as error:
+            verdict = "timeout" if error.kind == "timeout" else "abandoned"
+            raise
+        except CallFailed:
+            verdict = "failed"
+            raise
+        except Exception:
+            verdict = "postponed"
+            raise
+        finally:
+            self.act("release", hold=hold, verdict=verdict if self.started else "unused")

@@ -1,0 +1,117 @@
+"""The engine's side of `Context`."""
+
+import asyncio
+import json
+import math
+import time
+from collections.abc import Callable, Iterator, Mapping, MutableMapping
+from contextlib import suppress
+from itertools import count
+from typing import Any
+
+from stretto.compose.catalog import SkillInfo
+from stretto.engine.calls import threads
+from stretto.engine.calls.call import GuardedCall
+from stretto.engine.errors import Unreachable
+from stretto.engine.guards import quota
+from stretto.engine.ledger.connection import Ledger, key
+from stretto.engine.ledger.records import dump, nanos
+from stretto.skills.values import to_json
+
+#: Progress and token events past these bounds are dropped, and longer texts are cut.
+MAX_NOTICES_PER_CALL = 20_000
+MAX_NOTICES_PER_RUN = 100_000
+MAX_NOTICE_LENGTH = 4096
+
+Invoke = Callable[[GuardedCall, str, Mapping[str, Any], str], Any]
+
+
+class StepContext:
+    def __init__(self, call: GuardedCall, invoke: Invoke) -> None:
+        self._call = call
+        self._invoke = invoke
+        self._calls = count()
+        self._notices = count()
+        self.run_id = call.run_id
+        self.tenant = call.tenant
+        self.step = call.step
+        self.attempt = call.attempt
+        self.key = call.key
+
+    @property
+    def cancelled(self) -> bool:
+        site = self._call.site
+        return time.monotonic() >= self._call.deadline or site.host.is_stopped(site.fence.holder)
+
+    @property
+    def store(self) -> MutableMapping[str, Any]:
+        return Store(self._call.services.ledger, self.tenant)
+
+    def charge(self, *, tokens: int | None = None, usd: float | None = None) -> None:
+        for amount in (tokens, usd):
+            if amount is not None and not (math.isfinite(amount) and 0 <= amount < 10**14):
+                raise ValueError(f"A charge must be a number that is not negative, not {amount}.")
+        amounts = {} if tokens is None else {"tokens": math.ceil(tokens)}
+        quota.charge(self._call, amounts | ({} if usd is None else {"usd": nanos(usd)}))
+
+    def progress(self, percent: float, message: str = "") -> None:
+        percent = min(100, max(0, float(percent)))
+        self._notify("progress", percent=percent, message=str(message)[:MAX_NOTICE_LENGTH])
+
+    def token(self, text: str) -> None:
+        self._notify("token", text=str(text)[:MAX_NOTICE_LENGTH])
+
+    def skills(self) -> list[SkillInfo]:
+        return list(self._call.services.catalog.read().skills.values())
+
+    def call(self, skill: str | Callable[..., Any], args: Mapping[str, Any] | None = None) -> Any:
+        with suppress(RuntimeError):
+            if asyncio.get_running_loop() and self._call.declared.is_async:
+                raise TypeError("ctx.call would block the event loop. Use `await ctx.acall`.")
+        return self._prepare(skill, args)()
+
+    async def acall(
+        self, skill: str | Callable[..., Any], args: Mapping[str, Any] | None = None
+    ) -> Any:
+        return await asyncio.wrap_future(threads.submit(self._prepare(skill, args)))
+
+    def _prepare(self, skill: Any, args: Mapping[str, Any] | None) -> Callable[[], Any]:
+        name = skill.__stretto__.name if hasattr(skill, "__stretto__") else str(skill)
+        inner = f"{self.key}/call[{next(self._calls)}]"
+        return lambda: self._invoke(self._call, name, args or {}, inner)
+
+    def _notify(self, type: str, **data: Any) -> None:
+        if next(self._notices) < MAX_NOTICES_PER_CALL:
+            fence = self._call.site.fence._asdict()
+            with suppress(Unreachable):
+                self._call.services.ledger.ask(
+                    "notify", 0, **fence, type=type, data=dump(data), most=MAX_NOTICES_PER_RUN
+                )
+
+
+class Store(MutableMapping[str, Any]):
+    """Each read is a copy: to change a value, assign it again."""
+
+    def __init__(self, ledger: Ledger, tenant: str) -> None:
+        self._do = ledger.do
+        self._key = key("store", tenant)
+
+    def __getitem__(self, name: str) -> Any:
+        text = self._do(lambda client: client.hget(self._key, name))
+        if text is None:
+            raise KeyError(name)
+        return json.loads(text)
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        text = to_json(value)
+        self._do(lambda client: client.hset(self._key, name, text))
+
+    def __delitem__(self, name: str) -> None:
+        if not self._do(lambda client: client.hdel(self._key, name)):
+            raise KeyError(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(sorted(self._do(lambda client: client.hkeys(self._key))))
+
+    def __len__(self) -> int:
+        return int(self._do(lambda client: client.hlen(self._key)))

@@ -1,0 +1,182 @@
+"""Calls a skill through the guards, as a step or from inside another skill."""
+
+import random
+import time
+import traceback
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from stretto.compose.hints import nearest
+from stretto.engine import guards
+from stretto.engine.calls import hooks, threads
+from stretto.engine.calls.attempt import Attempt, Site
+from stretto.engine.calls.call import Blocked, CutOff, GuardedCall, Spent
+from stretto.engine.calls.context import StepContext
+from stretto.engine.failure import CANCELLED, Failure
+from stretto.engine.guards.timeout import Alarm, timed_out
+from stretto.engine.host import STOP_LATENCY
+from stretto.engine.ledger.records import Stale
+from stretto.engine.steps.moves import Wait
+from stretto.skills.options import Options
+from stretto.skills.signals import CallFailed, Fatal, Refused, Retry
+from stretto.skills.skill import Skill
+from stretto.skills.values import plain
+
+MAX_BACKOFF = 300
+_MAX_MESSAGE = 4000
+_ENGINE = str(Path(__file__).parents[1])
+
+
+def backoff(options: Options, failures: int) -> float:
+    delay = options.backoff * 2.0 ** min(failures - 1, 64)
+    return min(delay * random.uniform(1, 1.25), max(MAX_BACKOFF, options.backoff))
+
+
+def invoke(site: Site, skill: Skill, options: Options, args: Mapping[str, Any]) -> Attempt:
+    call = GuardedCall(site, skill, options, args)
+    try:
+        attempt = Attempt(_guarded(call))
+    except Blocked as blocked:
+        attempt = Attempt(wait=Wait(f"limit:{blocked.gate}", gate=blocked.gate))
+    except Retry as retry:
+        attempt = Attempt(wait=Wait("retry", retry.after, attempted=call.started))
+    except CallFailed as error:
+        attempt = Attempt(
+            failure=_failure(error),
+            retriable=_is_retriable(error),
+            unsure=isinstance(error, CutOff),
+        )
+    attempt.report = call.report
+    return attempt
+
+
+def invoke_inside(caller: GuardedCall, name: str, args: Mapping[str, Any], key: str) -> Any:
+    """`ctx.call`. It cannot give up its worker, so it waits and retries in place."""
+    host = caller.site.host
+    skill = host.registry.skills.get(name)
+    if skill is None:
+        hint = nearest(name, host.registry.skills) or "Load its module on this worker."
+        raise CallFailed(f"This worker has no skill '{name}'. {hint}", "bad_input")
+    if skill.options.once:
+        raise Refused(f"'{name}' is declared `once`, so it can only be a workflow's step.")
+    try:
+        args = plain(dict(args))
+    except ValueError as error:
+        raise CallFailed(f"Bad argument: {error}", "bad_input") from None
+    site = replace(
+        caller.site, depth=caller.site.depth + 1, chooser=None, previous=[caller.declared.name]
+    )
+    attempt, failures = 1, 0
+    while not host.is_stopped(site.fence.holder):
+        call = GuardedCall(site, skill, skill.options, args, caller, key, attempt)
+        try:
+            return skill.signature.restore(_guarded(call))
+        except Blocked:
+            delay = random.uniform(0.02, 0.1)
+        except Retry as retry:
+            delay = retry.after
+        except CallFailed as error:
+            if not _is_retriable(error) or failures >= skill.options.retries:
+                raise
+            failures += 1
+            delay = backoff(skill.options, failures)
+        attempt += call.started
+        host.sleep(max(0, min(delay, caller.deadline - time.monotonic())))
+        if time.monotonic() >= caller.deadline:
+            raise timed_out(caller)
+    raise CutOff("It was cancelled.", CANCELLED)
+
+
+def _guarded(call: GuardedCall) -> Any:
+    proceed: Callable[[], Any] = partial(_run, call)
+    for guard in reversed(guards.around(call, _as_guard)):
+        proceed = partial(guard, call, proceed)
+    return proceed()
+
+
+def _as_guard(guard: Callable[..., Any], call: GuardedCall, proceed: Callable[[], Any]) -> Any:
+    """A user's guard is held to the same rules as a skill."""
+    results = []
+
+    def remembering() -> Any:
+        results.append(proceed())
+        return results[-1]
+
+    result = _foreign(partial(guard, call, remembering))
+    return result if results and result is results[-1] else call.declared.signature.result(result)
+
+
+def _run(call: GuardedCall) -> Any:
+    skill, signature = call.declared, call.declared.signature
+    _foreign(partial(hooks.run_once, call.site.host.registry.hooks))
+    arguments = _foreign(partial(signature.arguments, call.args))
+    if signature.context:
+        arguments[signature.context] = StepContext(call, invoke_inside)
+    call.started = True
+    start = partial(skill.target, **arguments)
+    result = _foreign(partial(_await, call, start) if skill.is_async else start)
+    return _foreign(partial(signature.result, result))
+
+
+def _await(call: GuardedCall, start: Callable[[], Any]) -> Any:
+    coroutine, stopped = threads.Coroutine(start), False
+    try:
+        while not threads.wait(
+            coroutine.future, min(call.deadline, time.monotonic() + STOP_LATENCY)
+        ):
+            if stopped := call.site.host.is_stopped(call.site.fence.holder):
+                raise CutOff("It was cancelled.", CANCELLED)
+            if time.monotonic() >= call.deadline:
+                raise timed_out(call)
+    except BaseException:
+        coroutine.cancel(patient=stopped)
+        raise
+    return coroutine.future.result()
+
+
+def _foreign(function: Callable[[], Any]) -> Any:
+    """Run users' code. Whatever it raises, `sys.exit` included, fails the call and no more."""
+    try:
+        return function()
+    except (CallFailed, Retry, Blocked, Stale, Alarm):
+        raise
+    except BaseException as error:
+        name = type(error).__name__
+        message = (
+            f"It called sys.exit({error.code!r})."
+            if isinstance(error, SystemExit)
+            else _text(error)
+        )
+        raise CallFailed(message or name, "skill_error", name) from error
+
+
+def _text(error: BaseException) -> str:
+    try:
+        return str(error)
+    except Exception:
+        return ""
+
+
+def _is_retriable(error: CallFailed) -> bool:
+    final = isinstance(error, Refused) or isinstance(error.__cause__, Fatal)
+    return error.kind in ("skill_error", "timeout") and not final
+
+
+def _failure(error: CallFailed) -> Failure:
+    lines = ""
+    if cause := error.__cause__:
+        trace = traceback.TracebackException.from_exception(cause)
+        trace.stack[:] = [frame for frame in trace.stack if not frame.filename.startswith(_ENGINE)]
+        lines = "".join(trace.format())[-2 * _MAX_MESSAGE :]
+    # Only the ledger may say that a strand is cancelled.
+    kind = "skill_error" if error.kind == CANCELLED else str(error.kind)
+    spent = error.run if isinstance(error, Spent) else None
+    message = str(error.message)[:_MAX_MESSAGE]
+    return Failure(kind, _storable(message), "", error.type, _storable(lines), spent)
+
+
+def _storable(text: str) -> str:
+    return text.encode("utf-8", "backslashreplace").decode()

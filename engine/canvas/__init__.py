@@ -1,0 +1,1 @@
+"""How work travels: compiling positions to canvases, and sending those through Celery."""

@@ -1,0 +1,119 @@
+"""A Celery app that can live beside another, in one process and on one Redis."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import celery
+import kombu
+from celery.backends.redis import RedisBackend
+from kombu.transport import redis as redis_transport
+
+#: The header that says when a message was sent, on the ledger's clock.
+SENT = "stretto_sent"
+
+
+def queue(pool: str) -> str:
+    return f"stretto.{pool}"
+
+
+class Backend(RedisBackend):  # type: ignore[misc]
+    """Counts chord members, and does nothing else: results are in the ledger."""
+
+    def add_pending_result(self, result: Any, *args: Any, **kwargs: Any) -> Any:
+        # Sending a chord would otherwise leave a subscription open for each member.
+        return result
+
+    def remove_pending_result(self, result: Any) -> Any:
+        return result
+
+    def mark_as_failure(self, *args: Any, **kwargs: Any) -> None:
+        """A task fails only when its process dies, and the ledger recovers from that."""
+
+
+class Channel(redis_transport.Channel):  # type: ignore[misc]
+    keyprefix_queue = "stretto:kombu:binding:%s"
+    keyprefix_binding_deadlines = "stretto:kombu:binding_deadlines"
+    keyprefix_binding_permanent = "stretto:kombu:binding_permanent:%s"
+
+
+class Transport(redis_transport.Transport):  # type: ignore[misc]
+    Channel = Channel
+    # A worker that is stopping waits for its blocking read to return.
+    brpop_timeout = 0.25
+
+
+class App(celery.Celery):  # type: ignore[misc]
+    def __init__(self, url: str, broker_url: str | None, clock: Callable[[], int]) -> None:
+        backend = f"{__name__}:Backend+{_socket_url(url, 'socket')}"
+        super().__init__("stretto", backend=backend, set_as_current=False, fixups=[])
+        self._broker_url = _socket_url(broker_url or url, "redis+socket")
+        self._ledger_clock = clock
+        self._idle: dict[int, list[kombu.Producer]] = {}
+        on_redis = self._broker_url.startswith(("redis://", "rediss://", "redis+socket://"))
+        self.conf.update(
+            broker_url=self._broker_url,
+            broker_transport=f"{__name__}:Transport" if on_redis else None,
+            broker_connection_retry_on_startup=True,
+            broker_connection_max_retries=None,
+            broker_channel_error_retry=True,
+            broker_transport_options={
+                # The ledger redelivers, so the broker need not track what it has handed out.
+                "ack_emulation": False,
+                "priority_steps": [0],
+                "socket_timeout": 20,
+                "socket_connect_timeout": 2,
+            },
+            result_backend_transport_options={"global_keyprefix": "stretto:celery:"},
+            result_backend_thread_safe=True,
+            redis_max_connections=2**16,
+            redis_socket_timeout=20,
+            task_ignore_result=True,
+            task_default_queue=queue("default"),
+            task_publish_retry_policy={"max_retries": 1, "interval_start": 0},
+            accept_content=["json"],
+            control_exchange="stretto",
+            event_exchange="stretto.events",
+            event_queue_prefix="stretto.events",
+        )
+
+    # Celery lets CELERY_BROKER_URL override any configuration, but that is another app's broker.
+    def connection_for_read(self, url: str | None = None, **options: Any) -> kombu.Connection:
+        return super().connection_for_read(url or self._broker_url, **options)
+
+    def connection_for_write(self, url: str | None = None, **options: Any) -> kombu.Connection:
+        return super().connection_for_write(url or self._broker_url, **options)
+
+    @contextmanager
+    def producer_or_acquire(self, producer: Any = None) -> Iterator[kombu.Producer]:
+        """Kombu's own pool has one limit for the whole process, and stalls threads beyond it."""
+        if producer is not None:
+            yield producer
+            return
+        idle = self._idle.setdefault(os.getpid(), [])
+        try:
+            producer = idle.pop()
+        except IndexError:
+            connection = self.connection_for_write(transport_options={"max_retries": 0})
+            producer = self.amqp.Producer(connection, auto_declare=False)
+        try:
+            yield producer
+        finally:
+            idle.append(producer)
+
+    def send_task(self, *args: Any, headers: Any = None, **options: Any) -> Any:
+        headers = {**(headers or {}), SENT: self._ledger_clock()}
+        return super().send_task(*args, headers=headers, **options)
+
+    def close(self) -> None:
+        for producer in self._idle.pop(os.getpid(), ()):
+            producer.connection.collect()
+        super().close()
+
+
+def _socket_url(url: str, scheme: str) -> str:
+    """Celery spells the URL of a Unix socket differently from redis-py."""
+    if not url.startswith("unix://"):
+        return url
+    return url.replace("unix", scheme, 1).replace("?db=", "?virtual_host=")

@@ -1,0 +1,136 @@
+"""The client for asyncio. Short calls go to a thread; a wait holds only a connection."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable, Mapping
+from typing import Any, Self
+
+import redis.asyncio
+
+from stretto.compose.bundle import Source
+from stretto.compose.catalog import SkillInfo
+from stretto.engine.client.client import Client
+from stretto.engine.client.run import LOOK_EVERY, Run, Vigil, is_last
+from stretto.engine.client.views import RunInfo, Status, StepInfo
+from stretto.engine.ledger import journal
+from stretto.engine.ledger.connection import OPTIONS, key
+from stretto.engine.ledger.journal import Event
+from stretto.skills.options import Duration
+
+
+class AsyncRun:
+    """Mirrors `Run`."""
+
+    def __init__(self, run: Run) -> None:
+        self.id = run.id
+        self._run = run
+
+    def __repr__(self) -> str:
+        return f"<AsyncRun {self.id}>"
+
+    async def status(self) -> Status:
+        return await asyncio.to_thread(self._run.status)
+
+    async def info(self) -> RunInfo:
+        return await asyncio.to_thread(self._run.info)
+
+    async def steps(self) -> list[StepInfo]:
+        return await asyncio.to_thread(self._run.steps)
+
+    async def state(self) -> dict[str, Any]:
+        return await asyncio.to_thread(self._run.state)
+
+    async def cancel(self) -> bool:
+        return await asyncio.to_thread(self._run.cancel)
+
+    async def result(self, timeout: Duration | None = None) -> Any:
+        vigil = Vigil(self._run, timeout)
+        async with self._connect() as client:
+            while not (entries := await self._read(client, "done", "0", vigil.span())):
+                if await asyncio.to_thread(vigil.look):
+                    entries = await self._read(client, "done", "0", 0)
+                    break
+        return await asyncio.to_thread(self._run._output, entries)
+
+    async def events(
+        self, after: str | None = None, *, follow: bool = True
+    ) -> AsyncIterator[Event]:
+        vigil, after, span = Vigil(self._run, None), after or "0", 0.0
+        async with self._connect() as client:
+            while True:
+                entries = await self._read(client, "events", after, span)
+                for entry in entries:
+                    yield (event := Event.of(*entry))
+                    if is_last(event):
+                        return
+                    after = event.id
+                if not entries and (not follow or vigil.ended):
+                    return
+                over = not follow or (not entries and await asyncio.to_thread(vigil.look))
+                span = 0 if over else LOOK_EVERY
+
+    def _connect(self) -> Any:
+        # Per wait, because a connection belongs to one event loop.
+        return redis.asyncio.from_url(self._run._ledger.url, **OPTIONS)
+
+    async def _read(self, client: Any, stream: str, after: str, seconds: float) -> list[Any]:
+        name, block = key("run", self.id, stream), max(1, round(seconds * 1000))
+        try:
+            found = await client.xread({name: after}, count=journal.PAGE, block=block)
+        except redis.RedisError:
+            # The synchronous client knows how to sit through an outage, and what to say of it.
+            return await asyncio.to_thread(self._run._read, stream, after, seconds)
+        return list(found[0][1]) if found else []
+
+
+class AsyncClient:
+    """Mirrors `Client`."""
+
+    def __init__(self, url: str | None = None, *, tenant: str | None = None) -> None:
+        self._client = Client(url, tenant=tenant)
+
+    @property
+    def url(self) -> str:
+        return self._client.url
+
+    async def submit(
+        self,
+        workflow: Source,
+        inputs: Mapping[str, Any] | None = None,
+        *,
+        key: str | None = None,
+        tenant: str | None = None,
+        permissions: Iterable[str] = (),
+    ) -> AsyncRun:
+        run = await asyncio.to_thread(
+            self._client.submit, workflow, inputs, key=key, tenant=tenant, permissions=permissions
+        )
+        return AsyncRun(run)
+
+    async def get(
+        self, id: str | None = None, *, key: str | None = None, tenant: str | None = None
+    ) -> AsyncRun:
+        return AsyncRun(await asyncio.to_thread(self._client.get, id, key=key, tenant=tenant))
+
+    async def runs(
+        self,
+        *,
+        status: str | None = None,
+        workflow: str | None = None,
+        tenant: str | None = None,
+        limit: int = 50,
+    ) -> list[RunInfo]:
+        return await asyncio.to_thread(
+            self._client.runs, status=status, workflow=workflow, tenant=tenant, limit=limit
+        )
+
+    async def skills(self) -> list[SkillInfo]:
+        return await asyncio.to_thread(self._client.skills)
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self._client.close)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()

@@ -1,0 +1,88 @@
+"""Checks a workflow and its inputs, and has the ledger accept them as a run."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from stretto.compose.bundle import Source
+from stretto.compose.catalog import Catalog
+from stretto.compose.check import prepare
+from stretto.compose.errors import InvalidInput, Problem
+from stretto.compose.inputs import bind_inputs
+from stretto.engine import launch
+from stretto.engine.ledger.records import dump
+from stretto.engine.program import Program
+from stretto.engine.services import Services, due_in
+from stretto.engine.steps.outline import Outline
+from stretto.skills.values import plain
+
+_MAX_NAME = 512
+
+
+def check(workflow: Source, inputs: Any, catalog: Catalog) -> tuple[Program, dict[str, Any]]:
+    """Raises `InvalidWorkflow` or `InvalidInput`. It needs no server."""
+    inputs = {} if inputs is None else inputs
+    given = [str(name) for name in inputs] if isinstance(inputs, Mapping) else None
+    bundle = prepare(workflow, catalog, base=Path.cwd(), given=given)
+    if isinstance(inputs, Mapping):
+        inputs = _as_json(inputs)
+    return Program.of(bundle, catalog), bind_inputs(bundle.flows[bundle.main], inputs)
+
+
+def submit(
+    services: Services,
+    workflow: Source,
+    inputs: Mapping[str, Any] | None,
+    key: str | None,
+    tenant: str,
+    permissions: Iterable[str],
+) -> str:
+    """The run's ID."""
+    _check_name("tenant", tenant)
+    if key is not None:
+        _check_name("key", key)
+    granted = sorted({permissions} if isinstance(permissions, str) else set(map(str, permissions)))
+    program, bound = check(workflow, inputs, services.catalog.read())
+    header = launch.first_header(uuid4().hex, program, tenant, granted)
+    outline = Outline(header, program, lambda _: ())
+    fields = {}
+    if key is not None:
+        content = json.dumps([program.bundle.to_data(), bound, granted], sort_keys=True)
+        fields = {
+            "name": key,
+            "idempotency": launch.idempotency_key(tenant, key),
+            "fingerprint": hashlib.sha256(content.encode()).hexdigest(),
+        }
+    values = services.values(header.id)
+    spec = launch.spec(outline, bound, values, **fields)
+    reply = services.ledger.change("submit", run=spec, program=program.text)
+    if reply["id"] != header.id:
+        values.discard()
+    if reply.get("conflict"):
+        cause = f"The key {dump(key)} belongs to run {reply['id']}, which has other content."
+        raise InvalidInput(
+            [Problem(cause, "Use a new key, or submit the same workflow and inputs.")]
+        )
+    services.dispatch(due_in(reply), outline)
+    return str(reply["id"])
+
+
+def _check_name(what: str, name: Any) -> None:
+    if not (isinstance(name, str) and 0 < len(name) <= _MAX_NAME and name.isprintable()):
+        fix = f"Use printable text of 1 to {_MAX_NAME} characters."
+        raise InvalidInput([Problem(f"{name!r:.80} cannot be a run's {what}.", fix)])
+
+
+def _as_json(inputs: Mapping[str, Any]) -> dict[str, Any]:
+    converted, problems = {}, []
+    for name, value in inputs.items():
+        try:
+            converted[name] = plain(value)
+        except ValueError as error:
+            problems.append(Problem(f"The input {name!r} cannot be stored: {error}."))
+    if problems:
+        raise InvalidInput(problems)
+    return converted

@@ -1,0 +1,41 @@
+"""The errors that clients see."""
+
+from stretto.compose.errors import StrettoError
+
+
+class RunFailed(StrettoError):
+    """The run ended in failure."""
+
+    def __init__(self, kind: str, step: str, message: str, type: str = "", traceback: str = ""):
+        super().__init__(kind, step, message, type, traceback)
+        self.kind = kind
+        #: The failed step's `id` or, without one, its path.
+        self.step = step
+        self.message = message
+        #: The class name and the traceback of the exception behind it, if there was one.
+        self.type = type
+        self.traceback = traceback
+
+    def __str__(self) -> str:
+        place = f" at step {self.step}" if self.step else ""
+        return f"{self.kind}{place}: {self.message}"
+
+
+class RunCancelled(StrettoError):
+    """The run was cancelled."""
+
+
+class RunNotFound(StrettoError):
+    """No run has this ID or key."""
+
+
+class Unreachable(StrettoError):
+    """Redis cannot be reached, or cannot take the request."""
+
+
+class InvalidSettings(StrettoError):
+    """A variable or `stretto.toml` holds something that is not a setting's value."""
+
+
+class BlobError(StrettoError):
+    """A large value cannot be stored or found."""

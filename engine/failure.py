@@ -1,0 +1,34 @@
+"""A failure is a value: it is committed, and travels up the tree like a result."""
+
+from dataclasses import dataclass
+
+CANCELLED = "cancelled"
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    kind: str
+    message: str
+    #: The step's `id`, or its path.
+    step: str = ""
+    type: str = ""
+    traceback: str = ""
+    #: The run whose limit is spent. Only that run's own fallback may catch this.
+    spent: str | None = None
+
+    @property
+    def passes_fallbacks(self) -> bool:
+        return self.spent is not None or self.kind == CANCELLED
+
+    @property
+    def visible(self) -> dict[str, str]:
+        """What expressions see as `error`."""
+        type = self.type or self.kind
+        return {"kind": self.kind, "type": type, "message": self.message, "step": self.step}
+
+
+class StepFailed(Exception):
+    """Ends the step that is being taken."""
+
+    def __init__(self, failure: Failure) -> None:
+        self.failure = failure

@@ -1,0 +1,42 @@
+"""Records each call's cost and the guards' decisions. They go with the step's own commit."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from stretto.engine.calls.call import GuardedCall
+from stretto.engine.ledger.records import NANO, UNITS
+from stretto.skills.signals import CallFailed
+
+#: How many of a step's inner calls are listed. All of them count in its cost.
+MAX_LISTED_CALLS = 100
+
+
+def guard(call: GuardedCall, proceed: Callable[[], Any]) -> Any:
+    began, status = time.monotonic(), None
+    try:
+        result = proceed()
+        status = "succeeded"
+    except CallFailed as error:
+        status = error.kind
+        raise
+    finally:
+        _record(call, status, time.monotonic() - began)
+    return result
+
+
+def _record(call: GuardedCall, status: str | None, seconds: float) -> None:
+    spent = {unit: call.spent.get(unit, 0) + call.spent_inside.get(unit, 0) for unit in UNITS}
+    report = {
+        "seconds": round(seconds, 6),
+        "tokens": spent["tokens"],
+        "usd": spent["usd"] / NANO,
+        "guards": call.notes,
+        "calls": call.calls,
+    }
+    call.report = {name: value for name, value in report.items() if value}
+    if caller := call.caller:
+        for unit, amount in spent.items():
+            caller.spent_inside[unit] = caller.spent_inside.get(unit, 0) + amount
+        if status and len(caller.calls) < MAX_LISTED_CALLS:
+            caller.calls.append({"skill": call.declared.name, "status": status, **call.report})

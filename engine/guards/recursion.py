@@ -1,0 +1,43 @@
+"""Bounds how deep calls nest, and how many calls, and how alike, a plan may choose."""
+
+from collections.abc import Callable
+from typing import Any
+
+from stretto.engine.calls.call import GuardedCall
+from stretto.engine.ledger.records import Freedom
+from stretto.skills.signals import Refused
+
+
+def too_deep(limit: int) -> str:
+    return f"Plans and calls are nested more than {limit} deep, the limit `depth`."
+
+
+def guard(call: GuardedCall, proceed: Callable[[], Any]) -> Any:
+    if cause := _cause(call):
+        call.note("recursion", "refused")
+        raise Refused(cause, "recursion")
+    return proceed()
+
+
+def _cause(call: GuardedCall) -> str | None:
+    site, header = call.site, call.site.header
+    if site.depth > header.max_depth:
+        return too_deep(header.max_depth)
+    if site.chooser is None or site.freedom is Freedom.ALL:
+        return None
+    owner, plan = site.chooser
+    reply = call.act(
+        "choose",
+        owner=owner,
+        plan=plan,
+        call=call.key,
+        digest=call.digest[:16],
+        calls=header.max_calls,
+        repeats=header.max_repeats,
+    )
+    causes = {
+        "calls": f"The plan has made {header.max_calls} calls, the limit `calls`.",
+        "repeats": f"The plan keeps calling '{call.declared.name}' with the same arguments: "
+        f"{header.max_repeats} times in a row is the limit `repeats`.",
+    }
+    return causes.get(reply.get("refused", ""))

@@ -1,0 +1,53 @@
+"""Makes a call wait until its skill's `rate` and `concurrency` have room, across all workers."""
+
+from collections.abc import Callable
+from typing import Any
+
+from stretto.compose.hints import nearest
+from stretto.engine.calls.call import GuardedCall
+from stretto.engine.ledger.records import millis
+from stretto.skills.signals import Refused
+
+
+def guard(call: GuardedCall, proceed: Callable[[], Any]) -> Any:
+    gates = _gates(call)
+    if not gates:
+        return proceed()
+    hold, reply = call.take("enter", gates=gates, nested=call.caller is not None)
+    if not reply.get("held"):
+        return proceed()
+    with call.holding(hold):
+        return proceed()
+
+
+def _gates(call: GuardedCall) -> list[dict[str, Any]]:
+    options, name, gates = call.options, call.declared.name, []
+    # A skill that calls itself is already inside its slot.
+    if options.concurrency and all(one.declared is not call.declared for one in call.callers()):
+        gates.append({"name": f"concurrency:{name}", "capacity": options.concurrency, "weight": 1})
+    if options.rate:
+        gates.append(_rate(call))
+    # Steps that were lost together, so often that one of them is likely the cause, run one by one.
+    if call.caller is None and call.site.claim.lost >= call.services.settings.max_losses:
+        gates.append({"name": "suspects", "capacity": 1, "weight": 1})
+    return gates
+
+
+def _rate(call: GuardedCall) -> dict[str, Any]:
+    rate, skill = call.options.rate, call.declared.name
+    name = f"rate:{skill}"
+    if isinstance(rate, str):
+        shared = call.services.settings.rates
+        if rate not in shared:
+            hint = nearest(rate, shared) or "Add it under [rates] in stretto.toml."
+            raise Refused(f"'{skill}' names the rate '{rate}', which is not set. {hint}", "quota")
+        name, rate = f"shared-rate:{rate}", shared[rate]
+    assert rate is not None
+    weight = 1
+    if rate.tokens:
+        weight = call.options.estimate.tokens if call.options.estimate else 0
+        if not 0 < weight <= rate.tokens:
+            message = f"'{skill}' needs an estimate of 1 to {rate.tokens} tokens for its rate."
+            raise Refused(message, "quota")
+    capacity = rate.tokens or rate.calls
+    return {"name": name, "capacity": capacity, "weight": weight, "window": millis(rate.per)}

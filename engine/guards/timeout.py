@@ -1,0 +1,73 @@
+"""Ends an attempt at its timeout, or at the run's time limit if that comes first."""
+
+import signal
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from stretto.engine.calls import threads
+from stretto.engine.calls.call import CutOff, GuardedCall
+
+#: How many seconds a child has to answer the alarm, before the keeper kills it.
+KILL_AFTER = 0.3
+
+
+class Alarm(BaseException):
+    """Interrupts a skill. Not an `Exception`, so that the skill does not swallow it."""
+
+
+def timed_out(call: GuardedCall) -> CutOff:
+    call.note("timeout", "expired")
+    return CutOff(f"It did not end within {call.options.timeout:g} s.", "timeout", "TimeoutError")
+
+
+def guard(call: GuardedCall, proceed: Callable[[], Any]) -> Any:
+    site, seconds = call.site, call.options.timeout
+    if site.claim.deadline and not site.freedom:
+        seconds = min(seconds, (site.claim.deadline - call.services.ledger.now()) / 1000)
+    call.deadline = time.monotonic() + seconds
+    if call.caller:
+        call.deadline = min(call.deadline, call.caller.deadline)
+    if site.host.board.child and threading.current_thread() is threading.main_thread():
+        return _under_alarm(call, proceed)
+    if call.declared.is_async:
+        return proceed()  # Which watches the deadline itself.
+    # A thread cannot be stopped. It is left to finish, and its result is dropped.
+    future = threads.submit(proceed)
+    if not threads.wait(future, call.deadline):
+        raise timed_out(call)
+    return future.result()
+
+
+def _under_alarm(call: GuardedCall, proceed: Callable[[], Any]) -> Any:
+    board, caller = call.site.host.board, call.caller
+    try:
+        try:
+            if caller is None:
+                signal.signal(signal.SIGALRM, _ring)
+                board.limit(call.deadline + KILL_AFTER)
+            _set_alarm(call.deadline)
+            result = proceed()
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+    except Alarm:
+        if caller and time.monotonic() >= caller.deadline:
+            raise
+        raise timed_out(call) from None
+    finally:
+        if caller is None:
+            board.limit(0)
+        elif time.monotonic() < caller.deadline:
+            _set_alarm(caller.deadline)
+    if time.monotonic() >= call.deadline:
+        raise timed_out(call)  # The skill swallowed the alarm.
+    return result
+
+
+def _set_alarm(deadline: float) -> None:
+    signal.setitimer(signal.ITIMER_REAL, min(max(deadline - time.monotonic(), 1e-4), 1e8))
+
+
+def _ring(*_: object) -> None:
+    raise Alarm

@@ -1,0 +1,134 @@
+"""The way to Redis: the ledger's script, its clock, and what to do during an outage."""
+
+import hashlib
+import itertools
+import logging
+import os
+import secrets
+import threading
+import time
+from collections.abc import Callable
+from importlib.resources import files
+from typing import Any, TypeAlias, TypeVar
+
+import redis
+from pydantic_core import from_json, to_json
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from stretto.engine.errors import InvalidSettings, Unreachable
+from stretto.engine.settings import redacted
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+Reply: TypeAlias = dict[str, Any]
+
+#: In the order of their definitions' use.
+_PARTS = "prelude run strand scope fan step gate hold quota breaker choices upkeep main"
+SCRIPT = "\n".join(
+    (files("stretto.engine.ledger") / "lua" / f"{part}.lua").read_text("utf-8")
+    for part in _PARTS.split()
+)
+_SHA = hashlib.sha1(SCRIPT.encode(), usedforsecurity=False).hexdigest()
+
+OPTIONS: dict[str, Any] = {
+    "decode_responses": True,
+    "protocol": 2,
+    "socket_connect_timeout": 2,
+    "socket_timeout": 20,
+    # The default of 100 would stall a pool with more threads than that.
+    "max_connections": 2**16,
+}
+
+
+def key(*parts: str) -> str:
+    return ":".join(("stretto", *parts))
+
+
+class _Caller(threading.local):
+    """Names this thread's requests, so that the script can tell a repeated one."""
+
+    def __init__(self) -> None:
+        self.name = secrets.token_hex(8)
+        self.count = itertools.count()
+
+
+_caller = _Caller()
+os.register_at_fork(after_in_child=_caller.__init__)  # type: ignore[misc]
+
+
+def is_outage(error: BaseException) -> bool:
+    """Whether the same request may succeed later."""
+    if isinstance(error, redis.ConnectionError | redis.TimeoutError):
+        return not isinstance(error, redis.AuthenticationError)
+    passing = ("OOM", "maxmemory", "BUSY", "MISCONF", "READONLY", "read only")
+    return isinstance(error, redis.ResponseError) and any(word in str(error) for word in passing)
+
+
+class Ledger:
+    def __init__(self, url: str, patience: float, client: redis.Redis | None = None) -> None:
+        """`patience` is how many seconds to keep trying through an outage."""
+        self.url = url
+        self.patience = patience
+        try:
+            # Typed loosely: redis-py's hints make every reply a union with an awaitable.
+            self.redis: Any = client or redis.from_url(url, retry=Retry(NoBackoff(), 0), **OPTIONS)
+        except ValueError:
+            raise InvalidSettings(
+                f"'{redacted(url)}' is not a Redis URL. Write it as redis://host:6379/0."
+            ) from None
+        #: Milliseconds added to Redis's clock. Only `stretto.testing` moves it, to skip waits.
+        self.skew = 0
+        self._offset = 0.0
+
+    def now(self) -> int:
+        """Redis's clock in milliseconds, as of the last reply. It is never ahead."""
+        return int(time.monotonic() * 1000 + self._offset)
+
+    def do(self, command: Callable[[Any], T], patience: float | None = None) -> T:
+        """Run commands that are safe to repeat."""
+        patience = self.patience if patience is None else patience
+        began: float | None = None
+        while True:
+            try:
+                return command(self.redis)
+            except redis.AuthenticationError:
+                raise self.unreachable("it refused the password") from None
+            except redis.RedisError as error:
+                if not is_outage(error):
+                    raise
+                if began is None and patience > 60:
+                    log.warning("redis.waiting: %s", error)
+                waited = time.monotonic() - (began := began or time.monotonic())
+                if waited >= patience:
+                    raise self.unreachable(str(error).rstrip(".")) from None
+                time.sleep(min(waited, 0.25))
+
+    def unreachable(self, cause: str) -> Unreachable:
+        return Unreachable(
+            f"Cannot use Redis at {redacted(self.url)}: {cause}. Check the server and STRETTO_URL."
+        )
+
+    def ask(self, op: str, patience: float | None = None, **request: Any) -> Reply:
+        """Call a function of the script that is safe to repeat. Lua takes null for true."""
+        body = to_json({"op": op, "skew": self.skew, **request})
+        reply: Reply = from_json(self.do(lambda client: _evaluate(client, body), patience))
+        self._offset = reply["now"] - time.monotonic() * 1000
+        return reply
+
+    def change(self, op: str, patience: float | None = None, **request: Any) -> Reply:
+        """Call a function of the script once, even if a reply is lost and the call repeated."""
+        return self.ask(
+            op, patience, caller=_caller.name, nonce=f"{next(_caller.count)} ", **request
+        )
+
+    def close(self) -> None:
+        self.redis.close()
+
+
+def _evaluate(client: Any, body: bytes) -> Any:
+    try:
+        return client.execute_command("EVALSHA", _SHA, 0, body)
+    except redis.exceptions.NoScriptError:
+        client.script_load(SCRIPT)
+        return client.execute_command("EVALSHA", _SHA, 0, body)

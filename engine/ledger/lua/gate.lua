@@ -1,0 +1,88 @@
+-- A gate admits `capacity` at once or, if it has a `window`, in any such period. Strands that it
+-- turns away wait in order, holding no worker, and are woken as room appears. Being woken grants
+-- nothing, so a waiter that never comes back costs only the second for which room is kept for it.
+
+local KEPT_FOR = 1000
+
+local function room(name)
+  local gate = fetch(key('gate', name))
+  if not gate then return math.huge, 1 end
+  local used = num(gate.used)
+  if gate.window then
+    local log = gate.key .. ':log'
+    if call('EXISTS', log) == 0 then used = add(gate.key, 'used', -used) end
+    for _, entry in ipairs(call('ZRANGEBYSCORE', log, '-inf', int(now - gate.window))) do
+      used = add(gate.key, 'used', -num(string.match(entry, '^%d+')))
+      call('ZREM', log, entry)
+    end
+  end
+  return (tonumber(gate.capacity) or math.huge) - used, tonumber(gate.weight) or 1
+end
+
+function Gate.pump(name)
+  local waiting, coming = key('gate', name, 'waiting'), key('gate', name, 'woken')
+  if call('EXISTS', waiting) == 1 then
+    call('ZREMRANGEBYSCORE', coming, '-inf', int(now - KEPT_FOR))
+    local free, weight = room(name)
+    local count = math.min(math.floor(free / weight), 100) - call('ZCARD', coming)
+    for _, ref in ipairs(count > 0 and call('ZRANGE', waiting, 0, count - 1) or {}) do
+      Strand.due(Strand.of(ref))
+      call('ZADD', coming, int(now), ref)
+      call('PEXPIRE', coming, KEPT_FOR)
+    end
+  end
+  if call('EXISTS', waiting) == 0 then call('SREM', key('gates'), name) end
+end
+
+function Gate.enqueue(name, strand)
+  if not strand.waited then set(strand, { waited = now }) end
+  call('ZADD', key('gate', name, 'waiting'), int(strand.waited), strand.ref)
+  call('SADD', key('gates'), name)
+  Gate.pump(name)
+end
+
+function Gate.arrive(name, strand)
+  call('ZREM', key('gate', name, 'woken'), strand.ref)
+end
+
+-- `used` must outlive any hold, and a hold may last as long as its step does.
+function Gate.use(name, amount)
+  local gate = key('gate', name)
+  if add(gate, 'used', amount) > 0 then call('PERSIST', gate) else call('PEXPIRE', gate, HOUR) end
+  if amount < 0 then Gate.pump(name) end
+end
+
+local function fits(spec, strand)
+  local gate = { key = key('gate', spec.name) }
+  set(gate, { capacity = spec.capacity, weight = spec.weight, window = spec.window or false })
+  if spec.window or num(call('HGET', gate.key, 'used')) == 0 then
+    call('PEXPIRE', gate.key, int((spec.window or 0) + HOUR))
+  end
+  Gate.arrive(spec.name, strand)
+  -- A newcomer goes behind those who wait. A call inside a skill cannot, as it keeps its worker.
+  local behind = not (req.nested or strand.waited) and call('EXISTS', gate.key .. ':waiting') == 1
+  return not behind and room(spec.name) >= spec.weight
+end
+
+-- Passes all of the gates or none.
+function Op.enter()
+  local strand = Strand.held()
+  if not strand then return { stale = true } end
+  for _, spec in ipairs(req.gates) do
+    if not fits(spec, strand) then return { full = spec.name } end
+  end
+  local slots = {}
+  for _, spec in ipairs(req.gates) do
+    if spec.window then
+      local log = key('gate', spec.name, 'log')
+      add(key('gate', spec.name), 'used', spec.weight)
+      call('ZADD', log, int(now), int(spec.weight) .. ' ' .. req.hold)
+      call('PEXPIRE', log, int(spec.window))
+    else
+      Gate.use(spec.name, 1)
+      slots[#slots + 1] = spec.name
+    end
+  end
+  if #slots > 0 then Hold.take(strand, { kind = 'slots', gates = slots }) end
+  return { held = #slots > 0 }
+end

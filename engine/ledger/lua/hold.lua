@@ -1,0 +1,40 @@
+-- What guards take is recorded on the strand, so that it is given back however the step ends.
+-- A verdict is 'succeeded', 'failed', 'timeout', 'postponed' (the skill asked to be run again),
+-- 'unused' (it never started) or 'abandoned' (its worker was lost, or it was cancelled).
+
+local release = {}
+
+function Hold.take(strand, hold)
+  call('HSET', Strand.key(strand, 'holds'), req.hold, cjson.encode(hold))
+  if not strand.holds then set(strand, { holds = 1 }) end
+end
+
+function Hold.get(strand, id)
+  local text = call('HGET', Strand.key(strand, 'holds'), id)
+  return text and cjson.decode(text)
+end
+
+function Hold.all(strand)
+  local holds = strand.holds and call('HVALS', Strand.key(strand, 'holds')) or {}
+  for i, text in ipairs(holds) do holds[i] = cjson.decode(text) end
+  return holds
+end
+
+function Hold.release_all(strand, verdict)
+  if not strand.holds then return end
+  for _, hold in ipairs(Hold.all(strand)) do release[hold.kind](hold, verdict) end
+  call('DEL', Strand.key(strand, 'holds'))
+  set(strand, { holds = false })
+end
+
+function Op.release()
+  local strand = Strand.held()
+  local hold = strand and Hold.get(strand, req.hold)
+  if not hold then return end
+  call('HDEL', Strand.key(strand, 'holds'), req.hold)
+  release[hold.kind](hold, req.verdict)
+end
+
+function release.slots(hold)
+  for _, name in ipairs(hold.gates) do Gate.use(name, -1) end
+end

@@ -1,0 +1,16 @@
+-- A caller that lost a reply sends the same request again, and gets the same answer.
+local slot = req.caller and key('reply', req.caller)
+if slot then
+  local last = call('GET', slot)
+  if last and string.sub(last, 1, #req.nonce) == req.nonce then
+    return string.sub(last, #req.nonce + 1)
+  end
+end
+
+local reply = Op[req.op]() or {}
+reply.now = now
+if #own > 0 then reply.own = own end
+if #woken > 0 then reply.woken = woken end
+local text = cjson.encode(reply)
+if slot then call('SET', slot, req.nonce .. text, 'EX', 600) end
+return text

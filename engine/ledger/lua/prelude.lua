@@ -1,0 +1,94 @@
+-- The ledger is one script: this file, the others beside it, then main.lua. A request names
+-- one function of `Op`. Times are milliseconds on Redis's clock, money is nano-dollars, and
+-- values, cursors and outcomes are text that only Python reads.
+--
+-- Every key begins with "stretto:". R is a run's ID, S a strand's, and a *ref* is "R|S".
+--
+--   run:R              hash    status, usage and the run's fixed header
+--   run:R:events       stream  events, with each step's result and writes: the journal
+--   run:R:done         stream  one entry, added at the end, for clients to block on
+--   run:R:blobs        hash    large values by digest, shared with child runs
+--   run:R:plans        hash    the steps that planners returned, by path
+--   run:R:choices      hash    the calls that plans have chosen
+--   run:R:strand:S     hash    where a strand is, and who holds it
+--   run:R:scope:S      hash    its state and its undo records
+--   run:R:holds:S      hash    what its guards have taken
+--   run:R:fan:S        hash    the fan-out that it waits for: entries, items, outcomes
+--   run:R:open:S       set     that fan-out's branches that have not ended
+--   program:DIGEST     hash    a pinned definition, and how many runs use it
+--   key:TENANT:KEY     string  the run that an idempotency key names
+--   runs               zset    run IDs, by time of submission
+--   unarchived         zset    ended runs, by when a keeper may next copy them to history
+--   expiring           zset    archived runs, by when they leave Redis
+--   due:POOL           zset    the agenda: refs of unclaimed strands, by when they fell due
+--   queues             hash    per pool, when the newest message yet delivered was sent
+--   timers, deadlines  zset    waiting refs, and runs with a time limit, by time
+--   workers            zset    worker IDs, by last heartbeat
+--   pools              hash    per worker, the pools that it serves
+--   claims:WORKER      hash    ref -> holder
+--   stops:WORKER       set     holders that have been asked to stop
+--   reply:CALLER       string  a thread's last reply, in case it was lost on the way
+--   gates              set     names of the gates that have waiters
+--   gate:NAME          hash    capacity and use; beside it :waiting, :woken and :log zsets
+--   quota:TENANT:N     hash    a tenant's usage in window N
+--   breaker:SKILL      hash    failures in a row, and the probe
+--   cache:DIGEST       string  a skill's result
+--   store:TENANT       hash    `ctx.store`
+--   catalog            hash    the skills and reducers that workers have published
+--   history            hash    which database holds the history
+
+local call = redis.call
+local req = cjson.decode(ARGV[1])
+local clock = call('TIME')
+local now = clock[1] * 1000 + math.floor(clock[2] / 1000) + (req.skew or 0)
+
+local CONTROL = 'control'
+local HOUR = 3600000
+local Op, Run, Strand, Scope, Fan, Gate, Hold = {}, {}, {}, {}, {}, {}, {}
+
+-- What fell due during this call, and so needs a message: the caller's `own` next work, which
+-- it may carry on with, and whatever else was `woken`.
+local own, woken = {}, {}
+
+local function key(...)
+  return 'stretto:' .. table.concat({ ... }, ':')
+end
+
+-- Lua writes large numbers with an exponent, which Redis does not take for an integer.
+local function int(number)
+  return string.format('%.0f', number + 0)
+end
+
+local function num(text)
+  return tonumber(text) or 0
+end
+
+-- A hash as a table that knows its key, or nil. An empty field counts as absent.
+local function fetch(name)
+  local flat = call('HGETALL', name)
+  if #flat == 0 then return nil end
+  local record = { key = name }
+  for i = 1, #flat, 2 do
+    if flat[i + 1] ~= '' then record[flat[i]] = flat[i + 1] end
+  end
+  return record
+end
+
+-- Writes fields to a record and to its hash. False clears one.
+local function set(record, fields)
+  local flat = {}
+  for field, value in pairs(fields) do
+    record[field] = value or nil
+    flat[#flat + 1] = field
+    flat[#flat + 1] = type(value) == 'number' and int(value) or value or ''
+  end
+  call('HSET', record.key, unpack(flat))
+end
+
+local function add(name, field, amount)
+  return call('HINCRBY', name, field, amount == 0 and '0' or int(amount))
+end
+
+local function up_to(name, time, limit)
+  return call('ZRANGEBYSCORE', name, '-inf', int(time), 'LIMIT', 0, limit)
+end

@@ -1,0 +1,51 @@
+-- A strand's state. For each key K, its hash may have:
+--   v:K     a value
+--   n:K     how many batches of updates there are, each in u:K:1, u:K:2, ...
+--   f:K     how many of those the value already includes
+-- Undo records are in undo:0, undo:1, ...
+
+function Scope.write(strand, cells)
+  local scope = Strand.key(strand, 'scope')
+  for _, cell in ipairs(cells) do
+    local name, value, updates = cell[1], cell[2], cell[3]
+    local count = updates and add(scope, 'n:' .. name, 1) or call('HGET', scope, 'n:' .. name)
+    if updates then call('HSET', scope, 'u:' .. name .. ':' .. int(count), updates) end
+    if value then call('HSET', scope, 'v:' .. name, value) end
+    if value and count then call('HSET', scope, 'f:' .. name, int(count)) end
+  end
+end
+
+function Scope.write_undos(strand, first, records)
+  for i, record in ipairs(records) do
+    call('HSET', Strand.key(strand, 'scope'), 'undo:' .. int(first + i - 1), record)
+  end
+end
+
+-- Per key: the nearest value in a chain of scopes, and the batches after it, newest first.
+function Op.read()
+  local found = {}
+  for i, name in ipairs(req.names) do
+    local value, batches = false, {}
+    for _, id in ipairs(req.scopes) do
+      local scope = key('run', req.run, 'scope', id)
+      local cell = call('HMGET', scope, 'v:' .. name, 'n:' .. name, 'f:' .. name)
+      for n = num(cell[2]), num(cell[3]) + 1, -1 do
+        batches[#batches + 1] = call('HGET', scope, 'u:' .. name .. ':' .. int(n))
+      end
+      value = cell[1]
+      if value then break end
+    end
+    found[i] = { value or false, table.concat(batches, '\0') }
+  end
+  return { found = found }
+end
+
+function Op.names()
+  local names = {}
+  for _, id in ipairs(req.scopes) do
+    for _, field in ipairs(call('HKEYS', key('run', req.run, 'scope', id))) do
+      names[#names + 1] = string.match(field, '^[vn]:(.*)$')
+    end
+  end
+  return { names = names }
+end

@@ -1,0 +1,86 @@
+-- Claim and commit: the two calls that move a run.
+
+function Op.claim()
+  if req.sent and req.sent > num(call('HGET', key('queues'), req.queue)) then
+    call('HSET', key('queues'), req.queue, int(math.min(req.sent, now)))
+  end
+  local run = Run.get(req.run)
+  Run.check_time(run)
+  local strand = Strand.get(run, req.strand)
+  if not strand or strand.state ~= 'due' or (strand.at or '') ~= req.at then
+    if run then Run.loosen(run) end
+    return {}
+  end
+  -- A worker that was given up for dead must be on the list, or its claims would never be freed.
+  call('ZADD', key('workers'), 'NX', int(now), Strand.worker(req.holder))
+  if not run.started then
+    set(run, { status = 'running', started = now })
+    Run.emit(run, 'run', '', 0, 'running', '{}')
+  end
+  local claim = Strand.hold(strand)
+  if strand.fan then Fan.fill(Strand.get(run, strand.parent or '')) end
+  return { claim = claim, header = run.header }
+end
+
+local function has_backlog(pool)
+  return #up_to(key('due', pool), now - req.yield_after, 1) > 0
+end
+
+-- The caller runs ahead if the step is for one of its pools and, once its slice is spent, only
+-- while no other work is kept waiting.
+local function proceed(strand)
+  local ahead = req.pools[strand.pool]
+  if ahead and req.yield_after then
+    for pool in pairs(req.pools) do ahead = ahead and not has_backlog(pool) end
+  end
+  if ahead then return Strand.hold(strand) end
+  Strand.due(strand, nil, own)
+end
+
+local Move = { go = proceed, fork = Fan.fork }
+
+function Move.wait(strand, move)
+  if move.attempt then set(strand, { attempt = move.attempt, verdict = false }) end
+  if move.pool then set(strand, { pool = move.pool }) end
+  Strand.wait(strand, move.reason, move.time or (move.delay and now + move.delay), move.gate)
+end
+
+function Move.call(strand, move)
+  Strand.suspend(strand, 'calling')
+  set(strand, { child = move.run.id })
+  Run.create(move.run, own)
+end
+
+function Move.close(strand, move)
+  local successor = Fan.close(strand, move)
+  return successor and proceed(successor)
+end
+
+function Move.finish(strand, move)
+  Strand.remove(strand)
+  Run.finish(strand.run, move.status, move.result, move.failure, own)
+end
+
+function Op.commit()
+  Run.check_time(Run.get(req.run))
+  local strand = Strand.held()
+  if not strand then return { stale = true } end
+  -- The caller must work out its commit again, knowing of the stop.
+  if strand.stop ~= req.stop then return { stop = strand.stop } end
+
+  local run, move = strand.run, req.move
+  if req.stop then call('SREM', key('stops', Strand.worker(req.holder)), req.holder) end
+  Hold.release_all(strand, 'abandoned')
+  Scope.write(strand, req.cells)
+  if req.undos then Scope.write_undos(strand, req.undos.first, req.undos.records) end
+  if req.plan then call('HSET', run.key .. ':plans', req.plan.at, req.plan.steps) end
+  if req.undoable then set(run, { undoable = 1 }) end
+  if req.untimed then call('ZREM', key('deadlines'), run.id) end
+  if req.joined then call('UNLINK', Strand.key(strand, 'fan')) end
+  if req.stopped then set(strand, { stop = false }) end
+  for _, event in ipairs(req.events) do Run.emit(run, 'step', unpack(event)) end
+  if req.cursor ~= strand.cursor then set(strand, { cursor = req.cursor }) end
+  if move.target then Strand.place(strand, move.target) end
+  local claim = Move[move.kind](strand, move)
+  return { claim = claim, loose = run.loose and true }
+end

@@ -1,0 +1,154 @@
+-- A strand is one line of execution: a run's own, or one branch's. It is at one position, in
+-- one of these states:
+--
+--   due ──claim──▶ held ──commit──▶ held (run-ahead), due, or gone (it ended)
+--    ▲              ├──▶ waiting ──timer or gate──┐
+--    │              ├──▶ forked ──branches end────┤
+--    │              ├──▶ calling ──child ends─────┤
+--    └──────────────┴──holder lost────────────────┘
+
+local strands = {}
+
+local function identify(strand, run, id)
+  strand.run, strand.id, strand.ref = run, id, run.id .. '|' .. id
+  strands[strand.ref] = strand
+  return strand
+end
+
+function Strand.key(strand, part)
+  return strand.run.key .. ':' .. part .. ':' .. strand.id
+end
+
+function Strand.get(run, id)
+  if not run then return nil end
+  local known = strands[run.id .. '|' .. id]
+  if known then return known end
+  local strand = fetch(run.key .. ':strand:' .. id)
+  return strand and identify(strand, run, id)
+end
+
+function Strand.of(ref)
+  local run, id = string.match(ref, '^(.-)|(.*)$')
+  return Strand.get(Run.get(run), id)
+end
+
+-- The request's strand, if the caller still holds it there. This is the fence.
+function Strand.held()
+  local strand = Strand.get(Run.get(req.run), req.strand)
+  if strand and strand.holder == req.holder and (strand.at or '') == req.at then return strand end
+end
+
+function Strand.worker(holder)
+  return (string.match(holder, '^[^/]*'))
+end
+
+function Strand.place(strand, target)
+  set(strand, { at = target.at, pool = target.pool, label = target.label or false,
+    counts = target.counts and 1 or false, attempt = 1, lost = false, verdict = false,
+    waited = false, returned = false })
+end
+
+function Strand.new(run, id, target)
+  local strand = identify({ key = run.key .. ':strand:' .. id }, run, id)
+  Strand.place(strand, target)
+  return strand
+end
+
+-- Takes the strand out of whichever index its state put it in.
+local function leave(strand)
+  if strand.state == 'due' then
+    call('ZREM', key('due', strand.queue), strand.ref)
+    if strand.fan then add(strand.fan, 'queued', -1) end
+  elseif strand.state == 'held' then
+    call('HDEL', key('claims', Strand.worker(strand.holder)), strand.ref)
+  elseif strand.state == 'waiting' then
+    call('ZREM', strand.gate and key('gate', strand.gate, 'waiting') or key('timers'), strand.ref)
+  end
+end
+
+function Strand.due(strand, queue, list)
+  leave(strand)
+  queue = queue or strand.pool
+  set(strand, { state = 'due', holder = false, queue = queue, since = now, suspected = false })
+  call('ZADD', key('due', queue), int(now), strand.ref)
+  call('HSETNX', key('queues'), queue, 0)
+  if strand.fan then add(strand.fan, 'queued', 1) end
+  table.insert(list or woken, { strand.run.id, strand.id, strand.at or '', queue })
+end
+
+-- For 'forked' and 'calling', which only the end of other work can wake.
+function Strand.suspend(strand, state)
+  leave(strand)
+  set(strand, { state = state, holder = false })
+end
+
+function Strand.wait(strand, reason, time, gate)
+  leave(strand)
+  set(strand, { state = 'waiting', holder = false, reason = reason, wake = time or false,
+    gate = gate or false })
+  if gate then
+    Gate.enqueue(gate, strand)
+  else
+    call('ZADD', key('timers'), int(time), strand.ref)
+  end
+end
+
+-- Gives the strand to the caller, and tells it what it needs to take the step.
+function Strand.hold(strand)
+  local run, waited = strand.run, 0
+  if strand.state ~= 'held' then
+    if strand.state == 'due' then waited = now - strand.since end
+    leave(strand)
+    set(strand, { state = 'held', holder = req.holder, repairs = false })
+    call('HSET', key('claims', Strand.worker(req.holder)), strand.ref, req.holder)
+  end
+  local exhausted
+  if strand.counts and not strand.stop then
+    exhausted = Run.count_step(run)
+    if not exhausted then set(strand, { counts = false }) end
+  end
+  if strand.label and not (exhausted or strand.stop or strand.verdict) then
+    Run.emit(run, 'step', strand.at, strand.attempt, 'running', strand.label)
+  end
+  return { strand = strand.id, at = strand.at or '', attempt = num(strand.attempt), waited = waited,
+    lost = tonumber(strand.lost), verdict = strand.verdict, stop = strand.stop,
+    exhausted = exhausted, returned = strand.returned, deadline = tonumber(run.deadline),
+    parent = strand.parent, fresh = not strand.cursor or nil,
+    cursor = strand.cursor or (strand.fan and call('HGET', strand.fan, 'seed')) or '{}' }
+end
+
+function Strand.remove(strand)
+  leave(strand)
+  strands[strand.ref] = nil
+  call('UNLINK', strand.key, Strand.key(strand, 'fan'))
+  if strand.fan then
+    call('UNLINK', Strand.key(strand, 'scope'))
+    call('SREM', strand.siblings, strand.id)
+  end
+end
+
+function Strand.signal(holder)
+  local stops = key('stops', Strand.worker(holder))
+  call('SADD', stops, holder)
+  call('PEXPIRE', stops, HOUR)
+end
+
+-- Stops a strand and all below it. One with nothing to undo or report just goes; any other is
+-- woken in the control queue to unwind, since its own pool may have no worker.
+function Strand.stop(strand, reason)
+  local run = strand.run
+  if strand.stop ~= 'cancelled' then set(strand, { stop = reason }) end
+  Run.loosen(run)
+  local busy = Fan.stop(strand)
+  if strand.child then Strand.stop(Strand.get(Run.get(strand.child), ''), 'cancelled') end
+  if strand.state == 'held' then return Strand.signal(strand.holder) end
+  if busy or strand.child then return end
+
+  local begun = strand.cursor or strand.lost or strand.verdict
+  if (run.undoable and begun) or strand.stop ~= 'cancelled' then
+    if strand.state ~= 'due' or strand.queue ~= CONTROL then Strand.due(strand, CONTROL) end
+  else
+    Strand.remove(strand)
+    if not strand.fan then Run.finish(run, 'cancelled') end
+  end
+end

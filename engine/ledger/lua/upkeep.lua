@@ -1,0 +1,90 @@
+-- The keeper's duties. Each is safe to run in every worker at once.
+
+local BATCH = 200
+
+function Op.beat()
+  call('ZADD', key('workers'), int(now), req.worker)
+  local known = call('HSET', key('pools'), req.worker, req.pools) == 0
+  local late = call('ZRANGEBYSCORE', key('workers'), '-inf', int(now - req.late), 'WITHSCORES')
+  return { known = known, late = late, claims = call('HGETALL', key('claims', req.worker)) }
+end
+
+local function earliest(name)
+  return tonumber(call('ZRANGE', name, 0, 0, 'WITHSCORES')[2])
+end
+
+-- Fires timers and deadlines, opens gates, and says when there will next be something to do.
+function Op.wake()
+  for _, ref in ipairs(up_to(key('timers'), now, BATCH)) do Strand.due(Strand.of(ref)) end
+  for _, id in ipairs(up_to(key('deadlines'), now, BATCH)) do Run.time_out(id) end
+  for _, name in ipairs(call('SMEMBERS', key('gates'))) do Gate.pump(name) end
+  local overdue = {}
+  for _, pool in ipairs(call('HKEYS', key('queues'))) do
+    if (earliest(key('due', pool)) or now) < now - req.grace then overdue[#overdue + 1] = pool end
+  end
+  return { timer = earliest(key('timers')), deadline = earliest(key('deadlines')),
+    gated = call('SCARD', key('gates')) > 0, overdue = overdue }
+end
+
+-- Queues are first in, first out. So work is lost if the queue is empty, or has delivered
+-- something sent well after the work fell due, and if it is still unclaimed a little later.
+function Op.repair()
+  local passed = req.empty and now or num(call('HGET', key('queues'), req.pool))
+  for _, ref in ipairs(up_to(key('due', req.pool), passed - req.grace, 5 * BATCH)) do
+    local strand = Strand.of(ref)
+    local repairs = num(strand.repairs)
+    if not strand.suspected then
+      set(strand, { suspected = now })
+    elseif now - strand.suspected >= req.grace * 2 ^ math.min(repairs, 5) then
+      set(strand, { repairs = repairs + 1 })
+      add(strand.run.key, 'repairs', 1)
+      Run.loosen(strand.run)
+      Strand.due(strand, strand.queue)
+    end
+  end
+end
+
+-- Frees claims that were lost together. A strand is blamed for its losses only when no other is
+-- under the same suspicion; until then it runs apart from other suspects.
+local function reclaim(claims, verdict)
+  local freed, suspects = {}, 0
+  for ref, holder in pairs(claims) do
+    local strand = Strand.of(ref)
+    if strand and strand.holder == holder then
+      freed[#freed + 1] = strand
+      if num(strand.lost) + 1 >= req.losses then suspects = suspects + 1 end
+    end
+  end
+  for _, strand in ipairs(freed) do
+    Hold.release_all(strand, verdict)
+    Strand.signal(strand.holder)
+    Run.loosen(strand.run)
+    if verdict == 'timeout' then
+      set(strand, { verdict = 'timeout' })
+    else
+      if strand.label then
+        Run.emit(strand.run, 'step', strand.at, strand.attempt, 'lost', strand.label)
+      end
+      local lost = num(strand.lost) + 1
+      local blamed = lost >= req.losses and (suspects == 1 or lost >= 2 * req.losses)
+      set(strand, { lost = lost, attempt = strand.attempt + 1, verdict = blamed and 'killer' })
+    end
+    Strand.due(strand, strand.stop and CONTROL)
+  end
+  return { freed = #freed }
+end
+
+function Op.reclaim()
+  return reclaim(req.claims, req.verdict)
+end
+
+-- Takes a worker off the list, unless it has been heard from since the caller judged it.
+function Op.bury()
+  local beat = call('ZSCORE', key('workers'), req.worker)
+  if req.beat and tonumber(beat) ~= req.beat then return { freed = 0 } end
+  local flat, claims = call('HGETALL', key('claims', req.worker)), {}
+  for i = 1, #flat, 2 do claims[flat[i]] = flat[i + 1] end
+  call('ZREM', key('workers'), req.worker)
+  call('HDEL', key('pools'), req.worker)
+  return reclaim(claims, 'abandoned')
+end

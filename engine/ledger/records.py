@@ -1,0 +1,133 @@
+"""What the ledger's script and Python tell each other."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+from stretto.compose.errors import StrettoError
+
+#: The version of everything stored for a run.
+FORMAT = 1
+CONTROL = "control"
+UNITS = ("tokens", "usd")
+#: Dollars are counted in billionths, so that sums are exact.
+NANO = 10**9
+
+
+def dump(value: Any) -> str:
+    """JSON in ASCII, which carries any text, however broken, through Lua."""
+    return _encode(value)
+
+
+_encode = json.JSONEncoder(separators=(",", ":"), default=asdict).encode
+
+
+def millis(seconds: float) -> int:
+    # Capped at about 300 years, so that a sum with the clock stays an exact integer in Lua.
+    return round(min(seconds, 1e10) * 1000)
+
+
+def nanos(usd: float) -> int:
+    return round(min(usd, 1e9) * NANO)
+
+
+def budget(tokens: int | None, usd: float | None) -> dict[str, int]:
+    """The limits that are set, in the ledger's units."""
+    limits = {"tokens": tokens, "usd": None if usd is None else nanos(usd)}
+    return {unit: limit for unit, limit in limits.items() if limit is not None}
+
+
+class NewerFormat(StrettoError):
+    """Something was stored by a later version of Stretto."""
+
+
+class Freedom(IntEnum):
+    """Which limits a step is free of."""
+
+    NONE = 0
+    TIME_AND_STEPS = 1
+    ALL = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    """What never changes about a run."""
+
+    id: str
+    program: str
+    flow: str
+    tenant: str
+    permissions: list[str]
+    #: For this run and its ancestors, outermost first: the ID, and the limit of each unit.
+    budgets: list[tuple[str, dict[str, int]]]
+    max_depth: int
+    max_calls: int
+    max_repeats: int
+    # A child takes the rest from the step that called it.
+    lineage: list[tuple[str, str]] = field(default_factory=list)
+    depth: int = 0
+    chooser: tuple[str, str] | None = None
+    freedom: int = Freedom.NONE
+    format: int = FORMAT
+
+    @property
+    def family(self) -> str:
+        """The ID of the run that was submitted."""
+        return self.budgets[0][0]
+
+    @classmethod
+    def parse(cls, text: str) -> "Header":
+        fields = json.loads(text)
+        if fields["format"] > FORMAT:
+            raise NewerFormat("This run was stored by a newer Stretto. Upgrade this one.")
+        return cls(**fields)
+
+
+class Due(NamedTuple):
+    """A step that needs a message."""
+
+    run: str
+    strand: str
+    at: str
+    pool: str
+
+
+class Fence(NamedTuple):
+    """Proves a claim: the ledger refuses it once the strand has moved, or has another holder."""
+
+    run: str
+    strand: str
+    at: str
+    holder: str
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """The right to take one step."""
+
+    strand: str
+    at: str
+    attempt: int
+    cursor: str
+    #: The strand that waits for this one, if it is a branch.
+    parent: str = ""
+    #: Milliseconds spent in the queue.
+    waited: int = 0
+    #: Whether the strand has yet to commit anything.
+    fresh: bool = False
+    #: How many times a worker was lost while it held this step.
+    lost: int = 0
+    #: `timeout` if the last attempt was killed, `killer` if the step is blamed for its losses.
+    verdict: str | None = None
+    #: `cancelled` or `time`, if the strand must unwind.
+    stop: str | None = None
+    #: The run whose `steps` limit refused this one.
+    exhausted: str | None = None
+    #: A child run's status, a space, and its output or failure.
+    returned: str | None = None
+    deadline: int | None = None
+
+
+class Stale(BaseException):
+    """The claim has been taken away. Not an `Exception`, so that no skill or guard swallows it."""

@@ -1,0 +1,112 @@
+"""Values as the ledger holds them: a *ref* is the JSON itself or, if that is large, `@where`."""
+
+import hashlib
+import json
+import time
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar
+
+from stretto.engine.errors import BlobError
+from stretto.engine.ledger.connection import Ledger, key
+from stretto.skills.values import to_json
+
+T = TypeVar("T")
+#: Never holds a line break, so refs are joined with one.
+Ref: TypeAlias = str
+
+NULL: Ref = "null"
+INLINE_BYTES = 64 * 1024
+
+
+class Values:
+    """Stores and loads the values of one run and its children."""
+
+    def __init__(self, ledger: Ledger, family: str, blob_url: str | None) -> None:
+        self._ledger = ledger
+        self._family = family
+        self._blob_url = blob_url
+        # A large result is usually wanted again at once, by the state.
+        self._latest: tuple[Ref, Any] = (NULL, None)
+
+    def store(self, value: Any) -> Ref:
+        """Raises `ValueError` for a value that is too large."""
+        text = to_json(value)
+        if len(text) * 4 <= INLINE_BYTES or len(data := text.encode()) <= INLINE_BYTES:
+            return text
+        digest = hashlib.sha256(data).hexdigest()
+        if self._blob_url:
+            _patiently(lambda: self._write_file(digest, data))
+            ref = f"@file:{digest}"
+        else:
+            self._ledger.do(lambda client: self._write_field(client, digest, data))
+            self._ledger.ask("adopt_blobs", run=self._family)
+            ref = f"@redis:{digest}"
+        self._latest = (ref, value)
+        return ref
+
+    def load(self, ref: Ref) -> Any:
+        """The value, which the caller must not change."""
+        return self._latest[1] if ref == self._latest[0] else json.loads(self.text(ref))
+
+    def text(self, ref: Ref) -> str:
+        if not ref.startswith("@"):
+            return ref
+        place, digest = ref.split(":")
+        if place == "@file":
+            return _patiently(lambda: self._read_file(digest))
+        blobs = key("run", self._family, "blobs")
+        text: str | None = self._ledger.do(lambda client: client.hget(blobs, digest))
+        if text is None:
+            raise BlobError("A large value of this run is no longer in Redis.")
+        return text
+
+    def discard(self) -> None:
+        """Delete what was stored for a run that never came to be."""
+        if self._latest[0] != NULL and self._blob_url:
+            self.delete_files()
+        elif self._latest[0] != NULL:
+            self._ledger.do(lambda client: client.unlink(key("run", self._family, "blobs")))
+
+    def delete_files(self) -> None:
+        system, folder = self._folder()
+        if system.exists(folder):
+            system.rm(folder, recursive=True)
+
+    def _write_field(self, client: Any, digest: str, data: bytes) -> None:
+        blobs = key("run", self._family, "blobs")
+        if not client.hexists(blobs, digest):
+            client.hset(blobs, digest, data)
+
+    def _write_file(self, digest: str, data: bytes) -> None:
+        system, folder = self._folder()
+        path = f"{folder}/{digest}"
+        # A file of another size was cut short by a crash.
+        if not system.exists(path) or system.size(path) != len(data):
+            system.makedirs(folder, exist_ok=True)
+            system.pipe_file(path, data)
+
+    def _read_file(self, digest: str) -> str:
+        system, folder = self._folder()
+        return str(system.cat_file(f"{folder}/{digest}"), "utf-8")
+
+    def _folder(self) -> tuple[Any, str]:
+        if not self._blob_url:
+            raise BlobError("This run's large values are in a blob store. Set STRETTO_BLOB_URL.")
+        import fsspec
+
+        system, root = fsspec.url_to_fs(self._blob_url)
+        return system, f"{root.rstrip('/')}/{self._family}"
+
+
+def _patiently(action: Callable[[], T]) -> T:
+    for delay in (0.1, 0.5, 2):
+        try:
+            return action()
+        except FileNotFoundError:
+            break
+        except OSError:
+            time.sleep(delay)
+    try:
+        return action()
+    except OSError as error:
+        raise BlobError(f"The blob store failed: {error}. Check STRETTO_BLOB_URL.") from error

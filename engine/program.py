@@ -1,0 +1,78 @@
+"""What a run pins: its workflows, and the pools of the skills that they name."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from stretto.compose.bundle import Bundle
+from stretto.compose.catalog import Catalog
+from stretto.compose.nodes import Flow, Node, Plan, SkillStep, templates, walk
+from stretto.engine.ledger.records import FORMAT, dump
+
+
+class Pin(NamedTuple):
+    pool: str
+    #: The parameters that may be filled from the state, by name.
+    required: list[str]
+
+
+def _nodes(flow: Flow) -> Iterator[Node]:
+    return walk((*flow.steps, *(flow.fallback or ())))
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    bundle: Bundle
+    pins: Mapping[str, Pin]
+
+    @classmethod
+    def of(cls, bundle: Bundle, catalog: Catalog) -> "Program":
+        names: set[str] = set()
+        for node in (node for flow in bundle.flows.values() for node in _nodes(flow)):
+            if isinstance(node, SkillStep):
+                names.add(node.skill)
+            elif isinstance(node, Plan):
+                names.update((node.planner, *node.among))
+        used = (catalog.skills[name] for name in sorted(names & catalog.skills.keys()))
+        return cls(bundle, {info.name: Pin(info.pool, info.required) for info in used})
+
+    @classmethod
+    def parse(cls, text: str) -> "Program":
+        stored = json.loads(text)
+        pins = {name: Pin(*pin) for name, pin in stored["pins"].items()}
+        return cls(Bundle.from_data(stored["bundle"]), pins)
+
+    @cached_property
+    def text(self) -> str:
+        return dump({"format": FORMAT, "bundle": self.bundle.to_data(), "pins": self.pins})
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.text.encode()).hexdigest()
+
+    @cached_property
+    def pools(self) -> set[str]:
+        """Every pool that a run of it could need."""
+        nodes = (node for flow in self.bundle.flows.values() for node in _nodes(flow))
+        named = {node.pool for node in nodes if isinstance(node, SkillStep) and node.pool}
+        return named | {pin.pool for pin in self.pins.values()}
+
+    @cached_property
+    def undoable(self) -> frozenset[str]:
+        """The workflows that have an `undo`."""
+        flows = self.bundle.flows
+        return frozenset(key for key in flows if any(node.undo for node in _nodes(flows[key])))
+
+    @cached_property
+    def listing_skills(self) -> frozenset[str]:
+        """The workflows that may read `run.skills_called`. The others do not pay to keep it."""
+
+        def may_read(flow: Flow) -> bool:
+            used = [flow.output, *(one for node in _nodes(flow) for one in templates(node))]
+            plans = any(isinstance(node, Plan) for node in _nodes(flow))
+            return plans or any(one and "run" in one.names for one in used)
+
+        return frozenset(key for key, flow in self.bundle.flows.items() if may_read(flow))

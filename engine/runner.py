@@ -1,0 +1,123 @@
+"""One task's work: claim a step, take it, commit it, and run ahead while the time slice lasts."""
+
+import logging
+import time
+from dataclasses import replace
+from typing import Any
+
+from stretto.engine.canvas.compiler import Canvas, Chord, link
+from stretto.engine.host import Host
+from stretto.engine.ledger.connection import Reply
+from stretto.engine.ledger.records import Claim, Due, Stale
+from stretto.engine.services import chain_for, due_in
+from stretto.engine.steps import commit
+from stretto.engine.steps.advance import advance
+from stretto.engine.steps.fans import Fan
+from stretto.engine.steps.moves import End, Fork, Go, Move
+from stretto.engine.steps.outline import Outline
+from stretto.engine.steps.positions import strand_of
+from stretto.engine.steps.strand import Strand
+
+log = logging.getLogger(__name__)
+
+#: On a pool of threads, a task keeps its slot until other work has waited this many milliseconds.
+YIELD_AFTER = 250
+
+
+class Runner:
+    def __init__(self, host: Host, holder: str, member: bool = False) -> None:
+        self._host = host
+        self._services = host.services
+        self._holder = holder
+        #: Whether the task still carries the branch that it is counted for in a chord.
+        self.member = member
+        self._slice_ends = time.monotonic() + self._services.settings.time_slice
+        self._may_run_ahead = True
+        self._items: Fan | None = None
+
+    def run(self, run: str, at: str, **delivery: Any) -> Canvas | None:
+        """Returns the canvas that takes the task's place. All other work has been sent."""
+        try:
+            work: Strand | Canvas | None = self._claim(run, at, **delivery)
+            while isinstance(work, Strand):
+                work = self._take(work)
+        except Stale:
+            log.info("step.stale: run %s went on without this task", run)
+            return None
+        return work
+
+    def _claim(self, run: str, at: str, **delivery: Any) -> Strand | None:
+        reply = self._services.ledger.change(
+            "claim", run=run, strand=strand_of(at), at=at, holder=self._holder, **delivery
+        )
+        outline = self._services.outline(reply["header"]) if "claim" in reply else None
+        self._services.dispatch(due_in(reply), outline)
+        if outline is None:
+            return None
+        return Strand(self._host, outline, self._holder, Claim(**reply["claim"]))
+
+    def _take(self, strand: Strand) -> Strand | Canvas | None:
+        while True:
+            move = advance(strand, self._items)
+            # The holder has been told to stop, and that must not reach the steps that follow.
+            self._may_run_ahead &= strand.claim.stop is None
+            request = commit.request(strand, move) | self._appetite()
+            reply = self._services.ledger.change("commit", **request)
+            if reply.get("stale"):
+                raise Stale
+            if "stop" not in reply:
+                return self._follow(strand, move, reply)
+            self._services.dispatch(due_in(reply), strand.outline)
+            claim, attempt = replace(strand.claim, stop=reply["stop"]), strand.attempt
+            strand = Strand(self._host, strand.outline, self._holder, claim)
+            strand.attempt = attempt
+
+    def _appetite(self) -> dict[str, Any]:
+        """Which next steps the ledger may hand straight to this task."""
+        host = self._host
+        if self._may_run_ahead and not host.board.draining:
+            if time.monotonic() < self._slice_ends:
+                return {"pools": host.pools}
+            if host.threaded:
+                return {"pools": host.pools, "yield_after": YIELD_AFTER}
+        return {"pools": {}}
+
+    def _follow(self, strand: Strand, move: Move, reply: Reply) -> Strand | Canvas | None:
+        outline = strand.outline
+        woken, own = due_in(reply), due_in(reply, "own")
+        if isinstance(move, Fork) and not move.chord and len(own) > 1:
+            woken, own = woken + own, []
+        self._services.dispatch(woken, outline)
+        if "claim" in reply:
+            return self._run_ahead(strand, move, Claim(**reply["claim"]))
+        if not own:
+            return None
+        if isinstance(move, Fork) and move.chord:
+            return Chord([chain_for(outline, due) for due in own], link(outline, move.join))
+        [due] = own
+        ended_branch = isinstance(move, End) and strand.frame is not None
+        if isinstance(move, Go) or (ended_branch and due.strand != strand.claim.parent):
+            return chain_for(outline, due)  # The same strand, or the next in its lane.
+        if ended_branch and self.member and not reply.get("loose"):
+            return None  # Every other member has let go, so the chord will send the join.
+        return self._switch(due, outline)
+
+    def _run_ahead(self, strand: Strand, move: Move, claim: Claim) -> Strand:
+        if isinstance(move, Go):
+            if time.monotonic() >= self._slice_ends:
+                strand.state.forget()
+            strand.begin(claim, move.to)
+            return strand
+        successor = Strand(self._host, strand.outline, self._holder, claim)
+        if successor.frame and successor.frame.kind == "each":
+            successor.state.inherited = strand.state.inherited
+            self._items = self._items or Fan(successor, claim.parent)
+        return successor
+
+    def _switch(self, due: Due, outline: Outline) -> Strand | None:
+        """Go on with another strand: a parent that has no chord to wake it, or a lone child."""
+        self.member, self._items = False, None
+        if due.pool in self._host.pools and self._appetite()["pools"]:
+            return self._claim(due.run, due.at)
+        self._services.dispatch([due], outline)
+        return None

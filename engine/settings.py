@@ -1,0 +1,118 @@
+"""Settings: from arguments, then `STRETTO_*` variables, then `stretto.toml`."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, ValidationError, field_validator
+from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
+from pydantic_settings import SettingsError as UnreadableVariable
+
+from stretto.compose.hints import nearest
+from stretto.compose.text import read_text
+from stretto.engine.errors import InvalidSettings, Unreachable
+from stretto.skills.options import Period, Rate, Seconds, Strict
+from stretto.skills.values import explain
+
+FILE = Path("stretto.toml")
+
+
+class Quota(Strict):
+    """What a tenant may spend in each window of `per`, counted from the Unix epoch."""
+
+    tokens: int | None = Field(None, ge=0)
+    usd: float | None = Field(None, ge=0)
+    per: Period = 86400
+
+
+class Tenant(Strict):
+    quota: Quota | None = None
+
+
+class Pool(Strict):
+    #: Threads for `io`, processes for any other pool.
+    executor: Literal["processes", "threads"] | None = None
+    #: One process per core, or 200 threads.
+    concurrency: int | None = Field(default=None, ge=1)
+
+
+def _split(value: Any) -> Any:
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    return value
+
+
+class Settings(BaseSettings):
+    """docs/settings.md describes each field."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="STRETTO_", env_ignore_empty=True, frozen=True, extra="forbid"
+    )
+
+    url: str | None = Field(None, repr=False)
+    broker_url: str | None = Field(None, repr=False)
+    history_url: str | None = Field(None, repr=False)
+    blob_url: str | None = Field(None, repr=False)
+    home: Path = Path(".stretto")
+    skills: Annotated[list[str], NoDecode, BeforeValidator(_split)] = []
+    retention: Period = 86400
+    lease: Annotated[Period, Field(ge=2)] = 10
+    time_slice: Seconds = 0.05
+    shutdown_grace: Seconds = 25
+    max_losses: int = Field(3, ge=1)
+    pools: dict[str, Pool] = {}
+    rates: dict[str, Rate] = {}
+    tenants: dict[str, Tenant] = {}
+
+    @field_validator("url")
+    @classmethod
+    def _is_redis(cls, url: str | None) -> str | None:
+        if url and not re.match(r"(rediss?|unix)://", url):
+            raise ValueError("it must begin with redis://, rediss:// or unix://")
+        return url
+
+    @classmethod
+    def load(cls, **given: Any) -> "Settings":
+        """An argument that is None counts as not given."""
+        try:
+            layers = {
+                str(FILE): _read_file(),
+                "a STRETTO_ variable": EnvSettingsSource(cls)(),
+                "an argument": {name: value for name, value in given.items() if value is not None},
+            }
+        except UnreadableVariable as error:
+            raise InvalidSettings(f"A STRETTO_ variable must hold JSON: {error}.") from None
+        try:
+            return cls(**{name: v for layer in layers.values() for name, v in layer.items()})
+        except ValidationError as error:
+            name = str(error.errors()[0]["loc"][0])
+            origin = [origin for origin, layer in layers.items() if name in layer][-1]
+            hint = "" if name in cls.model_fields else nearest(name, cls.model_fields)
+            raise InvalidSettings(f"Bad setting in {origin}: {explain(error)}. {hint}") from None
+
+    def redis_url(self) -> str:
+        """The URL that is set or, failing that, of the private Redis running for this folder."""
+        try:
+            return self.url or (self.home / "url").read_text("ascii").strip()
+        except OSError:
+            raise Unreachable(
+                "There is no Redis to use. Set STRETTO_URL, or start `stretto worker` in this "
+                "folder, which brings its own."
+            ) from None
+
+    @property
+    def history(self) -> str:
+        return self.history_url or f"sqlite:///{self.home.resolve() / 'history.db'}"
+
+
+def _read_file() -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(FILE)) if FILE.exists() else {}
+    except tomllib.TOMLDecodeError as error:
+        raise InvalidSettings(f"{FILE} is not valid TOML: {error}.") from None
+
+
+def redacted(url: str) -> str:
+    """A URL without its password or query, fit for a message."""
+    return re.sub(r"(?<=://).*@", "", url).split("?")[0]

@@ -1,0 +1,1 @@
+"""The interpreter: from a claimed position to the move that the ledger should commit."""

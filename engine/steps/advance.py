@@ -1,0 +1,108 @@
+"""Takes the step at a strand's position, whatever its kind."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from stretto.compose import nodes
+from stretto.compose.errors import ExpressionError
+from stretto.engine.failure import Failure, StepFailed
+from stretto.engine.ledger.values import NULL
+from stretto.engine.steps import child, control, dag, fanout, plan, skill, undo, walk
+from stretto.engine.steps.fans import Fan
+from stretto.engine.steps.moves import Move, Postponed
+from stretto.engine.steps.positions import Frame, Phase, Step, step_of
+from stretto.engine.steps.strand import Strand
+
+_STEPS: Mapping[type[nodes.Node], Callable[[Strand, Step, Any], Move]] = {
+    nodes.SkillStep: skill.run,
+    nodes.SetStep: control.assign,
+    nodes.Match: control.choose,
+    nodes.Sleep: control.sleep,
+    nodes.Fail: control.fail,
+    nodes.Parallel: fanout.parallel,
+    nodes.Each: fanout.each,
+    nodes.Dag: dag.start,
+    nodes.CallStep: child.start,
+    # A list is a position only when it is empty.
+    nodes.Steps: lambda strand, step, _: walk.finish(strand, step, NULL),
+}
+_FRAMES: Mapping[str, Callable[[Strand, Frame, Any], Move]] = {
+    "turn": control.turn,
+    "plan": plan.run,
+    "node": dag.gate,
+    "branch": lambda strand, frame, _: walk.descend(strand, frame),
+    "each": lambda strand, frame, _: walk.descend(strand, frame),
+}
+
+
+def advance(strand: Strand, items: Fan | None = None) -> Move:
+    """`items` is the fan-out that the strand is a branch of, if a lane has been reading it."""
+    position = strand.position
+    step = step_of(position)
+    try:
+        _need_reducers(strand)
+        if strand.claim.fresh and strand.frame:
+            _start_branch(strand, strand.frame, items)
+        if isinstance(position, Phase):
+            return _resume(strand, position)
+        if strand.attempt is None:
+            _admit(strand)
+        if isinstance(position, Step):
+            return _STEPS[type(step.node)](strand, position, step.node)
+        return _FRAMES[position.kind](strand, position, step.node)
+    except Postponed as postponed:
+        return postponed.move
+    except (StepFailed, ExpressionError) as error:
+        unsure = strand.cursor.unsure or strand.claim.lost or strand.claim.verdict
+        if unsure and isinstance(step.node, nodes.SkillStep) and position is step:
+            undo.remember(strand, step)
+        # At its own frame a branch has no step yet, and its owner belongs to the parent.
+        branch = strand.frame and strand.frame.path == position.path and strand.frame
+        return walk.fail(strand, branch or step, walk.failure_of(error))
+
+
+def _need_reducers(strand: Strand) -> None:
+    for name in strand.outline.flow.reducers.values():
+        if name not in strand.host.registry.reducers:
+            raise skill.hand_back(f"the reducer '{name}'")
+
+
+def _start_branch(strand: Strand, frame: Frame, items: Fan | None) -> None:
+    if frame.kind == "each":
+        fan = items or Fan(strand, strand.claim.parent)
+        strand.cursor.frames[frame.path] = fan.item(frame.number)
+    elif frame.kind == "undo":
+        undo.restore(strand)
+    elif isinstance(frame.owner.node, nodes.Dag):
+        dag.inherit(strand, frame, frame.owner.node)
+
+
+def _admit(strand: Strand) -> None:
+    claim = strand.claim
+    if strand.stop:
+        raise StepFailed(strand.stop)
+    if claim.exhausted:
+        message = "The run's limit of steps is spent. Raise `limits.steps` if it needs more."
+        raise StepFailed(Failure("quota", message, spent=claim.exhausted))
+    if claim.verdict == "killer":
+        message = f"Its worker was lost {claim.lost} times while running it."
+        raise StepFailed(Failure("worker_lost", message))
+
+
+def _resume(strand: Strand, phase: Phase) -> Move:
+    step, node = phase.owner, phase.owner.node
+    if phase.name == "undone":
+        strand.commit["joined"] = True
+        pending = strand.cursor.frames[phase.path]
+        return walk.recover(strand, step, Failure(**pending["failure"]), pending["caught"])
+    if phase.name == "wake":
+        _admit(strand)
+        return walk.finish(strand, step, NULL)
+    if isinstance(node, nodes.CallStep):
+        return child.join(strand, step)
+    if isinstance(node, nodes.Dag):
+        return dag.join(strand, phase, node)
+    strand.commit["joined"] = True
+    if strand.claim.verdict == "killer":
+        _admit(strand)
+    return fanout.join(strand, step)

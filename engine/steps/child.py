@@ -1,0 +1,90 @@
+"""`call`: another workflow as a child run, inside its parent's limits."""
+
+import json
+from dataclasses import replace
+from typing import Any
+from uuid import NAMESPACE_OID, uuid5
+
+from stretto.compose.errors import InvalidInput
+from stretto.compose.inputs import bind_inputs
+from stretto.compose.nodes import CallStep, Flow
+from stretto.engine import launch
+from stretto.engine.failure import CANCELLED, Failure, StepFailed
+from stretto.engine.guards.recursion import too_deep
+from stretto.engine.ledger.records import Header, budget
+from stretto.engine.steps import walk
+from stretto.engine.steps.moves import Call, Move
+from stretto.engine.steps.outline import Outline
+from stretto.engine.steps.positions import Phase, Step
+from stretto.engine.steps.strand import Strand
+
+
+def start(strand: Strand, step: Step, node: CallStep) -> Move:
+    parent = strand.outline
+    name = parent.program.bundle.resolve(parent.header.flow, node.workflow)
+    assert name is not None, "checked before it ran"
+    header = _header(parent, step, name)
+    if header.depth > parent.header.max_depth:
+        raise StepFailed(Failure("recursion", too_deep(parent.header.max_depth)))
+    child = Outline(header, parent.program, lambda _: ())
+    try:
+        spec = launch.spec(
+            child,
+            _inputs(strand, step, node, child.flow),
+            strand.values,
+            parent=parent.id,
+            caller=strand.claim.strand,
+            deadline=not header.freedom and strand.claim.deadline,
+        )
+    except (InvalidInput, ValueError) as error:
+        raise StepFailed(Failure("bad_input", f"{node.workflow}: {error}")) from None
+    return Call(Phase(step, "join"), spec)
+
+
+def join(strand: Strand, step: Step) -> Move:
+    status, _, payload = (strand.claim.returned or "").partition(" ")
+    child = _child_id(strand.outline, step)
+    strand.report["run"] = child
+    if status == "succeeded":
+        return walk.finish(strand, step, payload)
+    if status == CANCELLED:
+        raise StepFailed(Failure("failed", f"The child run {child} was cancelled."))
+    failure = Failure(**json.loads(payload))
+    # To its parent, a child that has spent its own limit is a step that failed.
+    spent = None if failure.spent == child else failure.spent
+    raise StepFailed(replace(failure, spent=spent, step=f"{step.name}/call/{failure.step}"))
+
+
+def _child_id(parent: Outline, step: Step) -> str:
+    return uuid5(NAMESPACE_OID, f"{parent.id}/{step.path}").hex
+
+
+def _header(parent: Outline, step: Step, flow: str) -> Header:
+    above, id = parent.header, _child_id(parent, step)
+    limits, depth = parent.program.bundle.flows[flow].limits, parent.depth(step) + 1
+
+    def tighter(inherited: int, own: int | None, base: int = 0) -> int:
+        return inherited if own is None else min(inherited, base + own)
+
+    return replace(
+        above,
+        id=id,
+        flow=flow,
+        budgets=[*above.budgets, (id, budget(limits.tokens, limits.usd))],
+        max_depth=tighter(above.max_depth, limits.depth, depth),
+        max_calls=tighter(above.max_calls, limits.calls),
+        max_repeats=tighter(above.max_repeats, limits.repeats),
+        lineage=[(run, f"{at}{step.path}/call/") for run, at in [*above.lineage, (above.id, "")]],
+        depth=depth,
+        chooser=parent.chooser(step),
+        freedom=parent.freedom(step),
+    )
+
+
+def _inputs(strand: Strand, step: Step, node: CallStep, flow: Flow) -> dict[str, Any]:
+    """Like a skill's arguments: a required input that `with` leaves out is taken by name."""
+    given = strand.render_all(step, node.arguments)
+    declared = (flow.inputs or {}).items()
+    wanted = {name for name, one in declared if "default" not in one.schema} - given.keys()
+    local = {name: value for name, value in strand.locals(step, wanted).items() if name in wanted}
+    return bind_inputs(flow, strand.state.read(wanted - local.keys()) | local | given)

@@ -1,0 +1,92 @@
+"""The ledger's record of a fan-out: what goes in at the fork, and what comes out at the join."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+from stretto.engine.failure import Failure
+from stretto.engine.ledger.connection import key
+from stretto.engine.ledger.records import dump
+from stretto.engine.ledger.values import NULL, Ref
+from stretto.engine.steps.positions import Frame, Step
+from stretto.engine.steps.state import Writes
+from stretto.engine.steps.strand import Cursor, Strand
+
+#: Items are stored, and read by lanes, this many at a time.
+PAGE = 100
+
+
+@dataclass(slots=True)
+class Outcome:
+    """How a branch ended."""
+
+    result: Ref = NULL
+    failure: Failure | None = None
+    skipped: bool = False
+    writes: Writes = field(default_factory=dict)
+    undos: list[str] = field(default_factory=list)
+    previous: list[str] = field(default_factory=list)
+
+    def dump(self) -> str:
+        return dump({name: value for name in Outcome.__slots__ if (value := getattr(self, name))})
+
+    @classmethod
+    def parse(cls, text: str) -> "Outcome":
+        fields = json.loads(text)
+        failure = fields.pop("failure", None)
+        return cls(failure=failure and Failure(**failure), **fields)
+
+
+def entry(strand: Strand, frame: Frame) -> str:
+    """Where a branch begins."""
+    return dump({"strand": frame.path, **strand.outline.target(frame.first())})
+
+
+def entries(strand: Strand, frames: Sequence[Frame]) -> dict[str, str]:
+    return {f"entry:{index}": entry(strand, frame) for index, frame in enumerate(frames)}
+
+
+def pages(items: Sequence[Ref]) -> dict[str, str]:
+    starts = range(0, len(items), PAGE)
+    return {f"page:{start // PAGE}": "\n".join(items[start : start + PAGE]) for start in starts}
+
+
+def seed(strand: Strand, step: Step) -> str:
+    """The cursor that each branch starts from."""
+    return Cursor(strand.cursor.around(step.path), strand.cursor.previous).dump()
+
+
+class Fan:
+    """Reads the fan-out that a strand waits for."""
+
+    def __init__(self, strand: Strand, parent: str | None = None) -> None:
+        self._ledger = strand.services.ledger
+        parent = strand.claim.strand if parent is None else parent
+        self._key = key("run", strand.outline.id, "fan", parent)
+        self._open = key("run", strand.outline.id, "open", parent)
+        self._page: tuple[int, list[Ref]] = (-1, [])
+
+    def fields(self, *names: str) -> list[Any]:
+        return list(self._ledger.do(lambda client: client.hmget(self._key, names))) if names else []
+
+    def numbers(self, *names: str) -> list[int | None]:
+        return [None if text is None else int(text) for text in self.fields(*names)]
+
+    def is_busy(self) -> bool:
+        return bool(self._ledger.do(lambda client: client.exists(self._open)))
+
+    def item(self, index: int) -> Ref:
+        number = index // PAGE
+        if self._page[0] != number:
+            self._page = number, self.fields(f"page:{number}")[0].split("\n")
+        return self._page[1][index % PAGE]
+
+    def outcomes(self, indexes: Sequence[int]) -> Iterator[tuple[int, Outcome]]:
+        """Of the branches that ended. One that was dropped when its fan-out stopped has none."""
+        remaining = iter(indexes)
+        while batch := list(islice(remaining, 10 * PAGE)):
+            texts = self.fields(*(f"out:{index}" for index in batch))
+            pairs = zip(batch, texts, strict=True)
+            yield from ((index, Outcome.parse(text)) for index, text in pairs if text)

@@ -1,0 +1,69 @@
+"""What a step decides that its strand does next. `step.lua` carries each of these out."""
+
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from stretto.engine.failure import Failure
+from stretto.engine.ledger.values import NULL, Ref
+from stretto.engine.steps.positions import Phase, Position
+
+
+@dataclass(slots=True)
+class Go:
+    """Move on, at once or after a sleep."""
+
+    to: Position
+    delay: float | None = None
+    #: Milliseconds since the epoch.
+    time: int | None = None
+
+
+@dataclass(slots=True)
+class Wait:
+    """Take the same step again, after a delay or when a gate has room."""
+
+    reason: str
+    delay: float | None = None
+    gate: str | None = None
+    #: Whether the skill ran, so that the next try is a new attempt.
+    attempted: bool = False
+    pool: str | None = None
+
+
+@dataclass(slots=True)
+class Fork:
+    """Wait for branches."""
+
+    join: Phase
+    #: Fields of the fan-out's hash.
+    fan: dict[str, Any] = field(default_factory=dict)
+    #: Branches to open now, for a fan-out that does not open its own.
+    open: list[int] = field(default_factory=list)
+    #: Whether the branches go as a chord, whose body is the join.
+    chord: bool = False
+
+
+@dataclass(slots=True)
+class Call:
+    """Wait for a child run."""
+
+    join: Phase
+    run: dict[str, Any]
+
+
+@dataclass(slots=True)
+class End:
+    result: Ref = NULL
+    failure: Failure | None = None
+    #: For a `dag` step whose `when` is false.
+    skipped: bool = False
+
+
+Move: TypeAlias = Go | Wait | Fork | Call | End
+
+
+class Postponed(Exception):
+    """Ends the step that is being taken, for now."""
+
+    def __init__(self, move: Wait) -> None:
+        self.move = move

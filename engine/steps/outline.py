@@ -1,0 +1,98 @@
+"""One run's workflow, as far as it is known: the pinned tree and the plans made since."""
+
+from collections.abc import Callable
+from typing import Any
+
+from stretto.compose import nodes
+from stretto.compose.nodes import Block
+from stretto.engine.ledger.records import CONTROL, Freedom, Header, dump
+from stretto.engine.program import Program
+from stretto.engine.steps import positions
+from stretto.engine.steps.positions import Frame, Phase, Position, Step
+
+_KINDS: dict[type[nodes.Node], str] = {
+    nodes.SkillStep: "skill",
+    nodes.SetStep: "set",
+    nodes.CallStep: "call",
+}
+#: The steps that count towards the `steps` limit, besides planner calls.
+_COUNTED = (nodes.SkillStep, nodes.SetStep, nodes.CallStep, nodes.Sleep)
+#: The steps that are over as soon as they begin, and so report only their end.
+_INSTANT = (nodes.SetStep, nodes.Match, nodes.Fail, nodes.Steps)
+
+
+class Outline:
+    def __init__(self, header: Header, program: Program, plan: Callable[[str], Block]) -> None:
+        self.id = header.id
+        self.header = header
+        self.program = program
+        self.flow = program.bundle.flows[header.flow]
+        self.root = Step.root(self.flow)
+        self._load_plan = plan
+        self._plans: dict[str, Block] = {}
+
+    def resolve(self, path: str) -> Position:
+        return positions.resolve(self.root, path, self._plan)
+
+    def _plan(self, path: str) -> Block:
+        if path not in self._plans:
+            self._plans[path] = self._load_plan(path)
+        return self._plans[path]
+
+    def pool(self, position: Position) -> str:
+        skill = skill_at(position)
+        if skill is None:
+            return CONTROL
+        node = positions.step_of(position).node
+        return (isinstance(node, nodes.SkillStep) and node.pool) or self.program.pins[skill].pool
+
+    def freedom(self, position: Position) -> Freedom:
+        return Freedom(max(self.header.freedom, positions.freedom(position)))
+
+    def depth(self, position: Position) -> int:
+        plans = (frame for frame in positions.frames(position) if frame.kind == "plan")
+        return self.header.depth + sum(frame.number for frame in plans)
+
+    def chooser(self, step: Step) -> tuple[str, str] | None:
+        """The run and path of the outermost plan that chose a step, if any did."""
+        plans = [frame for frame in positions.frames(step) if frame.kind == "plan"]
+        return self.header.chooser or ((self.id, plans[-1].owner.path) if plans else None)
+
+    def target(self, position: Position) -> dict[str, Any]:
+        """What the ledger must know of a strand's next position."""
+        target: dict[str, Any] = {"at": position.path, "pool": self.pool(position)}
+        node = position.node if isinstance(position, Step) else None
+        planning = isinstance(position, Frame) and position.kind == "plan"
+        if planning or (node and not isinstance(node, _INSTANT)):
+            target["label"] = dump(label(position))
+        if (planning or isinstance(node, _COUNTED)) and not self.freedom(position):
+            target["counts"] = True
+        return target
+
+
+def skill_at(position: Position) -> str | None:
+    """The skill that is called at this position, if any is."""
+    node = positions.step_of(position).node
+    if isinstance(position, Step) and isinstance(node, nodes.SkillStep):
+        return node.skill
+    if isinstance(position, Frame) and position.kind == "plan" and isinstance(node, nodes.Plan):
+        return node.planner
+    return None
+
+
+def label(position: Position) -> dict[str, Any]:
+    """What every event of a step says about it."""
+    node = positions.step_of(position).node
+    found = {"kind": _KINDS.get(type(node)) or type(node).__name__.lower()}
+    if skill := skill_at(position):
+        found["skill"] = skill
+    if node.id and not isinstance(position, Frame):
+        found["id"] = node.id
+    return found
+
+
+def title(position: Position) -> str:
+    """The name of a position's task in Flower."""
+    if isinstance(position, Phase):
+        return f"stretto.{position.name}"
+    return skill_at(position) or f"stretto.{label(position)['kind']}"

@@ -1,0 +1,166 @@
+"""Positions in a running workflow, and the paths that name them.
+
+A path alternates between steps and the lists inside them: in `2/each[17]/0`, step 2 is an `each`,
+`each[17]` is its body for one item, and 0 is that body's first step. A path is unique in its run.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
+
+from stretto.compose.nodes import Block, Dag, Flow, Node, Plan, Steps, While
+from stretto.engine.ledger.records import Freedom
+
+#: The frames that run as strands of their own.
+STRANDS = frozenset({"branch", "each", "node", "undo"})
+_LAST_STRAND = re.compile(r".*/(?:(?:branch|each|node)\[\d+\]|undo)(?=/|$)")
+
+
+def _join(path: str, segment: object) -> str:
+    return f"{path}/{segment}" if path else str(segment)
+
+
+def within(path: str, outer: str) -> bool:
+    return not outer or path == outer or path.startswith(f"{outer}/")
+
+
+def strand_of(path: str) -> str:
+    found = _LAST_STRAND.match(path)
+    return found[0] if found else ""
+
+
+class Step:
+    """A node, at one place in one run. The root is the workflow's own list of steps."""
+
+    __slots__ = ("frame", "index", "node", "path")
+
+    def __init__(self, path: str, node: Node, frame: "Frame | None", index: int) -> None:
+        self.path = path
+        self.node = node
+        self.frame = frame
+        self.index = index
+
+    @classmethod
+    def root(cls, flow: Flow) -> "Step":
+        return cls("", Steps(steps=flow.steps, fallback=flow.fallback), None, 0)
+
+    @property
+    def name(self) -> str:
+        return self.node.id or self.path
+
+    def enter(self, kind: str, number: int | None = None) -> "Frame":
+        return Frame(self, kind, number)
+
+    def first(self) -> "Position":
+        """Where work on this step begins."""
+        match self.node:
+            case Steps(steps=steps) if steps:
+                return self.enter("steps").step(0).first()
+            case While():
+                return self.enter("turn", 0)
+            case Plan():
+                return self.enter("plan", 1)
+        return self
+
+    def sibling(self) -> "Step | None":
+        if self.frame and self.index + 1 < len(self.frame.block):
+            return self.frame.step(self.index + 1)
+        return None
+
+
+class Frame:
+    """One pass through a list of steps. As a position, it is the decision to make that pass."""
+
+    __slots__ = ("block", "kind", "number", "owner", "path")
+
+    def __init__(self, owner: Step, kind: str, number: int | None) -> None:
+        self.owner = owner
+        self.kind = kind
+        self.number = number or 0
+        segment = kind if number is None else f"{kind}[{number}]"
+        self.path = owner.path if kind == "steps" else _join(owner.path, segment)
+        node = owner.node
+        self.block: Block
+        if kind in ("fallback", "undo"):
+            self.block = node.undo if kind == "undo" else node.fallback or ()
+        elif kind == "plan":
+            self.block = ()  # Until the planner has answered.
+        elif isinstance(node, Dag):
+            self.block = (node.vertices[self.number].step,)
+        else:
+            self.block = node.blocks()[self.number if kind in ("branch", "case") else 0]
+
+    def step(self, index: int) -> Step:
+        return Step(_join(self.path, index), self.block[index], self, index)
+
+    def first(self) -> "Position":
+        """Where a strand that is this frame begins."""
+        node = self.owner.node
+        gated = self.kind == "node" and isinstance(node, Dag) and node.vertices[self.number].when
+        return self if gated or not self.block else self.step(0).first()
+
+
+class Phase:
+    """The second half of a step that waits: `join`, `wake`, or `undone` before it recovers."""
+
+    __slots__ = ("name", "owner", "path")
+
+    def __init__(self, owner: Step, name: str) -> None:
+        self.owner = owner
+        self.name = name
+        self.path = _join(owner.path, name)
+
+
+Position: TypeAlias = Step | Frame | Phase
+
+
+def step_of(position: Position) -> Step:
+    return position if isinstance(position, Step) else position.owner
+
+
+def frames(position: Position) -> Iterator[Frame]:
+    """The frames around a position, innermost first."""
+    frame = position if isinstance(position, Frame) else step_of(position).frame
+    while frame:
+        yield frame
+        frame = frame.owner.frame
+
+
+def scopes(position: Position) -> list[str]:
+    """The strands whose state is visible, nearest first. An undo sees only its own copy."""
+    chain = []
+    for frame in frames(position):
+        if frame.kind in STRANDS:
+            chain.append(frame.path)
+        if frame.kind == "undo":
+            return chain
+    return [*chain, ""]
+
+
+def freedom(position: Position) -> Freedom:
+    for frame in frames(position):
+        if frame.kind == "undo":
+            return Freedom.ALL
+        if frame.kind == "fallback" and frame.owner.frame is None:
+            return Freedom.TIME_AND_STEPS
+    return Freedom.NONE
+
+
+def resolve(root: Step, path: str, plan: Callable[[str], Block]) -> Position:
+    """The position at a path. `plan` gives the steps that were planned at a frame's path."""
+    here: Position = root
+    for segment in path.split("/") if path else ():
+        if isinstance(here, Frame):
+            if here.kind == "plan":
+                here.block = plan(here.path)
+            here = here.step(int(segment))
+            continue
+        assert isinstance(here, Step), path
+        if segment.isdigit():
+            here = here.enter("steps").step(int(segment))
+        elif segment in ("join", "wake", "undone"):
+            here = Phase(here, segment)
+        else:
+            kind, _, number = segment.rstrip("]").partition("[")
+            here = here.enter(kind, int(number) if number else None)
+    return here

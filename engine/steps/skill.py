@@ -1,0 +1,121 @@
+"""The `skill` step: arguments from the state, one attempt, and what follows from how it went."""
+
+import random
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from stretto.compose.expressions import Template
+from stretto.compose.nodes import SkillStep
+from stretto.engine.calls.attempt import Attempt, Site
+from stretto.engine.calls.invoke import backoff, invoke
+from stretto.engine.failure import Failure, StepFailed
+from stretto.engine.ledger.records import dump
+from stretto.engine.steps import positions, walk
+from stretto.engine.steps.moves import Move, Postponed, Wait
+from stretto.engine.steps.positions import Frame, Step
+from stretto.engine.steps.state import SKILLS_CALLED
+from stretto.engine.steps.strand import Strand
+from stretto.skills.options import Options
+from stretto.skills.signals import Update
+from stretto.skills.skill import Skill
+
+
+def run(strand: Strand, step: Step, node: SkillStep) -> Move:
+    skill = find(strand, node.skill, node.pool)
+    overrides = {"timeout": node.timeout, "retries": node.retries, "backoff": node.backoff}
+    overrides = {name: value for name, value in overrides.items() if value is not None}
+    options = skill.options.model_copy(update=overrides) if overrides else skill.options
+    result = call(strand, step, skill, options, node.arguments)
+    if strand.outline.flow.allowed_compositions is not None:
+        strand.cursor.previous = [skill.name]
+    if isinstance(result, Update):
+        writes = {name: [strand.store(value)] for name, value in result.values.items()}
+        return walk.finish(strand, step, strand.store(result.values), writes, spread=True)
+    return walk.finish(strand, step, strand.store(result))
+
+
+def find(strand: Strand, name: str, pool: str | None = None) -> Skill:
+    if skill := strand.host.registry.skills.get(name):
+        return skill
+    published = strand.services.catalog.read().skills.get(name)
+    raise hand_back(f"the skill '{name}'", pool or (published.pool if published else None))
+
+
+def hand_back(what: str, pool: str | None = None) -> Postponed:
+    """For another worker, as in a rolling deployment. The delay varies so that one gets a turn."""
+    return Postponed(Wait(f"worker:{what}", delay=random.uniform(0.1, 0.6), pool=pool))
+
+
+def call(
+    strand: Strand,
+    position: Step | Frame,
+    skill: Skill,
+    options: Options,
+    templates: Mapping[str, Template],
+) -> Any:
+    """The skill's result. Raises `Postponed` to try again, or `StepFailed`."""
+    claim, cursor = strand.claim, strand.cursor
+    if strand.attempt is None:
+        if claim.lost and options.once:
+            message = "Its worker was lost, and the skill is declared `once`."
+            raise StepFailed(Failure("worker_lost", message))
+        if claim.verdict == "timeout":
+            strand.attempt = Attempt.killed(options.timeout)
+        else:
+            arguments = _arguments(strand, position, skill, templates)
+            strand.attempt = invoke(_site(strand, position), skill, options, arguments)
+    attempt = strand.attempt
+    strand.report |= attempt.report
+    cursor.unsure |= attempt.unsure
+
+    if attempt.wait and not strand.stop:
+        strand.emit(position, "waiting", reason=attempt.wait.reason)
+        raise Postponed(attempt.wait)
+    if failure := attempt.failure or (attempt.wait and strand.stop):
+        if strand.stop or not attempt.retriable or cursor.failures >= options.retries:
+            raise StepFailed(failure)
+        cursor.failures += 1
+        error = walk.describe(replace(failure, step=positions.step_of(position).name))
+        strand.emit(position, "retrying", error=error)
+        raise Postponed(Wait("retry", backoff(options, cursor.failures), attempted=True))
+    if strand.outline.header.flow in strand.outline.program.listing_skills:
+        strand.state.write({SKILLS_CALLED: [dump(skill.name)]})
+    return attempt.result
+
+
+def _arguments(
+    strand: Strand, position: Step | Frame, skill: Skill, templates: Mapping[str, Template]
+) -> dict[str, Any]:
+    planning = isinstance(position, Frame)
+    given = strand.render_all(position, templates, **({"error": None} if planning else {}))
+    wanted = {name for name in skill.signature.required if name not in given}
+    if planning:
+        wanted |= {"error", "state"} & {*skill.signature.names} - given.keys()
+    if not wanted:
+        return given
+    found = {k: value for k, value in strand.locals(position, wanted).items() if k in wanted}
+    if planning and "error" in wanted:
+        found["error"] = strand.cursor.frames.get(position.path)
+    found |= strand.state.read(wanted - found.keys())
+    if "state" in wanted and "state" not in found:
+        found["state"] = strand.state.read(strand.state.names())
+    return found | given
+
+
+def _site(strand: Strand, position: Step | Frame) -> Site:
+    outline = strand.outline
+    freedom = outline.freedom(position)
+    checked = isinstance(position, Step) and freedom is not freedom.ALL
+    return Site(
+        host=strand.host,
+        header=outline.header,
+        fence=strand.fence,
+        claim=strand.claim,
+        freedom=freedom,
+        depth=outline.depth(position),
+        # A planner is chosen by the plans around it, not by its own.
+        chooser=outline.chooser(positions.step_of(position)),
+        allowed=outline.flow.allowed_compositions,
+        previous=strand.cursor.previous if checked else (),
+    )

@@ -1,0 +1,169 @@
+"""A strand's view of the state: read by key, written through reducers."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from stretto.compose.reducers import BUILT_IN, REPLACE, Reducer
+from stretto.engine.failure import Failure, StepFailed
+from stretto.engine.ledger.connection import Ledger, key
+from stretto.engine.ledger.values import Ref, Values
+from stretto.skills.values import plain
+
+#: Updates by key, in the order they were made.
+Writes: TypeAlias = dict[str, list[Ref]]
+
+#: The key of `run.skills_called`. Users' keys cannot begin with `$`.
+SKILLS_CALLED = "$skills"
+_ABSENT: Any = object()
+_REPLACE = BUILT_IN[REPLACE]
+_JSON_TYPES = {list: "a list", dict: "an object", int: "a number"}
+
+
+@dataclass(slots=True)
+class _Cell:
+    """One key's changes since the last commit."""
+
+    value: Ref | None = None
+    updates: list[Ref] = field(default_factory=list)
+
+
+@dataclass(slots=True, eq=False)
+class State:
+    ledger: Ledger
+    values: Values
+    run: str
+    #: This strand's scope, then those that it sees through.
+    scopes: Sequence[str]
+    #: The keys that have a reducer other than `replace`.
+    reducers: Mapping[str, Reducer]
+    #: Whether writes to a key go on to the parent at the join.
+    exports: Callable[[str], bool] = lambda _: False
+    #: Whether the strand's own scope has anything in Redis.
+    saved: bool = True
+    #: What the outer scopes hold. They do not change while their branches run.
+    inherited: dict[str, Any] = field(default_factory=dict)
+    _known: dict[str, Any] = field(default_factory=dict)
+    _unsaved: dict[str, _Cell] = field(default_factory=dict)
+
+    def read(self, keys: Collection[str]) -> dict[str, Any]:
+        """Those of the keys that exist. The caller must not change the values."""
+        if missing := [name for name in keys if name not in self._known]:
+            self._load(missing)
+        return {name: self._known[name] for name in keys if self._known[name] is not _ABSENT}
+
+    def names(self) -> list[str]:
+        stored = self.ledger.ask("names", run=self.run, scopes=self.scopes)["names"]
+        starting = (name for name, reducer in self.reducers.items() if reducer.start)
+        return sorted({*stored, *starting, *self._unsaved} - {SKILLS_CALLED})
+
+    def write(self, writes: Mapping[str, Sequence[Ref]], *, own: bool = True) -> None:
+        """Make all of the writes or, if a reducer refuses one, none.
+
+        Writes that are not the strand's `own` are only for it to see.
+        """
+        results = [(name, refs, self._reduce(name, refs, own)) for name, refs in writes.items()]
+        for name, refs, (ref, value) in results:
+            cell = self._unsaved.setdefault(name, _Cell())
+            if ref is None or (own and self.exports(name)):
+                cell.updates += refs
+            if ref is not None or value is not _ABSENT:
+                self._known[name] = value
+            # A cell's value includes its updates, so one that was seeded must be kept current.
+            if ref is not None or cell.value is not None:
+                cell.value = ref or self.values.store(value)
+
+    def seed(self, values: Mapping[str, Any]) -> None:
+        """Set keys outright, before the strand's first step."""
+        for name, value in values.items():
+            self._known[name] = value
+            self._unsaved[name] = _Cell(self.values.store(value))
+
+    def flush(self) -> list[tuple[str, Ref | bool, str | bool]]:
+        """The cells for the next commit."""
+        unsaved, self._unsaved = self._unsaved, {}
+        self.saved |= bool(unsaved)
+        return [
+            (name, cell.value or False, "\n".join(cell.updates) or False)
+            for name, cell in unsaved.items()
+        ]
+
+    def export(self) -> Writes:
+        """All that the strand has written for its parent."""
+        scope = key("run", self.run, "scope", self.scopes[0])
+        stored = self.ledger.do(lambda client: client.hgetall(scope)) if self.saved else {}
+        writes: Writes = {}
+        for name in (entry[2:] for entry in stored if entry.startswith("n:")):
+            batches = (stored[f"u:{name}:{n + 1}"] for n in range(int(stored[f"n:{name}"])))
+            writes[name] = "\n".join(batches).split("\n")
+        for name, cell in self._unsaved.items():
+            writes.setdefault(name, []).extend(cell.updates)
+        return {
+            name: refs if name in self.reducers else refs[-1:]
+            for name, refs in writes.items()
+            if refs and self.exports(name)
+        }
+
+    def forget(self) -> None:
+        """Let go of what has been read. Only right after a commit."""
+        self._known.clear()
+
+    def _reduce(self, name: str, refs: Sequence[Ref], own: bool) -> tuple[Ref | None, Any]:
+        """The key's new ref and value. A value that grows has no ref, and may stay unread."""
+        reducer = self.reducers.get(name, _REPLACE)
+        if reducer is _REPLACE:
+            return refs[-1], self.values.load(refs[-1])
+        lazy = reducer.grows and own
+        unread = lazy and name not in self._known
+        if unread and not reducer.takes:
+            return None, _ABSENT
+        updates = [self.values.load(ref) for ref in refs]
+        current = _ABSENT if unread else self.read([name]).get(name, _ABSENT)
+        try:
+            if reducer.takes and any(type(update) not in reducer.takes for update in updates):
+                raise TypeError(f"it takes {_JSON_TYPES[reducer.takes[0]]}")
+            if lazy:
+                return None, _ABSENT if unread else reducer.fold(current, updates)
+            if current is _ABSENT:
+                current, *updates = updates
+            if reducer.start:
+                value = reducer.fold(current, updates)
+            else:  # A user's own, which may change its arguments or return anything.
+                value = plain(reducer.fold(plain(current), plain(updates)))
+            return self.values.store(value), value
+        except (Exception, SystemExit) as error:
+            message = f"The reducer of '{name}' refused a write: {error}"
+            raise StepFailed(Failure("bad_output", message, type=type(error).__name__)) from None
+
+    def _load(self, names: list[str]) -> None:
+        if self.saved:
+            found = self._fetch(names, self.scopes)
+        else:
+            outer = [name for name in names if name not in self.inherited]
+            self.inherited |= self._fetch(outer, self.scopes[1:])
+            found = self.inherited
+        for name in names:
+            cell = self._unsaved.get(name)
+            self._known[name] = self._fold(name, found[name], cell.updates if cell else ())
+
+    def _fetch(self, names: list[str], scopes: Sequence[str]) -> dict[str, Any]:
+        stored = [(False, "")] * len(names)
+        if names and scopes:
+            stored = self.ledger.ask("read", run=self.run, scopes=scopes, names=names)["found"]
+        found = {}
+        for name, (ref, batches) in zip(names, stored, strict=True):
+            start = self.reducers.get(name, _REPLACE).start
+            value = self.values.load(str(ref)) if ref else start() if start else _ABSENT
+            updates = "\n".join(reversed(batches.split("\0"))).split("\n") if batches else ()
+            found[name] = self._fold(name, value, updates)
+        return found
+
+    def _fold(self, name: str, value: Any, refs: Iterable[Ref]) -> Any:
+        updates = [self.values.load(ref) for ref in refs]
+        return self.reducers[name].fold(value, updates) if updates else value
+
+
+def accumulating(declared: Mapping[str, str], known: Mapping[str, Reducer]) -> dict[str, Reducer]:
+    """The reducers of a workflow's keys, leaving out `replace` and any that is not `known`."""
+    named = {**declared, SKILLS_CALLED: "append"}
+    return {key: known[name] for key, name in named.items() if name != REPLACE and name in known}

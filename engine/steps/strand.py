@@ -1,0 +1,152 @@
+"""A strand while a worker holds it: where it is, what it sees, and what it will commit."""
+
+import json
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from stretto.compose.expressions import Template
+from stretto.compose.nodes import Each
+from stretto.engine.calls.attempt import Attempt
+from stretto.engine.failure import CANCELLED, Failure, StepFailed
+from stretto.engine.host import Host
+from stretto.engine.ledger.connection import key
+from stretto.engine.ledger.records import NANO, Claim, Fence, dump
+from stretto.engine.ledger.values import Ref, Values
+from stretto.engine.steps import positions
+from stretto.engine.steps.outline import Outline, label
+from stretto.engine.steps.positions import STRANDS, Position
+from stretto.engine.steps.state import SKILLS_CALLED, State, accumulating
+
+
+@dataclass(slots=True)
+class Cursor:
+    """What a strand carries from one commit to the next."""
+
+    #: By the path of a frame or phase: its item, its error, or its progress.
+    frames: dict[str, Any] = field(default_factory=dict)
+    #: The skills that came just before, if the workflow has `allowed_compositions`.
+    previous: list[str] = field(default_factory=list)
+    #: How many undo records the strand has.
+    undos: int = 0
+    #: How many attempts of the present step have failed, and whether one had no known outcome.
+    failures: int = 0
+    unsure: bool = False
+
+    def around(self, path: str) -> dict[str, Any]:
+        return {at: data for at, data in self.frames.items() if positions.within(path, at)}
+
+    def dump(self) -> str:
+        fields = {name: value for name in Cursor.__slots__ if (value := getattr(self, name))}
+        return dump(fields) if fields else "{}"
+
+
+class Strand:
+    def __init__(self, host: Host, outline: Outline, holder: str, claim: Claim) -> None:
+        self.host = host
+        self.services = host.services
+        self.outline = outline
+        self.holder = holder
+        self.values: Values = self.services.values(outline.header.family)
+        position = outline.resolve(claim.at)
+        self.cursor = Cursor(**json.loads(claim.cursor))
+        #: The frame that this strand is. None for a run's own.
+        self.frame = next((f for f in positions.frames(position) if f.kind in STRANDS), None)
+        reducers = accumulating(outline.flow.reducers, host.registry.reducers)
+        kind = self.frame and self.frame.kind
+        self.state = State(
+            self.services.ledger,
+            self.values,
+            outline.id,
+            positions.scopes(position),
+            reducers,
+            exports=lambda name: name in reducers if kind == "each" else kind in ("branch", "node"),
+            saved=not (claim.fresh and self.frame),
+        )
+        self.begin(claim, position)
+
+    def begin(self, claim: Claim, position: Position) -> None:
+        self.claim = claim
+        self.position = position
+        self.fence = Fence(self.outline.id, claim.strand, claim.at, self.holder)
+        #: The skill's call, kept in case the commit must be worked out again.
+        self.attempt: Attempt | None = None
+        #: Fields of the commit, besides the cells, the cursor and the move.
+        self.commit: dict[str, Any] = {"events": []}
+        #: Added to the next event.
+        self.report: dict[str, Any] = {"waited": claim.waited / 1000} if claim.waited else {}
+        #: Why the strand must unwind, until it begins to.
+        self.stop: Failure | None = None
+        if claim.stop == CANCELLED:
+            self.stop = Failure(CANCELLED, "It was cancelled.")
+        elif claim.stop:
+            message = f"The run's time limit of {self.outline.flow.limits.time:g} s is spent."
+            self.stop = Failure("timeout", message, spent=self.outline.id)
+
+    def emit(self, at: Position, status: str, *journal: str, **data: Any) -> None:
+        """Add an event to the commit. `journal` holds fields, in pairs, that no watcher sees."""
+        attempt = self.claim.attempt if at.path == self.claim.at else 1
+        data, self.report = label(at) | self.report | data, {}
+        self.commit["events"].append((at.path, attempt, status, dump(data), *journal))
+
+    def store(self, value: Any) -> Ref:
+        try:
+            return self.values.store(value)
+        except ValueError as error:
+            raise StepFailed(Failure("bad_output", f"Bad result: {error}")) from None
+
+    def locals(self, position: Position, wanted: Collection[str] | None = None) -> dict[str, Any]:
+        """The names that the frames around a position give: items, `index` and `error`."""
+        found: dict[str, Any] = {}
+        for frame in positions.frames(position):
+            data, node = self.cursor.frames.get(frame.path), frame.owner.node
+            if frame.kind in ("each", "turn"):
+                found.setdefault("index", frame.number)
+            if frame.kind == "each" and isinstance(node, Each):
+                if node.item not in found and (wanted is None or node.item in wanted):
+                    found[node.item] = self.values.load(str(data))
+            elif frame.kind in ("fallback", "plan") and data:
+                found.setdefault("error", data)
+        return found
+
+    def bindings(self, position: Position, templates: Iterable[Template]) -> dict[str, Any]:
+        """What the templates name, read in one trip at most."""
+        names: set[str] = set()
+        inner: set[str] = set()
+        for template in templates:
+            names |= template.names
+            inner.update(self.state.names() if template.state_keys is None else template.state_keys)
+        if not names:
+            return {}
+        local = self.locals(position, names)
+        direct = names - local.keys() - {"state", "run"}
+        stored = self.state.read(direct | inner)
+        found = stored | local
+        if "state" in names:
+            found["state"] = {name: stored[name] for name in sorted(inner) if name in stored}
+        if "run" in names:
+            found["run"] = self._run()
+        return found
+
+    def render(self, position: Position, template: Template) -> Any:
+        return template.render(self.bindings(position, [template]))
+
+    def render_all(
+        self, position: Position, templates: Mapping[str, Template], **defaults: Any
+    ) -> dict[str, Any]:
+        bindings = defaults | self.bindings(position, templates.values())
+        return {name: template.render(bindings) for name, template in templates.items()}
+
+    def holds(self, position: Position, condition: Template) -> bool:
+        return condition.holds(self.bindings(position, [condition]))
+
+    def _run(self) -> dict[str, Any]:
+        run = key("run", self.outline.id)
+        tokens, usd = self.services.ledger.do(lambda client: client.hmget(run, "tokens", "usd"))
+        return {
+            "id": self.outline.id,
+            "tenant": self.outline.header.tenant,
+            "skills_called": self.state.read([SKILLS_CALLED])[SKILLS_CALLED],
+            "tokens": int(tokens or 0),
+            "cost_usd": int(usd or 0) / NANO,
+        }

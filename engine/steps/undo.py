@@ -1,0 +1,88 @@
+"""Undo records: a finished step's path, with the state that its `undo` will read."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from stretto.compose.nodes import Block, Plan, SkillStep, templates, walk
+from stretto.engine.ledger.connection import key
+from stretto.engine.steps import fans
+from stretto.engine.steps.moves import Fork
+from stretto.engine.steps.positions import Phase, Step, step_of, within
+from stretto.engine.steps.state import SKILLS_CALLED
+from stretto.engine.steps.strand import Strand
+
+
+def remember(strand: Strand, step: Step) -> None:
+    if not step.node.undo:
+        return
+    state = strand.state.read([*_reads(strand, step.node.undo), SKILLS_CALLED])
+    # Each value apart, so that a large one is stored once however many records name it.
+    refs = {name: strand.store(value) for name, value in state.items()}
+    snapshot = {"frames": strand.cursor.around(step.path), "state": refs}
+    adopt(strand, [f"{step.path} {strand.store(snapshot)}"])
+
+
+def adopt(strand: Strand, records: Sequence[str]) -> None:
+    if records:
+        unsaved = strand.commit.setdefault("undos", {"first": strand.cursor.undos, "records": []})
+        unsaved["records"] += records
+        strand.cursor.undos += len(records)
+
+
+def take(strand: Strand, path: str) -> list[str]:
+    """Remove the records of the steps at or inside a path, and return them, newest first."""
+    cursor, taken = strand.cursor, []
+    unsaved = strand.commit.get("undos", {"first": cursor.undos, "records": []})
+    page = unsaved["records"] or _last_page(strand)
+    while page and within(page[-1].partition(" ")[0], path):
+        taken.append(page.pop())
+        cursor.undos -= 1
+        page = page or _last_page(strand)
+    if not unsaved["records"]:
+        strand.commit.pop("undos", None)
+    return taken
+
+
+def begin(strand: Strand, step: Step, pending: dict[str, Any]) -> Fork | None:
+    """Undo what was done inside a step, if anything was, keeping `pending` until afterwards."""
+    records = [record.split(" ", 1) for record in take(strand, step.path)]
+    if not records:
+        return None
+    join = Phase(step, "undone")
+    strand.cursor.frames[join.path] = pending
+    frames = [step_of(strand.outline.resolve(path)).enter("undo") for path, _ in records]
+    fan: dict[str, Any] = fans.entries(strand, frames)
+    fan |= {f"undo:{frame.path}": ref for frame, (_, ref) in zip(frames, records, strict=True)}
+    count = len(records)
+    return Fork(
+        join, fan | {"total": count, "tolerate": count, "limit": 1, "spare": 1, "shielded": 1}
+    )
+
+
+def restore(strand: Strand) -> None:
+    """Give a new undo strand the state as it was just after its step."""
+    [ref] = fans.Fan(strand, strand.claim.parent).fields(f"undo:{strand.claim.strand}")
+    snapshot = strand.values.load(ref)
+    strand.cursor.frames = dict(snapshot["frames"])
+    strand.state.seed({name: strand.values.load(ref) for name, ref in snapshot["state"].items()})
+
+
+def _last_page(strand: Strand) -> list[str]:
+    count = strand.cursor.undos
+    names = [f"undo:{index}" for index in range(max(0, count - fans.PAGE), count)]
+    scope = key("run", strand.outline.id, "scope", strand.claim.strand)
+    return strand.services.ledger.do(lambda client: client.hmget(scope, names)) if names else []
+
+
+def _reads(strand: Strand, block: Block) -> set[str]:
+    """The state keys that some steps may read."""
+    names: set[str] = set()
+    for node in walk(block):
+        required = (
+            strand.outline.program.pins[node.skill].required if isinstance(node, SkillStep) else []
+        )
+        used = templates(node)
+        if isinstance(node, Plan) or "state" in required or any(t.state_keys is None for t in used):
+            return set(strand.state.names())
+        names.update(required, *(t.names | (t.state_keys or set()) for t in used))
+    return names

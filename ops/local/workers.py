@@ -1,0 +1,66 @@
+"""Workers that live exactly as long as a `with` block, even if its process is killed."""
+
+import json
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from stretto.engine.settings import Settings
+from stretto.skills.signals import InvalidSkill
+
+_STDERR = 2
+
+
+@contextmanager
+def local_workers(
+    settings: Settings, pools: Sequence[str] = (), concurrency: int | None = None
+) -> Iterator[subprocess.Popen[bytes]]:
+    """Serve `pools` or, if none is named, all that the skills use. Yields once they are ready.
+
+    The process that it yields supervises one worker per pool.
+    """
+    ours, theirs = socket.socketpair()
+    with theirs:
+        process = subprocess.Popen(
+            # With -P, a user's own `celery.py` in the working directory shadows nothing.
+            [sys.executable, "-P", "-m", "stretto.workers", str(theirs.fileno())],
+            pass_fds=[theirs.fileno()],
+            stdin=subprocess.DEVNULL,
+            # What skills print must not mix with a run's output.
+            stdout=_STDERR,
+            # Ctrl-C must leave them running, to cancel and undo.
+            start_new_session=True,
+        )
+    try:
+        order = {
+            "settings": settings.model_dump(mode="json"),
+            "pools": list(pools),
+            "concurrency": concurrency,
+            "path": [folder for folder in sys.path if folder],
+        }
+        ours.sendall(f"{json.dumps(order)}\n".encode())
+        _await_ready(ours)
+        yield process
+    finally:
+        # Not just closed: a forked child of this process may hold the socket too.
+        with ours, suppress(OSError):
+            ours.shutdown(socket.SHUT_WR)
+        try:
+            process.wait(30)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()
+
+
+def _await_ready(link: socket.socket) -> None:
+    waiting: set[str] = set()
+    with link.makefile("r") as lines:
+        for news in map(json.loads, lines):
+            if "error" in news:
+                raise InvalidSkill(news["error"])
+            waiting = {*waiting, *news.get("pools", ())} - {news.get("ready")}
+            if not waiting:
+                return
+    raise InvalidSkill("The workers ended while loading the skills. Their output is above.")

@@ -1,0 +1,86 @@
+"""The decorators that users declare things with. They record, and return what they were given."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar, Unpack, overload
+
+from stretto.compose.reducers import BUILT_IN
+from stretto.skills.context import Guard
+from stretto.skills.options import Written
+from stretto.skills.signals import InvalidSkill
+from stretto.skills.skill import Skill
+
+F = TypeVar("F", bound=Callable[..., Any])
+G = TypeVar("G", bound=Guard)
+Kind = Literal["skill", "reducer", "guard", "hook"]
+
+
+@dataclass(frozen=True, slots=True)
+class Declaration:
+    kind: Kind
+    name: str
+    module: str
+    place: str
+    value: Any
+
+
+#: Keyed by place too, so that a reloaded module replaces its own and clashes with no one.
+_declared: dict[tuple[Kind, str, str], Declaration] = {}
+
+
+def declarations() -> list[Declaration]:
+    """All that this process has declared, oldest first."""
+    return list(_declared.values())
+
+
+def _record(kind: Kind, name: str, function: Callable[..., Any], value: Any) -> None:
+    code = getattr(function, "__code__", None)
+    place = f"{code.co_filename}:{code.co_firstlineno}" if code else repr(function)
+    _declared.pop((kind, name, place), None)
+    _declared[kind, name, place] = Declaration(kind, name, function.__module__, place, value)
+
+
+@overload
+def skill(function: F, /, **options: Unpack[Written]) -> F: ...
+@overload
+def skill(**options: Unpack[Written]) -> Callable[[F], F]: ...
+def skill(function: Any = None, /, **options: Unpack[Written]) -> Any:
+    """Make a function, sync or async, or a Celery task available to workflows."""
+    if function is None:
+        return lambda later: skill(later, **options)
+    if not callable(function):
+        raise InvalidSkill(f"@skill takes its options by name, as in @skill(name={function!r}).")
+    declared = Skill(function, options)
+    _record("skill", declared.name, declared.function, declared)
+    function.__stretto__ = declared
+    return function
+
+
+@overload
+def reducer(function: F, /, *, name: str | None = None) -> F: ...
+@overload
+def reducer(function: str | None = None, /, *, name: str | None = None) -> Callable[[F], F]: ...
+def reducer(function: Any = None, /, *, name: str | None = None) -> Any:
+    """Register `function(current, update)` for use in a workflow's `state`.
+
+    A key's first write becomes its value. The function must be pure: it may be run again.
+    """
+    if not callable(function):
+        return lambda later: reducer(later, name=name or function)
+    name = name or function.__name__
+    if name in BUILT_IN:
+        raise InvalidSkill(f"'{name}' is a built-in reducer. Give yours another name.")
+    _record("reducer", name, function, function)
+    return function
+
+
+def guard(function: G, /) -> G:
+    """Wrap every skill call in `function(call, proceed)`, just inside the permission guard."""
+    _record("guard", getattr(function, "__name__", ""), function, function)
+    return function
+
+
+def on_worker_start(function: F, /) -> F:
+    """Run a function, sync or async, once in each worker process before its first step."""
+    _record("hook", getattr(function, "__name__", ""), function, function)
+    return function

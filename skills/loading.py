@@ -1,0 +1,85 @@
+"""Imports users' skill modules, and the packs that are installed."""
+
+import importlib
+import importlib.metadata
+import importlib.util
+import os
+import sys
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from stretto.skills.declare import declarations
+from stretto.skills.registry import Registry
+from stretto.skills.signals import InvalidSkill
+
+PACKS = "stretto.packs"
+
+
+def load(sources: Iterable[str | os.PathLike[str]]) -> Registry:
+    """The registry of the packs and these modules, each a name or a `.py` file."""
+    packs = load_packs()
+    for source in (os.fspath(source) for source in sources):
+        with _explained(source):
+            if source.endswith(".py"):
+                _import_file(Path(source))
+            else:
+                _add_to_path(Path.cwd())
+                importlib.import_module(source)
+    return Registry.of(declarations(), packs)
+
+
+def load_packs() -> list[str]:
+    """Import every pack, and return their modules' names."""
+    entries = importlib.metadata.entry_points(group=PACKS)
+    for entry in entries:
+        with _explained(f"the pack '{entry.name}'"):
+            entry.load()
+    return [entry.module for entry in entries]
+
+
+def _add_to_path(folder: Path) -> None:
+    if str(folder) not in sys.path:
+        sys.path.insert(0, str(folder))
+
+
+def _import_file(path: Path) -> None:
+    if not path.is_file():
+        raise InvalidSkill(f"{path}: no such file. Give a .py file or a module name.")
+    path = path.resolve()
+    _add_to_path(path.parent)
+    name = path.stem
+    while name in sys.modules:
+        if getattr(sys.modules[name], "__file__", None) == str(path):
+            return
+        name += "_"  # Two folders may each have a skills.py.
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec is not None and spec.loader is not None
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except BaseException:
+        del sys.modules[name]
+        raise
+
+
+@contextmanager
+def _explained(source: str) -> Iterator[None]:
+    """Turn whatever an import raises into one line that names the place."""
+    try:
+        yield
+    except InvalidSkill:
+        raise
+    except SyntaxError as error:
+        place = f"{error.filename or source}:{error.lineno or 1}"
+        raise InvalidSkill(f"{place}: {error.msg}. Fix this Python file.") from error
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        own = [frame for frame in frames if frame.name == "<module>"]
+        if not own and isinstance(error, ModuleNotFoundError):
+            raise InvalidSkill(f"{source}: {error}. Give a .py file or a module name.") from error
+        place = f"{own[0].filename}:{own[0].lineno}" if own else source
+        raise InvalidSkill(
+            f"{place}: importing {source} raised {type(error).__name__}: {error}"
+        ) from error

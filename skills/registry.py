@@ -1,0 +1,58 @@
+"""The skills, reducers, guards and hooks that one process has the code of."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from stretto.compose.catalog import Catalog
+from stretto.compose.reducers import BUILT_IN, Reducer
+from stretto.skills.context import Guard
+from stretto.skills.declare import Declaration, Kind
+from stretto.skills.signals import InvalidSkill
+from stretto.skills.skill import Skill
+
+
+@dataclass(frozen=True)
+class Registry:
+    skills: Mapping[str, Skill] = field(default_factory=dict)
+    #: The built-in ones too.
+    reducers: Mapping[str, Reducer] = field(default_factory=lambda: BUILT_IN)
+    guards: Sequence[Guard] = ()
+    hooks: Sequence[Callable[[], Any]] = ()
+
+    @classmethod
+    def of(
+        cls, declared: Sequence[Declaration], packs: Iterable[str] = (), *, strict: bool = True
+    ) -> "Registry":
+        """A user's declaration replaces a pack's. Two of the user's clash, if `strict`."""
+        prefixes = tuple(f"{module}." for module in packs)
+
+        def named(kind: Kind) -> dict[str, Any]:
+            packed: dict[str, Declaration] = {}
+            own: dict[str, Declaration] = {}
+            for one in (one for one in declared if one.kind == kind):
+                side = packed if f"{one.module}.".startswith(prefixes) else own
+                if strict and side is own and one.name in own:
+                    raise InvalidSkill(
+                        f"{one.place}: there is already a {kind} named '{one.name}', at "
+                        f"{own[one.name].place}. Rename one, or give it name=."
+                    )
+                side[one.name] = one
+            return {name: one.value for name, one in (packed | own).items()}
+
+        reducers = {name: Reducer.of(function) for name, function in named("reducer").items()}
+        return cls(
+            skills=named("skill"),
+            reducers={**BUILT_IN, **reducers},
+            guards=[one.value for one in declared if one.kind == "guard"],
+            hooks=[one.value for one in declared if one.kind == "hook"],
+        )
+
+    @property
+    def catalog(self) -> Catalog:
+        skills = {name: skill.info for name, skill in self.skills.items()}
+        return Catalog(skills, frozenset(self.reducers.keys() - BUILT_IN.keys()))
+
+    @property
+    def pools(self) -> list[str]:
+        return sorted({skill.options.pool for skill in self.skills.values()})

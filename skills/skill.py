@@ -1,0 +1,78 @@
+"""A function with its options: what the engine calls."""
+
+import inspect
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+from pydantic import PydanticUserError, ValidationError
+
+from stretto.compose.catalog import SkillInfo
+from stretto.compose.hints import nearest
+from stretto.skills.options import Options, Written
+from stretto.skills.signals import InvalidSkill
+from stretto.skills.signature import Signature
+from stretto.skills.values import explain
+
+
+class Skill:
+    def __init__(self, target: Callable[..., Any], written: Written) -> None:
+        #: What is called: a function, or a Celery task, which then runs in place.
+        self.target = target
+        #: What is inspected.
+        self.function: Callable[..., Any] = _body(target)
+        self.written = written
+        self.is_async = inspect.iscoroutinefunction(self.function)
+        self.name = written.get("name") or getattr(self.function, "__name__", "")
+        if unknown := sorted(written.keys() - Options.model_fields.keys()):
+            hint = nearest(unknown[0], Options.model_fields)
+            raise InvalidSkill(f"{self}: there is no option '{unknown[0]}'. {hint}".rstrip())
+        defaults = {"name": self.name, "pool": "io" if self.is_async else "default"}
+        try:
+            self.options = Options.model_validate(defaults | written)
+        except ValidationError as error:
+            raise InvalidSkill(f"{self}: {explain(error)}") from None
+
+    def __str__(self) -> str:
+        return f"{self.place}: skill '{self.name}'"
+
+    @property
+    def place(self) -> str:
+        code = getattr(inspect.unwrap(self.function), "__code__", None)
+        return f"{code.co_filename}:{code.co_firstlineno}" if code else repr(self.function)
+
+    @cached_property
+    def signature(self) -> Signature:
+        # Not at declaration: annotations may name classes further down the module.
+        try:
+            return Signature(self.function)
+        except PydanticUserError as error:
+            raise InvalidSkill(
+                f"{self}: an annotation is not a type that JSON can fill. Use JSON types, "
+                f"pydantic models or dataclasses. ({error.message.split('. ')[0]})"
+            ) from None
+        except (NameError, TypeError) as error:
+            raise InvalidSkill(f"{self}: its signature cannot be used: {error}.") from None
+
+    @cached_property
+    def info(self) -> SkillInfo:
+        options = self.options
+        return SkillInfo(
+            name=self.name,
+            version=options.version,
+            description=inspect.cleandoc(self.function.__doc__ or ""),
+            pool=options.pool,
+            parameters=self.signature.parameters_schema(),
+            returns=self.signature.result_schema(),
+            updates=self.signature.updates,
+            requires=list(options.requires),
+            side_effect=options.side_effect,
+            risk=options.risk,
+            examples=list(options.examples),
+            tags=list(options.tags),
+        )
+
+
+def _body(target: Any) -> Any:
+    # By its class's attribute, so that Celery is not imported and a mock is not taken for a task.
+    return target.run if hasattr(target.__class__, "apply_async") else target

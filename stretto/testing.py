@@ -1,0 +1,51 @@
+"""For testing your own workflows and skills."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+from stretto.compose.bundle import Source
+from stretto.engine.client.client import Client
+from stretto.engine.inline import InlineWorker
+from stretto.engine.settings import Settings
+from stretto.skills.declare import declarations
+from stretto.skills.loading import load_packs
+from stretto.skills.options import Written
+from stretto.skills.registry import Registry
+from stretto.skills.skill import Skill
+
+__all__ = ["run"]
+
+
+def run(
+    flow: Source,
+    inputs: Mapping[str, Any] | None = None,
+    skills: Mapping[str, Any] | None = None,
+    *,
+    tenant: str | None = None,
+    permissions: Iterable[str] = (),
+) -> Any:
+    """Run a workflow in this process, with no server and no waiting, and return its output.
+
+    It can use every skill that has been imported. `skills` adds or replaces some, each with a
+    function or a fixed result. Raises what `Client.submit` and `Run.result` raise.
+    """
+    packs = load_packs()
+    # Tests often declare the same name more than once, so the latest wins.
+    registry = Registry.of(declarations(), packs, strict=False)
+    fakes = {name: _fake(name, f, registry.skills.get(name)) for name, f in (skills or {}).items()}
+    settings = Settings.load().model_copy(update={"blob_url": None})
+    worker = InlineWorker(settings, replace(registry, skills={**registry.skills, **fakes}))
+    with closing(Client._on(worker.services)) as client:
+        submitted = client.submit(flow, inputs, tenant=tenant, permissions=permissions)
+        worker.work()
+        return submitted.result(timeout=0)
+
+
+def _fake(name: str, fake: Any, real: Skill | None) -> Skill:
+    """It has its own options if it is a skill, and otherwise those of the one it replaces."""
+    own = getattr(fake, "__stretto__", None)
+    model = own if isinstance(own, Skill) else real
+    written: Written = {**(model.written if model else {}), "name": name}
+    return Skill(fake if callable(fake) else lambda **_: fake, written)

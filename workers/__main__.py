@@ -1,0 +1,38 @@
+"""The workers of a local stack. `ops/local/workers.py` is at the socket's far end."""
+
+import json
+import socket
+import sys
+
+from stretto.compose.errors import StrettoError
+from stretto.engine.settings import Settings
+from stretto.skills.loading import load
+from stretto.workers.fleet import Fleet
+
+
+def main() -> int:
+    link = socket.socket(fileno=int(sys.argv[1]))
+    link.set_inheritable(False)
+    with link.makefile("r") as lines:
+        order = json.loads(lines.readline())
+
+    def say(**news: object) -> None:
+        link.sendall(f"{json.dumps(news)}\n".encode())
+
+    sys.path[:0] = [folder for folder in order["path"] if folder not in sys.path]
+    try:
+        settings = Settings(**order["settings"])
+        registry = load(settings.skills)
+        registry.catalog  # noqa: B018  # Raises now for a skill that cannot be described.
+    except StrettoError as error:
+        say(error=str(error))
+        return 2
+    pools = order["pools"] or sorted({*(registry.pools or ["default"]), *settings.pools})
+    say(pools=pools)
+    return Fleet(settings, order["concurrency"], lambda pool: say(ready=pool), link.fileno()).serve(
+        pools
+    )
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,59 @@
+"""Watches a pool's processes, and kills one whose skill does not stop at its timeout."""
+
+import logging
+import os
+import signal
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from stretto.engine.board import Board, Seat
+
+log = logging.getLogger(__name__)
+
+TICK = 0.1
+
+
+class Children:
+    def __init__(self, board: Board, on_lost: Callable[[], None]) -> None:
+        self._board = board
+        self._on_lost = on_lost
+        #: The holders that were killed for being overdue, until their claims are freed.
+        self.overdue: set[str] = set()
+
+    def tick(self) -> float:
+        for seat in self._board.children():
+            if 0 < seat.deadline < time.monotonic() and seat.holder not in self.overdue:
+                log.warning("child.killed: process %d did not stop at its timeout", seat.pid)
+                self.overdue.add(seat.holder)
+                _kill(seat)
+        return TICK
+
+    def holders(self) -> set[str]:
+        """Of the children that are alive."""
+        return {seat.holder for seat in self._board.children() if _is_alive(seat.pid)}
+
+    def lost(self, holders: set[str]) -> None:
+        self.overdue -= holders
+        self._on_lost()
+
+    def close(self) -> None:
+        for seat in self._board.children():
+            _kill(seat)
+
+
+def _kill(seat: Seat) -> None:
+    # Only a child that has not been reaped: after that, its ID may be another process's.
+    if _is_alive(seat.pid):
+        with suppress(ProcessLookupError):
+            os.kill(seat.pid, signal.SIGKILL)
+
+
+def _is_alive(pid: int) -> bool:
+    try:
+        if hasattr(os, "waitid"):
+            return os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None
+        os.kill(pid, 0)
+    except OSError:
+        return False
+    return True

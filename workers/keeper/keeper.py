@@ -1,0 +1,74 @@
+"""Runs the duties, each on a thread of the worker's main process."""
+
+import logging
+import threading
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+from stretto.engine.canvas.broker import Broker
+from stretto.engine.errors import Unreachable
+from stretto.engine.host import Host
+from stretto.workers.keeper.agenda import Agenda
+from stretto.workers.keeper.archivist import Archivist
+from stretto.workers.keeper.children import Children
+from stretto.workers.keeper.liveness import Liveness
+
+log = logging.getLogger(__name__)
+
+
+class Duty(Protocol):
+    def tick(self) -> float:
+        """Do what is due, and return the seconds until the next turn."""
+
+    def close(self) -> None: ...
+
+
+class Keeper:
+    def __init__(self, host: Host, broker: Broker, on_child_lost: Callable[[], None]) -> None:
+        self.children = Children(host.board, on_child_lost)
+        self._liveness = Liveness(host, self.children)
+        # In the order of closing: the worker stays alive until its history is written.
+        self._duties: Sequence[Duty] = (
+            Agenda(host.services, broker),
+            Archivist(host.services),
+            self.children,
+            self._liveness,
+        )
+        self._threads: list[tuple[threading.Event, threading.Thread]] = []
+        self._stopping = threading.Lock()
+
+    def start(self) -> None:
+        _turn(self._liveness)  # So that the worker is known before it reports that it is ready.
+        for duty in self._duties:
+            done = threading.Event()
+            name = f"keeper-{type(duty).__name__.lower()}"
+            thread = threading.Thread(target=_serve, args=(duty, done), name=name, daemon=True)
+            self._threads.append((done, thread))
+            thread.start()
+
+    def stop(self) -> None:
+        """Finish the duties, and hand back any step that the worker still holds."""
+        with self._stopping:
+            while self._threads:
+                done, thread = self._threads.pop(0)
+                done.set()
+                thread.join(timeout=10)
+
+
+def _serve(duty: Duty, done: threading.Event) -> None:
+    while not done.wait(_turn(duty)):
+        pass
+    try:
+        duty.close()
+    except Unreachable as error:
+        log.warning("keeper.unfinished: %s", error)
+
+
+def _turn(duty: Duty) -> float:
+    try:
+        return duty.tick()
+    except Unreachable:
+        return 0.2
+    except Exception:
+        log.exception("keeper.error: %s", type(duty).__name__)
+        return 1

@@ -1,0 +1,127 @@
+"""Makes a Celery worker a Stretto worker: its skills, its queues, its keeper and its shutdown."""
+
+import logging
+import os
+import secrets
+import signal
+import socket
+import threading
+from functools import partial
+from typing import Any
+
+from billiard.process import current_process
+from celery import bootsteps, signals
+from celery.concurrency import prefork
+
+from stretto.engine.board import Board
+from stretto.engine.calls import hooks
+from stretto.engine.canvas.app import App, queue
+from stretto.engine.canvas.broker import TASK, Broker
+from stretto.engine.host import Host
+from stretto.engine.ledger.connection import Ledger
+from stretto.engine.ledger.records import CONTROL
+from stretto.engine.services import Services
+from stretto.engine.settings import Settings
+from stretto.skills.loading import load
+from stretto.workers import cures
+from stretto.workers.keeper.keeper import Keeper
+from stretto.workers.task import take_steps
+
+log = logging.getLogger(__name__)
+
+
+class Node:
+    """A worker's Celery app. Skills are loaded only if a worker is started on it."""
+
+    host: Host
+    keeper: Keeper
+
+    def __init__(self, settings: Settings) -> None:
+        url = settings.redis_url()
+        ledger = Ledger(url, patience=float("inf"))
+        self.app = App(url, settings.broker_url, ledger.now)
+        self.app.conf.update(
+            # A busy worker would otherwise hoard messages beside an idle one.
+            worker_disable_prefetch=True,
+            worker_prefetch_multiplier=1,
+            worker_disable_rate_limits=True,
+            worker_lost_wait=0.1,
+            # A child runs the start-up functions before it reports that it is alive.
+            worker_proc_alive_timeout=600,
+            worker_redirect_stdouts=False,
+            # Early acknowledgement, so there is nothing to cancel.
+            worker_cancel_long_running_tasks_on_connection_loss=False,
+        )
+        self._broker = Broker(self.app)
+        self._services = Services(settings, ledger, self._broker)
+        node = self
+
+        @self.app.task(name=TASK, bind=True, shared=False, typing=False)  # type: ignore[untyped-decorator]
+        def step(task: Any, run: str, at: str) -> None:
+            take_steps(node.host, node._broker, task.request, run, at)
+
+        class Stretto(bootsteps.StartStopStep):  # type: ignore[misc]
+            requires = ("celery.worker.components:Pool",)
+
+            def __init__(self, worker: Any, **_: Any) -> None:
+                node._prepare(worker)
+
+            def start(self, worker: Any) -> None:
+                node._start()
+
+        self.app.steps["worker"].add(Stretto)
+
+    def leave_now(self) -> None:
+        """Hand back whatever is running, and end the process."""
+        self.host.board.drain()
+        self.keeper.stop()
+        logging.shutdown()
+        os._exit(0)
+
+    def _prepare(self, worker: Any) -> None:
+        """Before any child is forked."""
+        cures.apply(worker)
+        registry = load(self._services.settings.skills)
+        registry.catalog  # noqa: B018  # Raises now for a skill that cannot be described.
+        queues = self.app.amqp.queues
+        chosen = [name.removeprefix(queue("")) for name in worker.options.get("queues") or ()]
+        board = Board(f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(3)}")
+        self.host = Host(
+            self._services,
+            registry,
+            board,
+            chosen or registry.pools or ["default"],
+            threaded=issubclass(worker.pool_cls, cures.Threads),
+        )
+        queues.select([queue(pool) for pool in {*self.host.pools, CONTROL}])
+        self._forks = issubclass(worker.pool_cls, prefork.TaskPool)
+        self.keeper = Keeper(self.host, self._broker, partial(cures.notice_lost_child, worker))
+        signals.worker_process_init.connect(self._start_child, weak=False)
+        signals.worker_shutting_down.connect(self._drain, weak=False)
+        # Not the boot step's `stop`, which comes before the pool has finished its tasks.
+        signals.worker_shutdown.connect(lambda **_: self.keeper.stop(), weak=False)
+
+    def _start(self) -> None:
+        if not self._forks:
+            self._run_hooks()
+        self.keeper.start()
+
+    def _start_child(self, **_: Any) -> None:
+        board = self.host.board
+        board.child = current_process().index + 1
+        # A service manager signals the whole group. The main process decides when a step must end.
+        signal.signal(signal.SIGTERM, lambda *_: board.occupied or os._exit(0))
+        self._run_hooks()
+
+    def _run_hooks(self) -> None:
+        try:
+            hooks.run_once(self.host.registry.hooks)
+        except RuntimeError:
+            log.exception("worker.unready: steps will fail until the function succeeds")
+
+    def _drain(self, how: str, **_: Any) -> None:
+        self.host.board.drain()
+        grace = self._services.settings.shutdown_grace if how == "Warm" else 0
+        timer = threading.Timer(grace, self.leave_now)
+        timer.daemon = True
+        timer.start()

@@ -1,0 +1,47 @@
+"""Starts the Celery worker of one pool, in this process."""
+
+import os
+import socket
+import warnings
+from collections.abc import Callable
+
+from celery import signals
+from celery.exceptions import SecurityWarning
+
+from stretto.engine.canvas.app import queue
+from stretto.engine.settings import Pool, Settings
+from stretto.workers.node import Node
+
+THREADS = 200
+
+
+def shape(settings: Settings, name: str, concurrency: int | None = None) -> tuple[str, int]:
+    """A pool's executor, and its number of slots."""
+    pool = settings.pools.get(name) or Pool()
+    executor = pool.executor or ("threads" if name == "io" else "processes")
+    # Two at least, so that one slow step does not hold up every decision.
+    default = THREADS if executor == "threads" else max(2, os.cpu_count() or 1)
+    return executor, concurrency or pool.concurrency or default
+
+
+def serve(
+    settings: Settings, pool: str, concurrency: int | None, on_ready: Callable[[Node], None]
+) -> int:
+    """Returns the exit code, once the worker has stopped."""
+    node = Node(settings)
+    executor, slots = shape(settings, pool, concurrency)
+    signals.worker_ready.connect(lambda **_: on_ready(node), weak=False)
+    # It warns of running as root because of pickle, which is never accepted.
+    warnings.filterwarnings("ignore", category=SecurityWarning)
+    worker = node.app.Worker(
+        hostname=f"{pool}-{os.getpid()}@{socket.gethostname()}",
+        queues=[queue(pool)],
+        pool="threads" if executor == "threads" else "prefork",
+        concurrency=slots,
+        loglevel="WARNING",
+        quiet=True,
+        without_gossip=True,
+        without_mingle=True,
+    )
+    worker.start()
+    return int(worker.exitcode or 0)
