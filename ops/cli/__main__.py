@@ -1,0 +1,5 @@
+"""`python -m stretto.ops.cli`."""
+
+from stretto.ops.cli import main
+
+main()

@@ -1,0 +1,46 @@
+"""The list of commands, and the entry point."""
+
+from typing import Annotated
+
+import typer
+
+from stretto.ops.cli import exits, output
+from stretto.ops.cli.commands import worker
+
+_COMMANDS = {
+    "Run workflows": [worker.worker],
+}
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for panel, commands in _COMMANDS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        output.write(f"stretto {version('stretto')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version."),
+    ] = False,
+) -> None:
+    """Durable, budgeted workflows of Python skills on Celery and Redis."""
+
+
+def main() -> None:
+    output.use_utf8()
+    with exits.explained():
+        app(prog_name="stretto")

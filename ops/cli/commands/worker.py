@@ -1,0 +1,73 @@
+"""`stretto worker`."""
+
+from contextlib import ExitStack, closing
+from typing import Annotated
+
+import typer
+
+from stretto.ops.cli import options, output
+from stretto.ops.cli.exits import BadUsage
+
+Pools = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--pool",
+        metavar="NAME",
+        help="A pool to serve. It may repeat. By default, all that the skills and settings name.",
+    ),
+]
+Concurrency = Annotated[
+    int | None,
+    typer.Option("--concurrency", "-c", metavar="N", min=1, help="The slots of each pool."),
+]
+
+
+def worker(
+    more_skills: options.MoreSkills = None,
+    skills: options.Skills = None,
+    pool: Pools = None,
+    concurrency: Concurrency = None,
+    url: options.Url = None,
+) -> None:
+    """Run steps until stopped."""
+    from stretto.engine.client.client import PATIENCE
+    from stretto.engine.ledger.connection import Ledger
+    from stretto.ops.cli.project import load_skills, settings_from
+    from stretto.ops.local.redis import private_redis
+    from stretto.workers import pools
+    from stretto.workers.fleet import Fleet
+
+    settings = settings_from(url, skills, more_skills)
+    registry = load_skills(settings)
+    if not (registry.catalog.skills or settings.skills):
+        raise BadUsage("A worker needs skills. Name them with -s, or set STRETTO_SKILLS.")
+    names = _checked(pool or sorted({*(registry.pools or ["default"]), *settings.pools}))
+
+    def announce(name: str) -> None:
+        executor, slots = pools.shape(settings, name, concurrency)
+        output.say(f"Pool {name} is ready ({executor}: {slots}).")
+
+    with ExitStack() as stack:
+        if not settings.url:
+            server = stack.enter_context(private_redis(settings.home))
+            settings = settings.model_copy(update={"url": server.url, "broker_url": None})
+        # A running worker sits out any outage, which at the start would hide a wrong URL.
+        with closing(Ledger(settings.redis_url(), PATIENCE)) as ledger:
+            ledger.do(lambda client: client.ping())
+        if len(names) == 1:
+            code = pools.serve(settings, names[0], concurrency, lambda _: announce(names[0]))
+        else:
+            code = Fleet(settings, concurrency, announce).serve(names)
+    raise typer.Exit(code)
+
+
+def _checked(names: list[str]) -> list[str]:
+    from stretto.skills.options import POOL_NAME
+
+    for name in names:
+        if not POOL_NAME.fullmatch(name):
+            raise BadUsage(
+                f"'{name}' cannot name a pool. Use letters, digits, _ and -, and not 'control'. "
+                "For several pools, repeat --pool."
+            )
+    return list(dict.fromkeys(names))

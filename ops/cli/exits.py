@@ -1,0 +1,73 @@
+"""The one place where errors become messages and exit codes."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from enum import IntEnum
+
+from stretto.compose.errors import StrettoError
+from stretto.engine.errors import BlobError, RunCancelled, RunFailed, Unreachable
+from stretto.ops.cli import output
+
+
+class Code(IntEnum):
+    DONE = 0
+    FAILED = 1
+    BAD_USAGE = 2
+    UNREACHABLE = 3
+
+
+class BadUsage(StrettoError):
+    """The arguments make no sense together."""
+
+
+class Unfinished(StrettoError):
+    """The command stopped before the run ended."""
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """End the process on any error, with a message in place of a traceback."""
+    try:
+        yield
+    except Exception as error:
+        code, message = _explain(error)
+        output.say(message)
+        if sys.flags.dev_mode:
+            raise
+        sys.exit(code)
+    finally:
+        _drop_closed_pipes()
+
+
+def _explain(error: Exception) -> tuple[Code, str]:
+    from stretto.ops.local.redis import NoRedisServer
+
+    match error:
+        case RunFailed():
+            return Code.FAILED, f"The run failed: {error}"
+        case RunCancelled() | Unfinished() | TimeoutError():
+            return Code.FAILED, str(error)
+        case Unreachable() | NoRedisServer() | BlobError():
+            return Code.UNREACHABLE, str(error)
+        case StrettoError():
+            return Code.BAD_USAGE, str(error)
+
+    from redis import RedisError
+
+    if isinstance(error, RedisError):
+        return Code.UNREACHABLE, f"Redis refused a request: {error}. Check STRETTO_URL."
+    return Code.FAILED, (
+        f"Unexpected {type(error).__name__}: {error}\nSet PYTHONDEVMODE=1 to see the traceback."
+    )
+
+
+def _drop_closed_pipes() -> None:
+    """Python would complain, and change the exit code, on failing to flush one at exit."""
+    for stream in (output.results(), sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            with suppress(OSError):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

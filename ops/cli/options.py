@@ -1,0 +1,64 @@
+"""The arguments and options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, BadParameter, Option
+
+
+def _seconds(text: str) -> float:
+    from stretto.compose.durations import parse_duration
+
+    try:
+        return parse_duration(text)
+    except ValueError as error:
+        raise BadParameter(str(error)) from None
+
+
+Flow = Annotated[Path, Argument(metavar="FLOW", help="A workflow file, in YAML or JSON.")]
+RunId = Annotated[str, Argument(metavar="RUN", help="A run's ID.")]
+
+Url = Annotated[
+    str | None, Option("--url", metavar="URL", help="The Redis to use, in place of STRETTO_URL.")
+]
+Skills = Annotated[
+    list[str] | None,
+    Option(
+        "--skills",
+        "-s",
+        metavar="SKILLS",
+        help="A .py file or a module name. It may repeat. By default, the setting `skills`.",
+    ),
+]
+#: What follows the first name in `-s a.py b.py`, which is also how a shell expands `-s *.py`.
+MoreSkills = Annotated[list[str] | None, Argument(hidden=True, metavar="")]
+
+Inputs = Annotated[
+    list[str] | None,
+    Option(
+        "--input",
+        "-i",
+        metavar="NAME=VALUE",
+        help="One input. NAME=@FILE reads it from a file. It may repeat.",
+    ),
+]
+InputsFile = Annotated[
+    Path | None, Option("--inputs", metavar="FILE", help="A JSON or YAML file of inputs.")
+]
+Key = Annotated[
+    str | None, Option("--key", metavar="KEY", help="The same key always gives the same run.")
+]
+Tenant = Annotated[
+    str | None, Option("--tenant", metavar="NAME", help="The tenant that the run belongs to.")
+]
+Permissions = Annotated[
+    list[str] | None,
+    Option("--permission", metavar="NAME", help="A permission that the run holds. It may repeat."),
+]
+
+Timeout = Annotated[
+    float | None,
+    Option("--timeout", metavar="DURATION", parser=_seconds, help="Give up after, say, 30s or 5m."),
+]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Verbose = Annotated[bool, Option("--verbose", "-v", help="Print a failed skill's traceback.")]

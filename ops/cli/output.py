@@ -1,0 +1,72 @@
+"""The two streams: results on standard output, all else on standard error.
+
+Names, messages and tokens come from users and models, so nothing reaches a terminal unescaped.
+"""
+
+import io
+import json
+import os
+import re
+import sys
+from contextlib import suppress
+from dataclasses import asdict
+from datetime import datetime
+from typing import Any, TextIO
+
+# Controls that a terminal obeys, marks that reorder a line, and halves of surrogate pairs.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_PASSWORD = re.compile(r"(://[^\s:/@]*:)\S*(?=@)|([?&]password=)[^\s&'\"]*")
+
+_results: TextIO | None = None
+
+
+def use_utf8() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
+
+
+def reserve_stdout() -> None:
+    """From now on, only `write` reaches standard output. The rest goes to standard error.
+
+    It moves the descriptor, for good, to catch C code, child processes and exit handlers too.
+    """
+    global _results
+    if _results is None:
+        _results = os.fdopen(os.dup(1), "w", encoding="utf-8", closefd=False)
+        os.dup2(2, 1)
+
+
+def results() -> TextIO:
+    return _results or sys.stdout
+
+
+def escaped(text: str) -> str:
+    """The text with its control characters, but for tabs and line feeds, spelled as in JSON."""
+    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def safe(text: str) -> str:
+    """Escaped, and without the password of any URL."""
+    return escaped(_PASSWORD.sub(r"\1\2***", text))
+
+
+def write(text: str) -> None:
+    """Print a result."""
+    print(escaped(text), file=results(), flush=True)
+
+
+def write_json(value: Any, *, one_line: bool = False) -> None:
+    indent = 2 if results().isatty() and not one_line else None
+    write(json.dumps(value, ensure_ascii=False, indent=indent, default=_as_json))
+
+
+def say(text: str) -> None:
+    """Tell the person at the keyboard. A run must not fail because nobody is listening."""
+    with suppress(OSError):
+        # In one write, because workers share the stream.
+        sys.stderr.write(f"{safe(text)}\n")
+
+
+def _as_json(value: Any) -> Any:
+    return value.isoformat() if isinstance(value, datetime) else asdict(value)
