@@ -1,21 +1,23 @@
 """The list of commands, and the entry point."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 from stretto.ops.cli import exits, output
-from stretto.ops.cli.commands import worker
+from stretto.ops.cli.commands import check, compile, demo, follow, run, runs, skills, worker
 
-_COMMANDS = {
-    "Run workflows": [worker.worker],
+_COMMANDS: dict[str, list[Callable[..., None]]] = {
+    "Run workflows": [run.run, run.submit, worker.worker, demo.demo],
+    "Follow runs": [follow.status, follow.result, follow.watch, follow.cancel, runs.runs],
+    "Write workflows": [check.check, check.draw, compile.compile, skills.skills, check.schema],
 }
 
 app = typer.Typer(
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
 )
 for panel, commands in _COMMANDS.items():
     for command in commands:

@@ -10,6 +10,8 @@ from stretto.compose.errors import StrettoError
 from stretto.engine.errors import BlobError, RunCancelled, RunFailed, Unreachable
 from stretto.ops.cli import output
 
+_TYPER_INTERRUPTED = 130
+
 
 class Code(IntEnum):
     DONE = 0
@@ -31,6 +33,11 @@ def explained() -> Iterator[None]:
     """End the process on any error, with a message in place of a traceback."""
     try:
         yield
+    except SystemExit as stop:
+        if stop.code != _TYPER_INTERRUPTED:
+            raise
+        output.say("Interrupted.")
+        sys.exit(Code.FAILED)
     except Exception as error:
         code, message = _explain(error)
         output.say(message)

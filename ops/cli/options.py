@@ -31,7 +31,7 @@ Skills = Annotated[
     ),
 ]
 #: What follows the first name in `-s a.py b.py`, which is also how a shell expands `-s *.py`.
-MoreSkills = Annotated[list[str] | None, Argument(hidden=True, metavar="")]
+MoreSkills = Annotated[list[str] | None, Argument(hidden=True, metavar="SKILLS")]
 
 Inputs = Annotated[
     list[str] | None,

@@ -52,8 +52,11 @@ def safe(text: str) -> str:
 
 
 def write(text: str) -> None:
-    """Print a result."""
-    print(escaped(text), file=results(), flush=True)
+    """Print a result. If the reader has left, as `head` does, the command ends quietly."""
+    try:
+        print(escaped(text), file=results(), flush=True)
+    except BrokenPipeError:
+        raise SystemExit(0) from None
 
 
 def write_json(value: Any, *, one_line: bool = False) -> None:

@@ -1,17 +1,41 @@
 """The user's settings and skills."""
 
+from stretto.compose.catalog import Catalog
+from stretto.engine.errors import Unreachable
 from stretto.engine.settings import Settings
 from stretto.ops.cli import output
+from stretto.ops.local.redis import NoRedisServer
 from stretto.skills.loading import load
 from stretto.skills.registry import Registry
 
 
 def settings_from(url: str | None, *skills: list[str] | None) -> Settings:
     """The settings, with the flags that were given on top."""
-    return Settings.load(url=url, skills=[one for some in skills for one in some or ()] or None)
+    given = [one for some in skills for one in some or ()]
+    return Settings.load(url=url or None, skills=given or None)
 
 
 def load_skills(settings: Settings) -> Registry:
     """Import the user's modules. Raises `InvalidSkill`."""
     output.reserve_stdout()
     return load(settings.skills)
+
+
+def catalog_of(settings: Settings) -> Catalog:
+    """That of the user's modules or, if none is named, of the service. Raises `Unreachable`."""
+    if settings.skills:
+        return load_skills(settings).catalog
+
+    from stretto.ops.cli.service import connect
+
+    with connect(settings) as service:
+        return service.services.catalog.read()
+
+
+def catalog_if_any(settings: Settings) -> Catalog | None:
+    try:
+        return catalog_of(settings)
+    except (Unreachable, NoRedisServer) as error:
+        if settings.url:
+            output.say(str(error))
+        return None

@@ -23,8 +23,8 @@ Concurrency = Annotated[
 
 
 def worker(
-    more_skills: options.MoreSkills = None,
     skills: options.Skills = None,
+    more_skills: options.MoreSkills = None,
     pool: Pools = None,
     concurrency: Concurrency = None,
     url: options.Url = None,

@@ -1,0 +1,105 @@
+"""The commands that take a run's ID: `status`, `result`, `watch` and `cancel`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from stretto.ops.cli import options, output
+
+if TYPE_CHECKING:
+    from stretto.engine.client.run import Run
+    from stretto.engine.client.views import RunInfo
+
+
+def status(id: options.RunId, url: options.Url = None, as_json: options.Json = False) -> None:
+    """Say how a run is doing, and what it is waiting for."""
+    from stretto.ops.cli.tables import write_table
+
+    with _find(id, url) as run:
+        info = run.info()
+        if as_json:
+            result = run.result() if info.status == "succeeded" else None
+            output.write_json(asdict(info) | {"output": result})
+        else:
+            write_table([row for row in _facts(info) if row[1]])
+
+
+def result(
+    id: options.RunId,
+    timeout: options.Timeout = None,
+    url: options.Url = None,
+    verbose: options.Verbose = False,
+    # The output is always JSON. The flag is taken so that a script can pass it to any command.
+    as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
+) -> None:
+    """Wait for a run, and print its output."""
+    from stretto.ops.cli.outcome import result_of
+
+    with _find(id, url) as run:
+        output.write_json(result_of(run, timeout, verbose=verbose))
+
+
+def watch(
+    id: options.RunId,
+    url: options.Url = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one event per line.")] = False,
+    verbose: options.Verbose = False,
+) -> None:
+    """Follow a run from its start to its end. Ctrl-C leaves it running."""
+    from stretto.ops.cli.outcome import result_of
+    from stretto.ops.cli.progress.display import display
+
+    with _find(id, url) as run:
+        if as_json:
+            for event in run.events():
+                output.write_json(event, one_line=True)
+        else:
+            with display(as_result=True) as screen:
+                for _ in screen.follow(run):
+                    pass
+        if run.status() != "succeeded":
+            result_of(run, verbose=verbose)
+
+
+def cancel(id: options.RunId, url: options.Url = None, as_json: options.Json = False) -> None:
+    """Stop a run, and have its work undone."""
+    with _find(id, url) as run:
+        cancelled, now = run.cancel(), run.status()
+    if as_json:
+        output.write_json({"id": run.id, "cancelled": cancelled, "status": now})
+    elif not cancelled:
+        output.write(f"Run {run.id} had already ended: {now}.")
+    elif now.ended:
+        output.write(f"Run {run.id} is {now}.")
+    else:
+        output.write(f"Run {run.id} is being cancelled. `stretto watch {run.id}` follows it.")
+
+
+@contextmanager
+def _find(id: str, url: str | None) -> Iterator["Run"]:
+    from stretto.ops.cli.project import settings_from
+    from stretto.ops.cli.service import connect
+
+    with connect(settings_from(url)) as service:
+        yield service.client.get(id.strip())
+
+
+def _facts(info: "RunInfo") -> Iterator[tuple[str, str]]:
+    from stretto.engine.errors import RunFailed
+    from stretto.ops.cli.units import cost, count, moment
+
+    usage = info.usage
+    yield "run", info.id
+    yield "workflow", info.workflow
+    yield "status", info.status
+    yield from (("waiting for", str(wait)) for wait in info.waiting_for)
+    yield "error", str(RunFailed(**info.error)) if info.error else ""
+    yield "usage", ", ".join([count(usage.steps, "step"), *cost(usage.tokens, usage.usd)])
+    yield "tenant", info.tenant
+    yield "key", info.key or ""
+    yield "parent", info.parent or ""
+    yield "created", moment(info.created_at)
+    yield "ended", moment(info.ended_at) if info.ended_at else ""

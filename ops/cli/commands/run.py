@@ -1,0 +1,81 @@
+"""`stretto run` and `stretto submit`."""
+
+from contextlib import ExitStack
+
+from stretto.ops.cli import options, output
+
+
+def run(
+    flow: options.Flow,
+    skills: options.Skills = None,
+    assignments: options.Inputs = None,
+    inputs: options.InputsFile = None,
+    key: options.Key = None,
+    tenant: options.Tenant = None,
+    permission: options.Permissions = None,
+    timeout: options.Timeout = None,
+    url: options.Url = None,
+    verbose: options.Verbose = False,
+) -> None:
+    """Run a workflow to its end, and print its output.
+
+    With no URL, it brings its own Redis and workers.
+    """
+    from stretto.ops.cli.interrupts import Interrupts, see_through
+    from stretto.ops.cli.outcome import result_of
+    from stretto.ops.cli.progress.display import display
+    from stretto.ops.cli.project import settings_from
+    from stretto.ops.cli.request import Request
+    from stretto.ops.cli.stage import stage
+
+    interrupts = Interrupts()
+    output.reserve_stdout()
+    request = Request(flow, assignments or (), inputs, key, tenant, permission or ())
+    with display() as screen, ExitStack() as stack:
+        checked, client = stage(settings_from(url, skills), request, stack)
+        # From here on, a signal must not leave a run behind that nobody has cancelled.
+        interrupts.hold()
+        started = checked.submit(client)
+        see_through(started, screen.follow(started), interrupts, timeout)
+        result = result_of(started, verbose=verbose)
+    output.write_json(result)
+
+
+def submit(
+    flow: options.Flow,
+    skills: options.Skills = None,
+    assignments: options.Inputs = None,
+    inputs: options.InputsFile = None,
+    key: options.Key = None,
+    tenant: options.Tenant = None,
+    permission: options.Permissions = None,
+    url: options.Url = None,
+) -> None:
+    """Start a run, and print its ID.
+
+    It needs -s only for skills that no worker has published yet.
+    """
+    from stretto.compose.catalog import Catalog
+    from stretto.engine.client.views import Waiting
+    from stretto.engine.ledger.records import CONTROL
+    from stretto.ops.cli.project import load_skills, settings_from
+    from stretto.ops.cli.request import Request, combined
+    from stretto.ops.cli.service import connect
+
+    settings = settings_from(url, skills)
+    own = load_skills(settings).catalog if settings.skills else Catalog()
+    request = Request(flow, assignments or (), inputs, key, tenant, permission or ())
+    with connect(settings) as service:
+        shared = service.services.catalog.read()
+        # What workers have published stands: theirs is the code that will run.
+        checked = request.check(combined(own, shared))
+        new = {name: own.skills[name] for name in checked.program.pins if name not in shared.skills}
+        if new or own.reducers - shared.reducers:
+            service.services.catalog.publish(Catalog(new, own.reducers))
+        started = checked.submit(service.client)
+        output.write(started.id)
+        served = service.served_pools()
+        missing = checked.program.pools - served or ({CONTROL} if not served else set())
+        if missing and not started.status().ended:
+            for pool in sorted(missing):
+                output.say(f"The run will wait for {Waiting('pool', pool, '')}.")

@@ -1,0 +1,61 @@
+"""Ctrl-C and SIGTERM, for the commands that have something to wind up."""
+
+import signal
+import time
+from collections.abc import Iterable
+
+from stretto.engine.client.run import Run
+from stretto.engine.ledger.journal import Event
+from stretto.ops.cli import output
+from stretto.ops.cli.exits import Unfinished
+from stretto.ops.cli.units import duration
+
+#: How many seconds a cancelled run's steps have to stop. Undos then take as long as they need.
+GRACE = 5
+
+
+class Interrupts:
+    """Either signal raises `KeyboardInterrupt`, but for the first one after `hold`."""
+
+    def __init__(self) -> None:
+        self.received = False
+        self._holding = False
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._receive)
+
+    def hold(self) -> None:
+        self._holding = True
+
+    def _receive(self, *_: object) -> None:
+        if self.received or not self._holding:
+            raise KeyboardInterrupt
+        self.received = True
+
+
+def see_through(
+    run: Run, events: Iterable[Event | None], interrupts: Interrupts, timeout: float | None
+) -> None:
+    """Wait for the run's end, and cancel it on a signal or at the timeout."""
+    events, began = iter(events), time.monotonic()
+    for _ in events:
+        if interrupts.received:
+            cause = "Interrupted"
+            break
+        if timeout is not None and time.monotonic() - began >= timeout:
+            cause = f"Timed out after {duration(timeout)}"
+            interrupts.received = True
+            break
+    else:
+        return
+
+    run.cancel()
+    output.say(f"{cause}: cancelling the run. Ctrl-C leaves without waiting for it.")
+    deadline = time.monotonic() + GRACE
+    for event in events:
+        if event and "/undo" in (event.step or ""):
+            deadline = float("inf")
+        if time.monotonic() >= deadline:
+            raise Unfinished(
+                f"Run {run.id} is cancelled, but has not unwound after {GRACE} s. "
+                "It ends, and any undos run, once its steps stop and a worker is there."
+            )

@@ -1,0 +1,153 @@
+"""Folds a run's events into what is worth showing, in constant time and space per event."""
+
+import re
+from collections import Counter, deque
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from stretto.engine.ledger.journal import Event
+
+#: Of the outermost `each` around a step: its path, the body's step, and the path within that.
+_IN_EACH = re.compile(r"(.*?)/each\[\d+\]/(\d+)(.*)")
+#: The steps that only hold others, which speak for them.
+_CONTAINERS = frozenset({"steps", "parallel", "match", "while", "dag"})
+_UNENDED = frozenset({"running", "waiting", "retrying", "lost"})
+_GOOD = frozenset({"succeeded", "recovered"})
+_TEXT_KEPT = 1000
+_ROWS_KEPT = 12
+
+
+@dataclass(slots=True)
+class Items:
+    """How far an `each` is. Events do not say where its body ends, so the furthest step counts."""
+
+    total: int
+    failed: int = 0
+    skills: dict[str, None] = field(default_factory=dict)
+    _passed: Counter[int] = field(default_factory=Counter)
+    _furthest: int = 0
+
+    @property
+    def done(self) -> int:
+        return self._passed[self._furthest] + self.failed
+
+    def add(self, body_step: int, status: str) -> None:
+        self._furthest = max(self._furthest, body_step)
+        self._passed[body_step] += status in _GOOD
+        self.failed += (status == "failed") - (status == "recovered")
+
+
+@dataclass(slots=True)
+class Row:
+    """One step. An `each` stands for all the steps inside it."""
+
+    path: str
+    name: str
+    began: datetime
+    #: Whether it is inside an `each`.
+    inner: bool
+    status: str = "running"
+    attempt: int = 1
+    seconds: float = 0
+    usd: float = 0
+    #: Its last error, progress message or reason to wait.
+    remark: str = ""
+    percent: float | None = None
+    #: The end of what it has streamed.
+    text: str = ""
+    items: Items | None = None
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.status = "queued"
+        self.active: dict[str, Row] = {}
+        self.recent: deque[Row] = deque(maxlen=_ROWS_KEPT)
+        #: How many rows have ended, those that `recent` has dropped included.
+        self.ended = 0
+        self.calls = 0
+        self.tokens = 0
+        self.usd = 0.0
+
+    def add(self, event: Event) -> Row | None:
+        """Returns the step's row, if the event is news of it."""
+        if event.step is None:
+            self.status = event.data["status"]
+        elif event.type == "step":
+            return self._step(event, event.step)
+        elif (row := self.active.get(event.step)) and event.attempt == row.attempt:
+            if event.type == "token":
+                row.text = (row.text + event.data["text"])[-_TEXT_KEPT:]
+            elif event.type == "progress":
+                row.percent, row.remark = event.data["percent"], event.data["message"]
+        return None
+
+    def _step(self, event: Event, path: str) -> Row | None:
+        data, status = event.data, event.data["status"]
+        self.calls += status in ("succeeded", "planned") and "seconds" in data
+        self.tokens += data.get("tokens", 0)
+        self.usd += data.get("usd", 0)
+        inner = self._count_in_each(event, path)
+        if _is_silent(event) and path not in self.active:
+            return None
+
+        row = self.active.get(path) or Row(path, _name(event), event.time, inner)
+        _update(row, event)
+        if status in _UNENDED:
+            self.active[path] = row
+        else:
+            self._end(row)
+        is_news = not inner and status not in ("running", "waiting")
+        return row if is_news or status in ("lost", "undo_failed") else None
+
+    def _count_in_each(self, event: Event, path: str) -> bool:
+        found = _IN_EACH.match(path)
+        row = self.active.get(found[1]) if found else None
+        if found and row and row.items:
+            row.usd += event.data.get("usd", 0)
+            if skill := event.data.get("skill"):
+                row.items.skills[skill] = None
+            if not found[3]:
+                row.items.add(int(found[2]), event.data["status"])
+        return found is not None
+
+    def _end(self, row: Row) -> None:
+        self.active.pop(row.path, None)
+        if not row.inner:
+            self.recent.append(row)
+            self.ended += 1
+        if row.status in ("failed", "cancelled") and not row.inner:
+            # Stopped steps that were only waiting have no event of their own.
+            for path in [path for path in self.active if path.startswith(f"{row.path}/")]:
+                del self.active[path]
+
+
+def _is_silent(event: Event) -> bool:
+    data = event.data
+    if data["status"] in ("recovered", "skipped", "undone", "undo_failed"):
+        return False
+    if data["kind"] == "plan":
+        return "skill" not in data  # The planner's calls have rows, and the step around them none.
+    return data["kind"] in _CONTAINERS
+
+
+def _name(event: Event) -> str:
+    name: str = event.data.get("id") or event.data.get("skill") or event.data["kind"]
+    return name
+
+
+def _update(row: Row, event: Event) -> None:
+    data = event.data
+    if event.attempt != row.attempt:
+        row.attempt, row.text, row.percent = event.attempt or 1, "", None
+    row.status = data["status"]
+    row.seconds = (event.time - row.began).total_seconds()
+    row.usd += data.get("usd", 0)
+    if data["kind"] == "each" and "total" in data:
+        row.items = Items(data["total"])
+    if row.status == "planned":
+        row.remark = f"plan {data['depth']}"
+    elif "error" in data and row.status != "cancelled":
+        row.remark = f"{data['error']['kind']}: {data['error']['message']}"
+    else:
+        row.remark = data.get("reason", "")

@@ -1,0 +1,38 @@
+"""What both views say."""
+
+from stretto.engine.client.views import RunInfo
+from stretto.ops.cli.progress.tally import Row, Tally
+from stretto.ops.cli.units import cost, count, duration
+
+
+def title(row: Row) -> str:
+    if row.items and row.items.skills and row.name == "each":
+        return f"each: {', '.join(row.items.skills)}"
+    return row.name
+
+
+def facts(row: Row) -> list[str]:
+    found = []
+    if items := row.items:
+        done = items.total if row.status == "succeeded" else items.done
+        found += [f"{done:,}/{items.total:,}", f"{items.failed:,} failed" if items.failed else ""]
+    found += [
+        f"attempt {row.attempt}" if row.attempt > 1 else "",
+        duration(row.seconds) if row.seconds and row.status != "running" else "",
+        *cost(0, row.usd),
+    ]
+    return [fact for fact in found if fact]
+
+
+def so_far(tally: Tally) -> str:
+    return ", ".join([f"{count(tally.calls, 'call')} done", *cost(tally.tokens, tally.usd)])
+
+
+def summary(info: RunInfo) -> str:
+    spent = [count(info.usage.steps, "step"), *cost(info.usage.tokens, info.usage.usd)]
+    took = duration((info.ended_at - info.created_at).total_seconds()) if info.ended_at else ""
+    return f"Run {info.id} {info.status}{took and f' after {took}'}: {', '.join(spent)}."
+
+
+def failed_undo(row: Row) -> str:
+    return f"The undo of {row.name} (step {row.path}) failed: {row.remark}"

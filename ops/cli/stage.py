@@ -1,0 +1,64 @@
+"""Sets up what one `stretto run` needs and lacks: a Redis, workers, or neither."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import islice
+
+from stretto.compose.catalog import Catalog
+from stretto.engine.client.client import Client
+from stretto.engine.client.views import Status
+from stretto.engine.ledger import runs
+from stretto.engine.program import Program
+from stretto.engine.settings import Settings
+from stretto.ops.cli import output
+from stretto.ops.cli.exits import BadUsage
+from stretto.ops.cli.project import load_skills
+from stretto.ops.cli.request import Checked, Request, combined
+from stretto.ops.cli.service import Service, connect
+from stretto.ops.local.stack import own_redis
+from stretto.ops.local.workers import local_workers
+
+#: How many of a folder's latest runs are looked at for one that was left unfinished.
+_LOOK_BACK = 20
+
+
+def stage(settings: Settings, request: Request, stack: ExitStack) -> tuple[Checked, Client]:
+    """Check the request, and only then start things, which last as long as `stack`."""
+    if not settings.url:
+        checked = request.check(load_skills(settings).catalog)
+        return checked, stack.enter_context(_private(settings, checked.program))
+
+    own = load_skills(settings).catalog if settings.skills else Catalog()
+    service = stack.enter_context(connect(settings))
+    shared = service.services.catalog.read()
+    checked = request.check(combined(shared, own))
+    if settings.skills and (pools := _to_serve(checked.program, own, shared, service)):
+        stack.enter_context(local_workers(settings, pools))
+    return checked, service.client
+
+
+@contextmanager
+def _private(settings: Settings, program: Program) -> Iterator[Client]:
+    with own_redis(settings) as settings, connect(settings) as service:
+        for id, fields in islice(runs.newest(service.services.ledger, _LOOK_BACK), _LOOK_BACK):
+            if not (Status(fields["status"]).ended or fields.get("parent")):
+                output.say(f"Run {id} was left unfinished in this folder, and goes on too.")
+        with local_workers(settings, sorted(program.pools) or ["default"]):
+            yield service.client
+
+
+def _to_serve(program: Program, own: Catalog, shared: Catalog, service: Service) -> list[str]:
+    """The pools that the run needs, that have no worker, and that our skills are of use to."""
+    served = service.served_pools()
+    if not program.pools:
+        return [] if served else ["default"]
+    ours = {pin.pool for name, pin in program.pins.items() if name in own.skills}
+    theirs = {pin.pool for pin in program.pins.values()} - ours
+    pools = sorted(program.pools - served - theirs)
+    for name, pin in program.pins.items():
+        if name not in shared.skills and pin.pool in served:
+            raise BadUsage(
+                f"The workers that serve the pool '{pin.pool}' lack the skill '{name}'. "
+                "Restart them with it, or give it a pool of its own."
+            )
+    return pools

@@ -1,0 +1,27 @@
+"""Figures, as people read them."""
+
+from datetime import datetime
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms"
+    if seconds < 60:
+        return f"{seconds:.1f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def cost(tokens: int, usd: float) -> list[str]:
+    """Only what is not zero."""
+    dollars = f"${usd:,.2f}" if usd >= 0.1 else f"${usd:.9f}".rstrip("0").ljust(5, "0")
+    return [text for text, amount in ((count(tokens, "token"), tokens), (dollars, usd)) if amount]
+
+
+def moment(time: datetime) -> str:
+    """In the local zone."""
+    return time.astimezone().strftime("%Y-%m-%d %H:%M:%S")

@@ -1,0 +1,1 @@
+"""`stretto demo`: a survey of the docstrings in Python's standard library."""
