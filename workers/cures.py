@@ -1,11 +1,16 @@
 """Cures for Celery and kombu that touch their internals. Each has its reason, and a test."""
 
+import signal
 from concurrent.futures import Future
 from typing import Any
 
+import billiard.pool
 from celery.concurrency import thread
-from celery.worker import state
+from celery.exceptions import WorkerLostError
+from celery.worker import request, state
 from kombu.transport import virtual
+
+from stretto.engine.board import Board
 
 
 def apply(worker: Any) -> None:
@@ -14,6 +19,15 @@ def apply(worker: Any) -> None:
     virtual.QoS.restore_at_shutdown = False
     if issubclass(worker.pool_cls, thread.TaskPool):
         worker.pool_cls = Threads
+
+
+class Request(request.Request):  # type: ignore[misc]
+    def on_failure(
+        self, exc_info: Any, send_failed_event: bool = True, return_ok: bool = False
+    ) -> Any:
+        # The keeper reports a lost child in one line. Celery would add a traceback of its own code.
+        lost = issubclass(exc_info.type, WorkerLostError)
+        return super().on_failure(exc_info, send_failed_event, return_ok or lost)
 
 
 class Threads(thread.TaskPool):  # type: ignore[misc]
@@ -36,6 +50,21 @@ class Threads(thread.TaskPool):  # type: ignore[misc]
         # Without prefetch, a full worker stops reading, and would not look again for a second.
         if self.hub:
             self.hub.call_soon(lambda: None)
+
+
+def spare_running_step(board: Board) -> None:
+    """A service manager may signal the whole group, but the main process decides when steps end.
+
+    billiard sets a child's handlers after Celery's own start-up, so its function is wrapped.
+    """
+    reset = billiard.pool.reset_signals
+
+    def reset_signals(**options: Any) -> None:
+        reset(**options)
+        end: Any = signal.getsignal(signal.SIGTERM)
+        signal.signal(signal.SIGTERM, lambda *args: board.occupied or end(*args))
+
+    billiard.pool.reset_signals = reset_signals
 
 
 def notice_lost_child(worker: Any) -> None:

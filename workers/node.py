@@ -3,9 +3,9 @@
 import logging
 import os
 import secrets
-import signal
 import socket
 import threading
+import time
 from functools import partial
 from typing import Any
 
@@ -56,7 +56,7 @@ class Node:
         self._services = Services(settings, ledger, self._broker)
         node = self
 
-        @self.app.task(name=TASK, bind=True, shared=False, typing=False)  # type: ignore[untyped-decorator]
+        @self.app.task(name=TASK, bind=True, shared=False, typing=False, Request=cures.Request)  # type: ignore[untyped-decorator]
         def step(task: Any, run: str, at: str) -> None:
             take_steps(node.host, node._broker, task.request, run, at)
 
@@ -84,7 +84,7 @@ class Node:
         registry = load(self._services.settings.skills)
         registry.catalog  # noqa: B018  # Raises now for a skill that cannot be described.
         queues = self.app.amqp.queues
-        chosen = [name.removeprefix(queue("")) for name in worker.options.get("queues") or ()]
+        chosen = [name.removeprefix(queue("")) for name in queues._consume_from or ()]  # By `-Q`.
         board = Board(f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(3)}")
         self.host = Host(
             self._services,
@@ -107,10 +107,8 @@ class Node:
         self.keeper.start()
 
     def _start_child(self, **_: Any) -> None:
-        board = self.host.board
-        board.child = current_process().index + 1
-        # A service manager signals the whole group. The main process decides when a step must end.
-        signal.signal(signal.SIGTERM, lambda *_: board.occupied or os._exit(0))
+        self.host.board.child = current_process().index + 1
+        cures.spare_running_step(self.host.board)
         self._run_hooks()
 
     def _run_hooks(self) -> None:
@@ -122,6 +120,10 @@ class Node:
     def _drain(self, how: str, **_: Any) -> None:
         self.host.board.drain()
         grace = self._services.settings.shutdown_grace if how == "Warm" else 0
-        timer = threading.Timer(grace, self.leave_now)
-        timer.daemon = True
-        timer.start()
+        # On a thread, because this runs in a signal handler.
+        threading.Thread(target=self._leave_after, args=[grace], daemon=True).start()
+
+    def _leave_after(self, grace: float) -> None:
+        log.warning("worker.stopping: running steps have %g s to finish", grace)
+        time.sleep(grace)
+        self.leave_now()

@@ -4,7 +4,7 @@ from typing import Any
 
 from stretto.engine.canvas.app import SENT, queue
 from stretto.engine.canvas.broker import Broker, task_id
-from stretto.engine.canvas.compiler import Canvas, Chord
+from stretto.engine.canvas.compiler import Canvas, Chord, Link
 from stretto.engine.host import Host
 from stretto.engine.runner import Runner
 
@@ -15,7 +15,9 @@ def take_steps(host: Host, broker: Broker, request: Any, run: str, at: str) -> N
     delivery = {"queue": pool, "sent": request.get(SENT) or False}
     with host.board.occupy() as holder:
         runner = Runner(host, holder, member=bool(membership))
-        canvas = runner.run(run, at, **delivery)
+        # A worker that is stopping may still get a message or two, which it passes on.
+        again = [Link(run, at, pool, request.shadow)]
+        canvas = again if host.board.draining else runner.run(run, at, **delivery)
     if canvas and _skip_to(request, canvas):
         return
     request.chain = request.chord = None

@@ -46,8 +46,8 @@ class Transport(redis_transport.Transport):  # type: ignore[misc]
 
 class App(celery.Celery):  # type: ignore[misc]
     def __init__(self, url: str, broker_url: str | None, clock: Callable[[], int]) -> None:
-        backend = f"{__name__}:Backend+{_socket_url(url, 'socket')}"
-        super().__init__("stretto", backend=backend, set_as_current=False, fixups=[])
+        super().__init__("stretto", set_as_current=False, fixups=[])
+        self._backend_url = _socket_url(url, "socket")
         self._broker_url = _socket_url(broker_url or url, "redis+socket")
         self._ledger_clock = clock
         self._idle: dict[int, list[kombu.Producer]] = {}
@@ -78,7 +78,11 @@ class App(celery.Celery):  # type: ignore[misc]
             event_queue_prefix="stretto.events",
         )
 
-    # Celery lets CELERY_BROKER_URL override any configuration, but that is another app's broker.
+    # Celery lets CELERY_BROKER_URL and CELERY_RESULT_BACKEND override any configuration, but
+    # those belong to another app.
+    def _get_backend(self) -> Backend:
+        return Backend(app=self, url=self._backend_url)
+
     def connection_for_read(self, url: str | None = None, **options: Any) -> kombu.Connection:
         return super().connection_for_read(url or self._broker_url, **options)
 

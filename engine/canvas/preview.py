@@ -101,4 +101,4 @@ def _recoveries(position: Position) -> Iterator[tuple[str, Position]]:
             yield f"if {name} fails", step.enter("fallback").first()
         if step.node.undo:
             yield f"to undo {name}", step.enter("undo").first()
-        step = step.frame and step.frame.owner
+        step = step.frame.owner if step.frame else None

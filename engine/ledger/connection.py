@@ -97,9 +97,12 @@ class Ledger:
             except redis.RedisError as error:
                 if not is_outage(error):
                     raise
-                if began is None and patience > 60:
-                    log.warning("redis.waiting: %s", error)
-                waited = time.monotonic() - (began := began or time.monotonic())
+                if began is None:
+                    began = time.monotonic()
+                    log.log(
+                        logging.WARNING if patience > 60 else logging.DEBUG, "redis.down: %s", error
+                    )
+                waited = time.monotonic() - began
                 if waited >= patience:
                     raise self.unreachable(str(error).rstrip(".")) from None
                 time.sleep(min(waited, 0.25))

@@ -60,15 +60,17 @@ def read(
 
 def steps(run_id: str, events: Iterable[Event]) -> Iterator[StepRecord]:
     """Each attempt of the run's own that has ended."""
-    began: dict[str, float] = {}
+    began: dict[str, tuple[float, dict[str, Any]]] = {}
     for seq, event in enumerate(events):
         if event.type != "step" or event.step is None or "child" in event.data:
             continue
         detail, time = dict(event.data), event.time.timestamp()
         status = detail.pop("status")
         if status == "running":
-            began[event.step] = time
+            began[event.step] = time, detail
         if status not in _UNENDED:
+            started, earlier = began.pop(event.step, (time, {}))
+            detail = earlier | detail
             yield StepRecord(
                 run_id=run_id,
                 seq=seq,
@@ -78,7 +80,7 @@ def steps(run_id: str, events: Iterable[Event]) -> Iterator[StepRecord]:
                 skill=detail.pop("skill", None),
                 status=status,
                 attempt=event.attempt or 1,
-                started_at=began.pop(event.step, time),
+                started_at=started,
                 ended_at=time,
                 waited=detail.pop("waited", 0.0),
                 tokens=detail.pop("tokens", 0),

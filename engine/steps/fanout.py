@@ -52,6 +52,7 @@ def each(strand: Strand, step: Step, node: Each) -> Move:
 
 
 def _fork(strand: Strand, step: Step, node: Parallel | Each, total: int, **fan: object) -> Fork:
+    strand.emit(step, "running", total=total)
     fan |= {"total": total, "limit": node.concurrency or total, "seed": fans.seed(strand, step)}
     return Fork(Phase(step, "join"), fan, chord=True)
 

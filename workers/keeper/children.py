@@ -23,7 +23,8 @@ class Children:
 
     def tick(self) -> float:
         for seat in self._board.children():
-            if 0 < seat.deadline < time.monotonic() and seat.holder not in self.overdue:
+            late = 0 < seat.deadline < time.monotonic()
+            if late and seat.holder not in self.overdue and _is_alive(seat.pid):
                 log.warning("child.killed: process %d did not stop at its timeout", seat.pid)
                 self.overdue.add(seat.holder)
                 _kill(seat)
@@ -33,8 +34,8 @@ class Children:
         """Of the children that are alive."""
         return {seat.holder for seat in self._board.children() if _is_alive(seat.pid)}
 
-    def lost(self, holders: set[str]) -> None:
-        self.overdue -= holders
+    def lost(self, holder: str) -> None:
+        self.overdue.discard(holder)
         self._on_lost()
 
     def close(self) -> None:

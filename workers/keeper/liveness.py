@@ -106,7 +106,8 @@ class Liveness:
         for ref, holder in orphans.items():
             verdict = "timeout" if holder in self._children.overdue else "abandoned"
             if self._free("reclaim", claims={ref: holder}, verdict=verdict):
-                self._children.lost({holder})
+                log.warning("task.lost: step %s (%s)", ref, verdict)
+                self._children.lost(holder)
 
     def _free(self, op: str, **request: Any) -> int:
         losses = self._services.settings.max_losses

@@ -1,0 +1,64 @@
+import os
+from contextlib import closing
+
+import pytest
+
+from tests.support.cluster import Cluster
+from tests.support.servers import RedisServer
+
+SETTINGS = """
+[rates]
+provider = "4/400ms"
+tokens = {tokens = 300, per = "400ms"}
+
+[tenants.thrifty]
+quota = {usd = 0.05, per = "36500d"}
+
+[tenants.hasty]
+quota = {tokens = 100, per = "500ms"}
+"""
+
+
+@pytest.fixture(autouse=True)
+def _own_settings(monkeypatch):
+    """A developer's own STRETTO_URL must never be what a test talks to."""
+    for name in [name for name in os.environ if name.startswith("STRETTO_")]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def redis_server(tmp_path_factory):
+    with closing(RedisServer(tmp_path_factory.mktemp("redis"))) as server:
+        yield server
+
+
+@pytest.fixture
+def redis_url(redis_server):
+    return redis_server.url
+
+
+@pytest.fixture
+def new_cluster(redis_url, tmp_path):
+    """Makes a cluster of the test's own, with no workers yet."""
+    made = []
+
+    def make(toml="", **settings):
+        made.append(Cluster(redis_url, tmp_path, toml, **settings))
+        return made[-1]
+
+    yield make
+    for cluster in made:
+        cluster.close()
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory):
+    """Shared: two workers with two processes each, and two with threads."""
+    folder = tmp_path_factory.mktemp("cluster")
+    with closing(RedisServer(folder / "redis")) as server:
+        with closing(Cluster(server.url, folder, SETTINGS)) as shared:
+            shared.start("default", "default", "io", "io")
+            yield shared
+            assert all(worker.alive for worker in shared.workers)
+            assert not shared.errors()
+            shared.assert_no_leaks()

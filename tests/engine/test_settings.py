@@ -1,0 +1,58 @@
+import pytest
+
+from stretto import InvalidSettings
+from stretto.engine.settings import Settings, redacted
+
+TOML = 'lease = "20s"\nskills = ["a.py"]\n\n[tenants."Zoë"]\nquota = {usd = 10, per = "1d"}\n'
+
+
+@pytest.fixture
+def file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path / "stretto.toml"
+
+
+def test_arguments_come_before_variables_and_variables_before_the_file(file, monkeypatch):
+    file.write_text('url = "redis://file"\nlease = 30\nretention = "1h"\nskills = ["file.py"]')
+    monkeypatch.setenv("STRETTO_URL", "redis://variable")
+    monkeypatch.setenv("STRETTO_LEASE", "40")
+    monkeypatch.setenv("STRETTO_SKILLS", "a.py, b")
+    settings = Settings.load(url="redis://argument", lease=None)
+    assert (settings.url, settings.lease, settings.retention) == ("redis://argument", 40, 3600)
+    assert settings.skills == ["a.py", "b"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_the_file_may_be_saved_as_people_save_it(file, encoding):
+    file.write_text(TOML, encoding=encoding, newline="\r\n")
+    quota = Settings.load().tenants["Zoë"].quota
+    assert (quota.usd, quota.per) == (10, 86400)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("leese = 3", "stretto.toml.*Did you mean 'lease'"),
+        ("lease = ", "not valid TOML.*line 1"),
+        ("[tenants.a]\nquota = {usd = -1}", r"tenants\.a\.quota\.usd"),
+        ('[rates]\na = "fast"', "'10/s'"),
+        ('url = "http://:hunter2@host"', "must begin with redis://"),
+    ],
+)
+def test_a_bad_setting_is_named(file, text, message):
+    file.write_text(text + "\n")
+    with pytest.raises(InvalidSettings, match=message) as caught:
+        Settings.load()
+    assert "hunter2" not in str(caught.value)
+
+
+def test_a_bad_variable_is_named(file, monkeypatch):
+    monkeypatch.setenv("STRETTO_RETENTION", "long")
+    with pytest.raises(InvalidSettings, match="STRETTO_ variable: retention"):
+        Settings.load()
+
+
+def test_passwords_are_kept_out_of_messages(file):
+    url = "redis://me:p@ss@host:1/0?password=pass"
+    assert redacted(url) == "redis://host:1/0"
+    assert "p@ss" not in repr(Settings.load(url=url))

@@ -1,0 +1,61 @@
+"""`stretto.local`."""
+
+import psutil
+import pytest
+
+import stretto
+from stretto.ops.local import redis as private
+from tests.support.servers import require_redis
+
+FLOW = {"steps": [{"skill": "shout"}, {"skill": "whisper"}]}
+SKILLS = """
+import stretto
+
+@stretto.skill
+def shout(text: str):
+    print("noise")
+    return text.upper() + "{mark}"
+
+@stretto.skill
+async def whisper(shout: str):
+    return shout.lower()
+"""
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, mark in (("skills.py", "!"), ("others.py", "?")):
+        (tmp_path / name).write_text(SKILLS.format(mark=mark))
+    before = set(psutil.Process().children(recursive=True))
+    yield tmp_path
+    assert set(psutil.Process().children(recursive=True)) <= before
+
+
+def test_runs_survive_a_restart_and_what_skills_print_stays_off_standard_output(capfd):
+    require_redis()
+    with stretto.local(skills=["skills.py"]) as client:
+        assert client.submit(FLOW, {"text": "Hi"}).result(60) == "hi!"
+        sleeper = client.submit({"steps": [{"sleep": 2}, *FLOW["steps"]]}, {"text": "Later"})
+    with stretto.local(skills="skills.py") as client:
+        assert client.get(sleeper.id).result(60) == "later!"
+    assert capfd.readouterr().out == ""
+
+
+def test_two_in_one_folder_do_not_take_each_others_steps():
+    with stretto.local(["skills.py"]) as one, stretto.local(["others.py"]) as two:
+        runs = [client.submit(FLOW, {"text": ""}) for client in (one, two) * 5]
+        assert [run.result(60) for run in runs] == ["!", "?"] * 5
+
+
+def test_without_a_server_it_says_so_and_still_works(monkeypatch, capfd):
+    monkeypatch.setattr(private, "server_binary", lambda: None)
+    with stretto.local(["skills.py"]) as client:
+        assert client.submit(FLOW, {"text": "Hi"}).result(60) == "hi!"
+    assert "will not survive a restart" in capfd.readouterr().err
+
+
+def test_a_broken_module_is_reported(folder):
+    (folder / "skills.py").write_text("1 / 0")
+    with pytest.raises(stretto.InvalidSkill, match=r"skills\.py:1: .*ZeroDivisionError"):
+        stretto.local(["skills.py"]).__enter__()

@@ -1,0 +1,168 @@
+"""Real worker processes on one Redis, and a client for them."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import psutil
+import redis
+
+from stretto.engine.client.client import PATIENCE, Client
+from stretto.engine.services import Services
+from stretto.engine.settings import Settings
+from tests.support import calls
+from tests.support.waiting import wait_for
+
+ROOT = Path(__file__).parents[2]
+SKILLS = "tests.support.skills"
+
+#: The keys that may stay without an expiry when no run is going.
+LASTING = [
+    "stretto:catalog",
+    "stretto:history",
+    "stretto:store:*",
+    "stretto:runs",
+    "stretto:expiring",
+    "stretto:queues",
+    "stretto:workers",
+    "stretto:pools",
+    "stretto:kombu:binding*",
+]
+
+
+def clean_environment(**more):
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("STRETTO_")}
+    return kept | {"PYTHONPATH": str(ROOT)} | more
+
+
+class Worker:
+    def __init__(self, command, folder, environment, log):
+        self.log = log
+        with log.open("wb") as output:
+            self.process = subprocess.Popen(
+                [sys.executable, *command],
+                cwd=folder,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+        self.pid = self.process.pid
+
+    @property
+    def output(self):
+        return self.log.read_text()
+
+    @property
+    def alive(self):
+        return self.process.poll() is None
+
+    def ready(self):
+        wait_for(lambda: not self.alive or re.search(r"\bready\b", self.output), "a worker", 60)
+        assert self.alive, self.output
+        return self
+
+    def children(self):
+        return psutil.Process(self.pid).children()
+
+    def signal(self, number):
+        """To its children too."""
+        with suppress(ProcessLookupError):
+            os.killpg(self.pid, number)
+
+    def kill(self):
+        if self.process.returncode is None:
+            self.signal(signal.SIGKILL)
+            self.process.wait()
+
+
+class Cluster:
+    def __init__(self, url, folder, toml="", **settings):
+        self.url = url
+        self.folder = folder
+        (folder / "stretto.toml").write_text(toml)
+        self.settings = Settings(url=url, home=folder / ".stretto", **settings)
+        variables = {f"STRETTO_{name.upper()}": str(value) for name, value in settings.items()}
+        self.environment = clean_environment(STRETTO_URL=url, **variables)
+        self.redis = redis.from_url(url, decode_responses=True, protocol=2)
+        self.client = Client._on(Services.connect(self.settings, PATIENCE))
+        self.workers = []
+
+    def spawn(self, *command, **environment):
+        log = self.folder / f"worker-{len(self.workers)}.log"
+        self.workers.append(Worker(command, self.folder, self.environment | environment, log))
+        return self.workers[-1]
+
+    def launch(self, pool="default", slots=2, skills=SKILLS, **environment):
+        options = ["-s", str(skills), "--pool", pool, "-c", str(slots)]
+        return self.spawn("-m", "stretto.ops.cli", "worker", *options, **environment)
+
+    def start(self, *pools, **options):
+        """One worker for each pool that is named."""
+        workers = [
+            self.launch(pool, **{"slots": 20 if pool == "io" else 2, **options}) for pool in pools
+        ]
+        return [worker.ready() for worker in workers]
+
+    def submit(self, steps, inputs=None, **more):
+        """`more` holds the workflow's other keys, and those of `submit`."""
+        options = {
+            name: more.pop(name) for name in ("key", "tenant", "permissions") if name in more
+        }
+        return self.client.submit({"steps": steps, **more}, inputs, **options)
+
+    def run(self, steps, inputs=None, **more):
+        return self.submit(steps, inputs, **more).result(60)
+
+    def write(self, name, workflow):
+        path = self.folder / f"{name}.json"
+        path.write_text(json.dumps(workflow))
+        return str(path)
+
+    def calls(self, run, skill=None):
+        """The starts of skills in a run, as the skills themselves recorded them."""
+        found = calls.read(self.folder, getattr(run, "id", run))
+        return [call for call in found if skill in (None, call.skill)]
+
+    def started(self, run, count=1, skill=None):
+        wait_for(lambda: len(self.calls(run, skill)) >= count, f"{count} calls to start")
+        return self.calls(run, skill)
+
+    def open_gate(self, name):
+        (self.folder / f"gate-{name}").touch()
+
+    def leaks(self):
+        """The keys without an expiry that should have one, and what guards still hold."""
+        names = list(self.redis.scan_iter(count=10_000))
+        pipeline = self.redis.pipeline(transaction=False)
+        for name in names:
+            pipeline.ttl(name)
+        lasting = (name for name, ttl in zip(names, pipeline.execute(), strict=True) if ttl == -1)
+        found = [name for name in lasting if not any(fnmatchcase(name, p) for p in LASTING)]
+        for name in names:
+            if re.fullmatch(r"stretto:(run:\w+|quota:.*|breaker:.*)", name):
+                held = self.redis.hmget(name, "tokens_held", "usd_held", "probe")
+                found += [f"{name} holds {held}"] if set(held) - {None, "0", ""} else []
+        return found
+
+    def assert_no_leaks(self):
+        try:
+            wait_for(lambda: not self.leaks(), timeout=60)
+        except AssertionError:
+            raise AssertionError(f"Leaked: {self.leaks()[:20]}") from None
+
+    def errors(self):
+        return [worker.output for worker in self.workers if "Traceback" in worker.output]
+
+    def close(self):
+        for worker in self.workers:
+            worker.kill()
+        self.client.close()
+        self.redis.close()

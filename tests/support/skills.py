@@ -1,0 +1,178 @@
+"""The skills that the tests' workers serve."""
+
+import asyncio
+import ctypes
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import stretto
+from stretto import Context, skill
+from tests.support import arithmetic  # noqa: F401
+from tests.support.calls import record
+
+
+def pass_gate(name, ctx=None):
+    """Until the test opens it or, given a context, the step is cancelled."""
+    while name and not Path(f"gate-{name}").exists() and not (ctx and ctx.cancelled):
+        time.sleep(0.01)
+
+
+def variant(name, **options):
+    """A skill with these options, whose arguments say what it does."""
+
+    def body(
+        ctx: Context,
+        value: Any = None,
+        seconds: float = 0,
+        gate: str = "",
+        heed: bool = False,
+        fail_until: int = 0,
+        usd: float | None = None,
+        tokens: int | None = None,
+    ):
+        record(ctx, name, value=value if len(str(value)) < 1000 else None)
+        time.sleep(seconds)
+        pass_gate(gate, ctx if heed else None)
+        if usd is not None or tokens is not None:
+            ctx.charge(usd=usd, tokens=tokens)
+        if seconds or gate:
+            record(ctx, f"{name}.end", cancelled=ctx.cancelled)
+        if ctx.attempt <= fail_until:
+            raise ConnectionError(f"attempt {ctx.attempt}")
+        return value
+
+    return skill(body, name=name, **options)
+
+
+variant("work")
+variant("other")
+variant("undo")
+variant("threaded", pool="io")
+variant("only_once", once=True)
+variant("cached", cache="1h")
+variant("briefly_cached", cache="200ms")
+variant("cent", estimate={"usd": 0.01})
+variant("wordy", estimate={"tokens": 100})
+variant("paced", rate="5/500ms")
+variant("shared_a", rate="provider")
+variant("shared_b", rate="provider")
+variant("token_paced", rate="tokens", estimate={"tokens": 100})
+variant("narrow", concurrency=2)
+variant("single", concurrency=1, estimate={"usd": 0.01})
+variant("fragile", breaker={"failures": 3, "reset": "1h"})
+variant("mending", breaker={"failures": 1, "reset": "300ms"})
+variant("secret", requires=["admin"])
+variant("risky", risk="high")
+
+
+@skill
+async def nap(ctx: Context, seconds: float = 0, value: Any = None):
+    record(ctx, "nap")
+    try:
+        await asyncio.sleep(seconds)
+    except asyncio.CancelledError:
+        record(ctx, "nap.cancelled")
+        raise
+    return value
+
+
+@skill
+def hold_gil(ctx: Context, seconds: int):
+    """In C, with the alarm signal blocked and the interpreter's lock held."""
+    record(ctx, "hold_gil")
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM])
+    ctypes.PyDLL(None).sleep(seconds)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
+    return "woke"
+
+
+@skill
+def crash(ctx: Context, until: int = 99, gate: str = ""):
+    record(ctx, "crash")
+    pass_gate(gate)
+    if ctx.attempt <= until:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return "survived"
+
+
+def _misbehave(how):
+    if how == "exit":
+        sys.exit(3)
+    if how == "interrupt":
+        raise KeyboardInterrupt
+    if how == "surrogate":
+        raise ValueError("bad \udcff text")
+    return {"object": object(), "set": {1}, "nan": float("nan"), "bytes": b"x"}[how]
+
+
+@skill
+def misbehave(how: str):
+    return _misbehave(how)
+
+
+@skill
+async def misbehave_async(how: str):
+    return _misbehave(how)
+
+
+@skill
+def relay(ctx: Context, name: str, args: dict):
+    return ctx.call(name, args)
+
+
+@skill(estimate={"usd": 0.01})
+def costly_relay(ctx: Context, name: str, args: dict):
+    return ctx.call(name, args)
+
+
+@skill
+async def relay_async(ctx: Context, name: str, args: dict):
+    return await ctx.acall(name, args)
+
+
+@skill
+def scripted_planner(ctx: Context, plans: list, error: dict | None = None):
+    """Returns the next of its plans each time, and the last for ever."""
+    record(ctx, "scripted_planner", error=error)
+    turn = int(ctx.step.rpartition("[")[2].rstrip("]"))
+    return plans[min(turn, len(plans)) - 1]
+
+
+@skill
+def chatty(ctx: Context):
+    ctx.progress(50, "half")
+    ctx.token("héllo")
+
+
+@skill
+def remember(ctx: Context, name: str, value: Any = None):
+    earlier = ctx.store.get(name)
+    ctx.store[name] = value
+    return earlier
+
+
+@skill
+def started_here(ctx: Context):
+    record(ctx, "started_here")
+    return STARTS.count(os.getpid())
+
+
+STARTS = []
+
+
+@stretto.on_worker_start
+def count_start():
+    STARTS.append(os.getpid())
+
+
+@stretto.guard
+def no_swearing(call, proceed):
+    if call.args.get("value") == "darn":
+        record(call, "no_swearing")
+        call.note("no_swearing", "refused")
+        raise stretto.Refused("Mind your language.")
+    return proceed()
