@@ -4,7 +4,7 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n 2
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: help demo test test-heavy test-all lint constraints redis
+.PHONY: help demo test test-heavy test-all lint bench constraints redis
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -30,6 +30,12 @@ lint: .venv/.installed-dev ## Check style, types and the layering of imports
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Only the tables go to standard output.
+bench: ## Run the benchmarks; ARGS=--help lists the options
+	@$(MAKE) --silent .venv/.installed-bench redis >&2
+	@sh scripts/ensure-postgres.sh >&2
+	@$(BIN)/python -m benchmarks $(ARGS)
+
 constraints: ## Regenerate constraints.txt; ARGS=--upgrade also moves the pins that still fit
 	@sh scripts/pin.sh $(ARGS)
 
@@ -39,6 +45,10 @@ redis: .venv/.installed-dev
 .venv/.installed: pyproject.toml constraints.txt
 	@sh scripts/install.sh .
 	@touch $@
+
+.venv/.installed-bench: pyproject.toml constraints.txt
+	@sh scripts/install.sh '.[bench]'
+	@touch $@ .venv/.installed
 
 .venv/.installed-dev: pyproject.toml constraints.txt
 	@sh scripts/install.sh '.[dev]'

@@ -11,5 +11,5 @@ if ! command -v uv >/dev/null; then
     .tools/uv/bin/python -m pip install --quiet --disable-pip-version-check uv
 fi
 
-uv pip compile pyproject.toml --extra dev --universal --python "$python" --python-version 3.11 \
+uv pip compile pyproject.toml --all-extras --universal --python "$python" --python-version 3.11 \
     --quiet --no-annotate --custom-compile-command 'make constraints' -o constraints.txt "$@"

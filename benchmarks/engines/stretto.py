@@ -1,0 +1,71 @@
+"""Stretto as it comes: history and guards are on, and nothing is set but the URL."""
+
+from collections.abc import Sequence
+from contextlib import chdir
+from typing import Any
+
+import stretto
+from benchmarks.engines import PATIENCE, PROCESSES, THREADS, Engine, monitor
+from benchmarks.engines.clients import Clients
+from benchmarks.harness.processes import Process
+from benchmarks.harness.rig import Rig
+from benchmarks.workloads import Workload
+
+#: Workers copy ended runs to history once a second. A round waits for that, to count its cost.
+LINGER = 1.1
+
+PLAIN = "benchmarks.skills.plain"
+FAN_OUT = {
+    "steps": [
+        {"each": "items", "item": "n", "do": {"skill": "increment"}, "as": "numbers"},
+        {"skill": "total"},
+    ]
+}
+
+
+def sequence(length: int, skill: str = "increment", **arguments: Any) -> dict[str, Any]:
+    """Each step takes `n` from the state, and writes it back."""
+    step = {"skill": skill, "as": "n"} | ({"with": arguments} if arguments else {})
+    return {"steps": [dict(step) for _ in range(length)]}
+
+
+def start_workers(
+    rig: Rig, *skills: str, pool: str = "default", slots: int = PROCESSES, count: int = 1
+) -> list[Process]:
+    rig.variables["STRETTO_URL"] = rig.redis.url
+    flags = [f"--skills={module}" for module in skills or [PLAIN]]
+    command = ("-m", "stretto.ops.cli", "worker", *flags, "--pool", pool, "-c", str(slots))
+    workers = [rig.python("worker", *command) for _ in range(count)]
+    for worker in workers:
+        worker.expect(r"\bready\b")
+    return workers
+
+
+def connect(rig: Rig) -> stretto.Client:
+    """A client in this process, which reads no settings but those of the rig's folder."""
+    with chdir(rig.folder):
+        return rig.enter_context(stretto.Client(rig.redis.url))
+
+
+def deploy(rig: Rig, engine: Engine, workload: Workload) -> Clients:
+    if workload.wait:
+        start_workers(rig, pool="io", slots=THREADS)
+    else:
+        start_workers(rig)
+    if engine.events:
+        monitor.attach(rig, "stretto.workers.app", workers=1)
+    return Clients(rig, engine, rig.redis.url)
+
+
+class Driver:
+    def __init__(self, url: str, variant: str) -> None:
+        self._client = stretto.Client(url)
+
+    def sequences(self, starts: Sequence[int], length: int, wait: float) -> list[int]:
+        flow = sequence(length, "pause", seconds=wait) if wait else sequence(length)
+        runs = [self._client.submit(flow, {"n": start}) for start in starts]
+        return [run.result(PATIENCE) for run in runs]
+
+    def fan_out(self, items: list[int]) -> int:
+        result: int = self._client.submit(FAN_OUT, {"items": items}).result(PATIENCE)
+        return result

@@ -1,0 +1,1 @@
+"""What every suite needs: processes, servers, rounds and tables."""

@@ -1,0 +1,24 @@
+"""What to measure, and for how long."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Options:
+    engines: Sequence[str]
+    workloads: Sequence[str]
+    rounds: int
+    #: A case gets no further round once its rounds have taken this many seconds.
+    budget: float
+    #: Small sizes, which show that everything works and are held to no target.
+    quick: bool
+
+    def size(self, full: T, quick: T) -> T:
+        return quick if self.quick else full
+
+    def verdict(self, met: bool) -> str:
+        return self.size("met" if met else "**missed**", "not judged")

@@ -1,0 +1,1 @@
+"""Each module has `run(options)`, which measures and yields tables."""
