@@ -45,4 +45,5 @@ def _root(
 def main() -> None:
     output.use_utf8()
     with exits.explained():
-        app(prog_name="stretto")
+        # Not standalone, so that Typer's complaints, which quote arguments, are made safe too.
+        exits.finish(app(prog_name="stretto", standalone_mode=False))

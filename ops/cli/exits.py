@@ -5,10 +5,12 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from enum import IntEnum
+from typing import Any, NoReturn, Protocol, runtime_checkable
 
 from stretto.compose.errors import StrettoError
 from stretto.engine.errors import BlobError, RunCancelled, RunFailed, Unreachable
 from stretto.ops.cli import output
+from stretto.ops.cli.phrases import failure
 
 _TYPER_INTERRUPTED = 130
 
@@ -28,16 +30,27 @@ class Unfinished(StrettoError):
     """The command stopped before the run ended."""
 
 
+@runtime_checkable
+class _ParserError(Protocol):
+    """By its shape: the class is Click's in some versions of Typer, and private in others."""
+
+    ctx: Any
+
+    def format_message(self) -> str: ...
+
+
+def finish(code: int | None) -> NoReturn:
+    """Exit with what Typer has returned."""
+    if code == _TYPER_INTERRUPTED:
+        raise Unfinished("Interrupted.")
+    sys.exit(code)
+
+
 @contextmanager
 def explained() -> Iterator[None]:
     """End the process on any error, with a message in place of a traceback."""
     try:
         yield
-    except SystemExit as stop:
-        if stop.code != _TYPER_INTERRUPTED:
-            raise
-        output.say("Interrupted.")
-        sys.exit(Code.FAILED)
     except Exception as error:
         code, message = _explain(error)
         output.say(message)
@@ -52,8 +65,12 @@ def _explain(error: Exception) -> tuple[Code, str]:
     from stretto.ops.local.redis import NoRedisServer
 
     match error:
+        case _ParserError():
+            command = error.ctx.command_path if error.ctx else "stretto"
+            cause = error.format_message()
+            return Code.BAD_USAGE, f"{cause}\nSee `{command} --help`.".lstrip()
         case RunFailed():
-            return Code.FAILED, f"The run failed: {error}"
+            return Code.FAILED, f"The run failed: {failure(vars(error))}"
         case RunCancelled() | Unfinished() | TimeoutError():
             return Code.FAILED, str(error)
         case Unreachable() | NoRedisServer() | BlobError():

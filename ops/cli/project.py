@@ -4,7 +4,6 @@ from stretto.compose.catalog import Catalog
 from stretto.engine.errors import Unreachable
 from stretto.engine.settings import Settings
 from stretto.ops.cli import output
-from stretto.ops.local.redis import NoRedisServer
 from stretto.skills.loading import load
 from stretto.skills.registry import Registry
 
@@ -33,9 +32,14 @@ def catalog_of(settings: Settings) -> Catalog:
 
 
 def catalog_if_any(settings: Settings) -> Catalog | None:
-    try:
+    """For the commands that can do without one. It starts no server."""
+    if settings.skills:
         return catalog_of(settings)
-    except (Unreachable, NoRedisServer) as error:
-        if settings.url:
-            output.say(str(error))
+    if not (settings.url or (settings.home / "url").exists()):
         return None
+    try:
+        catalog = catalog_of(settings)
+    except Unreachable as error:
+        output.say(str(error))
+        return None
+    return catalog if catalog.skills else None

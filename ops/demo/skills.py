@@ -33,9 +33,10 @@ def add_counts(current: dict[str, int], update: dict[str, int]) -> dict[str, int
 
 
 @skill
-def list_modules() -> list[str]:
-    """The standard library's public single-file modules."""
-    return sorted(path.stem for path in LIBRARY.glob("[a-z]*.py") if path.stem != "sitecustomize")
+def list_modules(most: int | None) -> list[str]:
+    """The standard library's public single-file modules, or the largest of them."""
+    paths = (path for path in LIBRARY.glob("[a-z]*.py") if path.is_file())
+    return sorted(path.stem for path in sorted(paths, key=lambda path: -path.stat().st_size)[:most])
 
 
 @skill(estimate={"tokens": 8000})

@@ -1,6 +1,7 @@
 name: survey
 description: Which modules of Python's standard library lack the most docstrings?
 inputs:
+  most: {type: integer, default: null}
   pause_at: {type: string, default: ""}
 state:
   names: add

@@ -21,6 +21,8 @@ from stretto.ops.local.workers import local_workers
 _HERE = Path(__file__).absolute().parent
 #: The module during whose reading a worker is killed.
 _VICTIM = "inspect"
+#: How many modules are read on fakeredis, where each step costs far more.
+_ON_FAKEREDIS = 30
 
 Say = Callable[[str], None]
 #: Shows a run to its end, and passes its events on.
@@ -42,13 +44,17 @@ def give_tour(say: Say, follow: Follow) -> None:
             url=server.url, home=Path(folder), skills=[f"{__package__}.skills"]
         )
         say("Which modules of Python's standard library lack the most docstrings?")
-        say(f"Asking Celery workers on {'a private Redis' if server.durable else 'fakeredis'}.")
+        if server.durable:
+            say("Celery workers on a private Redis will find out.")
+        else:
+            say(f"There is no redis-server, so fakeredis stands in for it.")
+            say(f"As that is slower, only the {_ON_FAKEREDIS} largest modules are read.")
         with (
             local_workers(settings, ["default"], min(4, max(2, os.cpu_count() or 1))) as workers,
             closing(Client._on(Services.connect(settings, PATIENCE))) as client,
         ):
             tour = _Tour(client, say, follow, workers.pid)
-            answer = tour.survey()
+            answer = tour.survey(None if server.durable else _ON_FAKEREDIS)
             tour.budget()
             say("\n3. The survey again, with a worker killed in the middle of a step.\n")
             if server.durable:
@@ -66,9 +72,9 @@ class _Tour:
     #: The session that the tour's own workers are in.
     session: int
 
-    def survey(self) -> Any:
+    def survey(self, most: int | None) -> Any:
         self.say("\n1. One workflow: a sequence, a fan-out with a branch, a merge and a planner.\n")
-        run = self.client.submit(_HERE / "survey.yaml")
+        run = self.client.submit(_HERE / "survey.yaml", {"most": most})
         plans = sum(event.data.get("status") == "planned" for event in self._events(run))
         found = run.result()
         apparent, confirmed = found["apparent"], found["confirmed"]
@@ -76,7 +82,8 @@ class _Tour:
         self.say(
             f"\nFan-out  {found['modules']} modules have {found['names']:,} public names, "
             f"{found['documented']:,} of them with a docstring.\n"
-            f"Branch   {found['complete']} modules lack none. The rest became suspects.\n"
+            f"Branch   {len(apparent)} lack some and became suspects. "
+            f"Complete: {found['complete']}.\n"
             f"Merge    The commonest first words are {_listed(found['verbs'])}.\n"
             f"Re-plan  {plans} plans looked into {len(confirmed)} suspects. {cleared} seemed to "
             f"lack {apparent[cleared]}, but\n"

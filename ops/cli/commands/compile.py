@@ -10,7 +10,8 @@ from stretto.ops.cli import options, output
 if TYPE_CHECKING:
     from stretto.compose.bundle import Bundle
     from stretto.compose.catalog import Catalog
-    from stretto.engine.canvas.compiler import Canvas, Chain, Link
+    from stretto.engine.canvas.compiler import Canvas, Link
+    from stretto.engine.canvas.preview import Stage
 
 
 def compile(
@@ -37,8 +38,7 @@ def compile(
     if as_json:
         output.write_json([{"when": stage.when, "signature": stage.signature} for stage in found])
     else:
-        parts = ("\n".join([f"# {stage.when}", *_canvas(stage.canvas)]) for stage in found)
-        output.write("\n\n".join(parts))
+        _print(found)
 
 
 def _assumed_catalog(bundle: "Bundle") -> "Catalog":
@@ -54,26 +54,31 @@ def _assumed_catalog(bundle: "Bundle") -> "Catalog":
     return Catalog({name: SkillInfo(name) for name in names})
 
 
-def _canvas(canvas: "Canvas") -> Iterator[str]:
-    if isinstance(canvas, list):
-        yield from _chain(canvas, "")
-        return
-    yield "chord"
-    yield "  group"
-    for branch in canvas.branches:
-        yield from _chain(branch, "    ")
-    yield "  then"
-    yield _task(canvas.join, "    ")
-
-
-def _chain(chain: "Chain", indent: str) -> Iterator[str]:
-    if len(chain) > 1:
-        yield f"{indent}chain"
-        indent += "  "
-    yield from (_task(link, indent) for link in chain)
-
-
-def _task(link: "Link", indent: str) -> str:
+def _print(stages: "list[Stage]") -> None:
     from stretto.engine.canvas.app import queue
 
-    return f"{indent + link.title:<27} at {link.at or 'the root':<20} on {queue(link.pool)}"
+    outlines = [(stage.when, list(_outline(stage.canvas))) for stage in stages]
+    tasks = [(text, link) for _, lines in outlines for text, link in lines if link]
+    name_width = max(len(text) for text, _ in tasks)
+    path_width = max(len(link.at) for _, link in tasks)
+    for number, (when, lines) in enumerate(outlines):
+        output.write(f"\n# {when}" if number else f"# {when}")
+        for text, link in lines:
+            if link:
+                text = f"{text:<{name_width}}  at {link.at:<{path_width}}  on {queue(link.pool)}"
+            output.write(text)
+
+
+def _outline(canvas: "Canvas", indent: str = "") -> Iterator[tuple[str, "Link | None"]]:
+    """Indented lines, each with its task if it is one."""
+    if not isinstance(canvas, list):
+        yield from (("chord", None), ("  group", None))
+        for branch in canvas.branches:
+            yield from _outline(branch, "    ")
+        yield "  then", None
+        yield from _outline([canvas.join], "    ")
+    elif len(canvas) == 1:
+        yield indent + canvas[0].title, canvas[0]
+    else:
+        yield f"{indent}chain", None
+        yield from ((f"{indent}  {link.title}", link) for link in canvas)

@@ -88,15 +88,14 @@ def _find(id: str, url: str | None) -> Iterator["Run"]:
 
 
 def _facts(info: "RunInfo") -> Iterator[tuple[str, str]]:
-    from stretto.engine.errors import RunFailed
-    from stretto.ops.cli.units import cost, count, moment
+    from stretto.ops.cli.phrases import cost, count, failure, moment
 
     usage = info.usage
     yield "run", info.id
     yield "workflow", info.workflow
     yield "status", info.status
     yield from (("waiting for", str(wait)) for wait in info.waiting_for)
-    yield "error", str(RunFailed(**info.error)) if info.error else ""
+    yield "error", failure(info.error) if info.error else ""
     yield "usage", ", ".join([count(usage.steps, "step"), *cost(usage.tokens, usage.usd)])
     yield "tenant", info.tenant
     yield "key", info.key or ""

@@ -46,7 +46,7 @@ def runs(
 
 
 def _row(info: "RunInfo") -> tuple[str, ...]:
-    from stretto.ops.cli.units import cost, duration, moment
+    from stretto.ops.cli.phrases import cost, duration, moment
 
     return (
         info.id,

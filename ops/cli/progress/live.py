@@ -10,9 +10,9 @@ from rich.live import Live
 from rich.text import Text
 
 from stretto.ops.cli.output import safe
+from stretto.ops.cli.phrases import duration
 from stretto.ops.cli.progress import words
 from stretto.ops.cli.progress.tally import Row, Tally
-from stretto.ops.cli.units import duration
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _MARKS = {
@@ -72,7 +72,7 @@ class LiveView:
 
     def _ended(self) -> Iterator[Text]:
         if dropped := self._tally.ended - len(self._tally.recent):
-            yield _line((f"  {dropped:,} earlier", "dim"))
+            yield _line((f"… {dropped:,} earlier", "dim"))
         yield from map(_row, self._tally.recent)
 
     def _active(self) -> Iterator[Text]:
@@ -86,7 +86,7 @@ class LiveView:
             yield _row(row)
             yield from self._streamed(row)
         if more := sum(1 for _ in rows):
-            yield _line((f"  {more:,} more", "dim"))
+            yield _line((f"… {more:,} more", "dim"))
 
     def _streamed(self, row: Row) -> Iterator[Text]:
         lines = chop_cells(_one_line(row.text), max(10, self._console.width - 4))

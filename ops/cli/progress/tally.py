@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from stretto.engine.ledger.journal import Event
+from stretto.ops.cli.phrases import failure
 
 #: Of the outermost `each` around a step: its path, the body's step, and the path within that.
 _IN_EACH = re.compile(r"(.*?)/each\[\d+\]/(\d+)(.*)")
@@ -14,7 +15,7 @@ _CONTAINERS = frozenset({"steps", "parallel", "match", "while", "dag"})
 _UNENDED = frozenset({"running", "waiting", "retrying", "lost"})
 _GOOD = frozenset({"succeeded", "recovered"})
 _TEXT_KEPT = 1000
-_ROWS_KEPT = 12
+_ROWS_KEPT = 16
 
 
 @dataclass(slots=True)
@@ -133,7 +134,7 @@ def _is_silent(event: Event) -> bool:
 
 def _name(event: Event) -> str:
     name: str = event.data.get("id") or event.data.get("skill") or event.data["kind"]
-    return name
+    return f"undo: {name}" if "/undo/" in str(event.step) else name
 
 
 def _update(row: Row, event: Event) -> None:
@@ -148,6 +149,6 @@ def _update(row: Row, event: Event) -> None:
     if row.status == "planned":
         row.remark = f"plan {data['depth']}"
     elif "error" in data and row.status != "cancelled":
-        row.remark = f"{data['error']['kind']}: {data['error']['message']}"
+        row.remark = failure(data["error"], with_step=False)
     else:
         row.remark = data.get("reason", "")

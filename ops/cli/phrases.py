@@ -1,6 +1,8 @@
-"""Figures, as people read them."""
+"""Figures and failures, as people read them."""
 
+from collections.abc import Mapping
 from datetime import datetime
+from typing import Any
 
 
 def count(number: int, noun: str) -> str:
@@ -20,6 +22,13 @@ def cost(tokens: int, usd: float) -> list[str]:
     """Only what is not zero."""
     dollars = f"${usd:,.2f}" if usd >= 0.1 else f"${usd:.9f}".rstrip("0").ljust(5, "0")
     return [text for text, amount in ((count(tokens, "token"), tokens), (dollars, usd)) if amount]
+
+
+def failure(error: Mapping[str, Any], *, with_step: bool = True) -> str:
+    place = f" at step {error['step']}" if with_step and error["step"] else ""
+    # A `KeyError`'s message, for one, means nothing without its type.
+    raised = f"{error['type']}: " if error["kind"] == "skill_error" and error["type"] else ""
+    return f"{error['kind']}{place}: {raised}{error['message']}"
 
 
 def moment(time: datetime) -> str:

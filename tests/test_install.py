@@ -1,0 +1,63 @@
+"""Installed as users install it, far from the checkout, Stretto runs their own `skills.py`."""
+
+import shutil
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.ops.command import Shell
+
+pytestmark = [pytest.mark.heavy, pytest.mark.timeout(900)]
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+
+
+def call(*command, cwd):
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture
+def source(tmp_path):
+    """A copy of what is packaged, as it is now, committed or not."""
+    copy = tmp_path / "source"
+    links = [path.name for path in (CHECKOUT / "stretto").iterdir() if path.is_symlink()]
+    for name in ("stretto", *links):
+        ignore = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(CHECKOUT / name, copy / name, symlinks=True, ignore=ignore)
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(CHECKOUT / name, copy)
+    return copy
+
+
+def wheel(source, pip):
+    call(*pip, "wheel", "--no-deps", "--wheel-dir", source.parent, source, cwd=source.parent)
+    [built] = source.parent.glob("*.whl")
+    return built
+
+
+def git_url(source, _):
+    git = ("git", "-c", "user.name=Test", "-c", "user.email=test@example.com")
+    for arguments in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Snapshot"]):
+        call(*git, *arguments, cwd=source)
+    return f"git+{source.as_uri()}"
+
+
+@pytest.mark.parametrize("package", [wheel, git_url])
+def test_an_installed_copy_runs_a_user_s_skills_and_the_demo(tmp_path, source, package):
+    programs = tmp_path / "venv" / "bin"
+    pip = (programs / "python", "-m", "pip")
+    call(sys.executable, "-m", "venv", programs.parent, cwd=tmp_path)
+    call(*pip, "install", "-c", CHECKOUT / "constraints.txt", package(source, pip), cwd=tmp_path)
+    shutil.rmtree(source)
+
+    with closing(Shell(tmp_path, [programs / "stretto"], PYTHONPATH="")) as stretto:
+        shutil.copytree(CHECKOUT / "examples" / "hello", stretto.folder, dirs_exist_ok=True)
+        done = stretto("run", "flow.yaml", "-s", "skills.py", "-i", "text=Row, row. Row your boat.")
+
+        assert done.json == {"sentences": 2, "commonest": {"row": 3, "your": 1}}
+        assert str(programs.parent.resolve()) in stretto("demo").out.splitlines()[-1]
