@@ -109,9 +109,8 @@ class Runner:
             strand.begin(claim, move.to)
             return strand
         successor = Strand(self._host, strand.outline, self._holder, claim)
-        if successor.frame and successor.frame.kind == "each":
-            successor.state.inherited = strand.state.inherited
-            self._items = self._items or Fan(successor, claim.parent)
+        successor.state.inherited = strand.state.inherited
+        self._items = self._items or Fan(successor, claim.parent)
         return successor
 
     def _switch(self, due: Due, outline: Outline) -> Strand | None:

@@ -39,7 +39,7 @@ class Services:
         """On the Redis and broker of the settings, waiting `patience` seconds in an outage."""
         url = settings.redis_url()
         ledger = Ledger(url, patience)
-        return cls(settings, ledger, Broker(App(url, settings.broker_url, ledger.now)))
+        return cls(settings, ledger, Broker(App(url, settings.broker_url, ledger.stamp)))
 
     def outline(self, header: str) -> Outline:
         """The outline of the run that has this header."""

@@ -25,6 +25,8 @@ _encode = json.JSONEncoder(
 def to_json(value: Any) -> str:
     """Raises `ValueError`, with the cause, for what JSON cannot hold or is too large."""
     try:
+        if type(value) is int:
+            return str(value)
         text = _encode(value)
         size = len(text) if text.isascii() else len(text.encode())
     except (TypeError, ValueError, RecursionError) as error:

@@ -55,10 +55,12 @@ def new_cluster(redis_url, tmp_path):
 def cluster(tmp_path_factory):
     """Shared: two workers with two processes each, and two with threads."""
     folder = tmp_path_factory.mktemp("cluster")
-    with closing(RedisServer(folder / "redis")) as server:
-        with closing(Cluster(server.url, folder, SETTINGS)) as shared:
-            shared.start("default", "default", "io", "io")
-            yield shared
-            assert all(worker.alive for worker in shared.workers)
-            assert not shared.errors()
-            shared.assert_no_leaks()
+    with (
+        closing(RedisServer(folder / "redis")) as server,
+        closing(Cluster(server.url, folder, SETTINGS)) as shared,
+    ):
+        shared.start("default", "default", "io", "io")
+        yield shared
+        assert all(worker.alive for worker in shared.workers)
+        assert not shared.errors()
+        shared.assert_no_leaks()

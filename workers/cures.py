@@ -1,6 +1,8 @@
 """Cures for Celery and kombu that touch their internals. Each has its reason, and a test."""
 
+import multiprocessing
 import signal
+import tempfile
 from concurrent.futures import Future
 from typing import Any
 
@@ -17,6 +19,8 @@ def apply(worker: Any) -> None:
     # With it on, restarting Redis can crash a worker in `Channel._connparams`. The ledger
     # redelivers, so nothing needs restoring.
     virtual.QoS.restore_at_shutdown = False
+    # billiard's files are unlinked at once, but the folder made for them outlives a killed worker.
+    multiprocessing.current_process()._config.setdefault("tempdir", tempfile.gettempdir())  # type: ignore[attr-defined]
     if issubclass(worker.pool_cls, thread.TaskPool):
         worker.pool_cls = Threads
 

@@ -39,7 +39,7 @@ class Node:
     def __init__(self, settings: Settings) -> None:
         url = settings.redis_url()
         ledger = Ledger(url, patience=float("inf"))
-        self.app = App(url, settings.broker_url, ledger.now)
+        self.app = App(url, settings.broker_url, ledger.stamp)
         self.app.conf.update(
             # A busy worker would otherwise hoard messages beside an idle one.
             worker_disable_prefetch=True,
@@ -74,6 +74,9 @@ class Node:
     def leave_now(self) -> None:
         """Hand back whatever is running, and end the process."""
         self.host.board.drain()
+        self._services.ledger.patience = 0
+        for name in ("celery", "kombu", "multiprocessing"):  # They would report the keeper's kills.
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         self.keeper.stop()
         logging.shutdown()
         os._exit(0)

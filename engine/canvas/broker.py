@@ -2,8 +2,8 @@
 
 import logging
 from collections.abc import Mapping
+from hashlib import blake2b
 from typing import Any
-from uuid import UUID, uuid5
 
 import celery
 from celery.canvas import Signature, _chain
@@ -15,11 +15,12 @@ from stretto.engine.canvas.compiler import Canvas, Chain, Chord, Link
 log = logging.getLogger(__name__)
 
 TASK = "stretto.step"
-_NAMESPACE = UUID("0b1f0e5e-6c1d-4a59-9d0c-5f2f7a3a9c11")
 
 
 def task_id(run: str, at: str) -> str:
-    return str(uuid5(_NAMESPACE, f"{run}/{at}"))
+    """Shaped as a UUID, like any other task's."""
+    text = blake2b(f"{run}/{at}".encode(), digest_size=16).hexdigest()
+    return f"{text[:8]}-{text[8:12]}-{text[12:16]}-{text[16:20]}-{text[20:]}"
 
 
 class Broker:
@@ -35,9 +36,14 @@ class Broker:
         return self._chain(canvas, membership)
 
     def send(self, canvas: Canvas, membership: Mapping[str, Any] | None = None) -> None:
-        signature = self.signature(canvas, membership)
         try:
-            signature.apply_async(add_to_parent=False)
+            if isinstance(canvas, Chord):
+                self.signature(canvas, membership).apply_async(add_to_parent=False)
+            else:
+                # The message that `chain.apply_async` sends, without a result object per link.
+                first, *rest = self._links(canvas, membership)
+                options = first["options"] | {"chain": rest[::-1], "add_to_parent": False}
+                self.app.send_task(TASK, first["args"], **options)
         except Exception as error:
             # The work is on the agenda, so a keeper will send it again.
             log.warning("broker.unsent: %s", error)
@@ -56,15 +62,21 @@ class Broker:
         self.app.close()
 
     def _chain(self, chain: Chain, membership: Mapping[str, Any] | None = None) -> Signature:
-        links = [self._link(link) for link in chain]
-        links[-1].set(**(membership or {}))
+        links = [Signature(link, app=self.app) for link in self._links(chain, membership)]
         return links[0] if len(links) == 1 else _chain(*links, app=self.app)
 
-    def _link(self, link: Link) -> Signature:
-        options = {
-            "task_id": task_id(link.run, link.at),
-            "queue": queue(link.pool),
-            "shadow": link.title,
-            "ignore_result": True,
-        }
-        return Signature(TASK, (link.run, link.at), options=options, immutable=True, app=self.app)
+    def _links(self, chain: Chain, membership: Mapping[str, Any] | None) -> list[dict[str, Any]]:
+        links = [_signature(link) for link in chain]
+        links[-1]["options"].update(membership or {})
+        return links
+
+
+def _signature(link: Link) -> dict[str, Any]:
+    options = {
+        "task_id": task_id(link.run, link.at),
+        "queue": queue(link.pool),
+        "shadow": link.title,
+        "ignore_result": True,
+    }
+    arguments = {"args": (link.run, link.at), "kwargs": {}, "immutable": True}
+    return {"task": TASK, "subtask_type": None, "options": options, **arguments}

@@ -3,16 +3,15 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
 from stretto.compose.bundle import Source
 from stretto.compose.catalog import Catalog
-from stretto.compose.check import prepare
 from stretto.compose.errors import InvalidInput, Problem
 from stretto.compose.inputs import bind_inputs
 from stretto.engine import launch
+from stretto.engine.client.programs import checked
 from stretto.engine.ledger.records import dump
 from stretto.engine.program import Program
 from stretto.engine.services import Services, due_in
@@ -25,11 +24,11 @@ _MAX_NAME = 512
 def check(workflow: Source, inputs: Any, catalog: Catalog) -> tuple[Program, dict[str, Any]]:
     """Raises `InvalidWorkflow` or `InvalidInput`. It needs no server."""
     inputs = {} if inputs is None else inputs
-    given = [str(name) for name in inputs] if isinstance(inputs, Mapping) else None
-    bundle = prepare(workflow, catalog, base=Path.cwd(), given=given)
+    given = frozenset(map(str, inputs)) if isinstance(inputs, Mapping) else None
+    program = checked(workflow, catalog, given)
     if isinstance(inputs, Mapping):
         inputs = _as_json(inputs)
-    return Program.of(bundle, catalog), bind_inputs(bundle.flows[bundle.main], inputs)
+    return program, bind_inputs(program.bundle.flows[program.bundle.main], inputs)
 
 
 def submit(
@@ -41,9 +40,9 @@ def submit(
     permissions: Iterable[str],
 ) -> str:
     """The run's ID."""
-    _check_name("tenant", tenant)
+    check_name("tenant", tenant)
     if key is not None:
-        _check_name("key", key)
+        check_name("key", key)
     granted = sorted({permissions} if isinstance(permissions, str) else set(map(str, permissions)))
     program, bound = check(workflow, inputs, services.catalog.read())
     header = launch.first_header(uuid4().hex, program, tenant, granted)
@@ -70,7 +69,7 @@ def submit(
     return str(reply["id"])
 
 
-def _check_name(what: str, name: Any) -> None:
+def check_name(what: str, name: Any) -> None:
     if not (isinstance(name, str) and 0 < len(name) <= _MAX_NAME and name.isprintable()):
         fix = f"Use printable text of 1 to {_MAX_NAME} characters."
         raise InvalidInput([Problem(f"{name!r:.80} cannot be a run's {what}.", fix)])

@@ -45,6 +45,7 @@ def _under_alarm(call: GuardedCall, proceed: Callable[[], Any]) -> Any:
     try:
         try:
             if caller is None:
+                # Each time, as a skill may have set its own.
                 signal.signal(signal.SIGALRM, _ring)
                 board.limit(call.deadline + KILL_AFTER)
             _set_alarm(call.deadline)

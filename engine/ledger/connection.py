@@ -8,6 +8,7 @@ import secrets
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from importlib.resources import files
 from typing import Any, TypeAlias, TypeVar
 
@@ -31,6 +32,9 @@ SCRIPT = "\n".join(
 )
 _SHA = hashlib.sha1(SCRIPT.encode(), usedforsecurity=False).hexdigest()
 
+#: Milliseconds; well inside the grace that a keeper gives.
+_LATE = 300
+
 OPTIONS: dict[str, Any] = {
     "decode_responses": True,
     "protocol": 2,
@@ -51,6 +55,9 @@ class _Caller(threading.local):
     def __init__(self) -> None:
         self.name = secrets.token_hex(8)
         self.count = itertools.count()
+        #: The work that its last change made due, and since when the agenda has had it.
+        self.sending: list[Any] = []
+        self.since = 0
 
 
 _caller = _Caller()
@@ -80,6 +87,7 @@ class Ledger:
         #: Milliseconds added to Redis's clock. Only `stretto.testing` moves it, to skip waits.
         self.skew = 0
         self._offset = 0.0
+        self._idle: dict[int, list[Any]] = {}
 
     def now(self) -> int:
         """Redis's clock in milliseconds, as of the last reply. It is never ahead."""
@@ -87,7 +95,6 @@ class Ledger:
 
     def do(self, command: Callable[[Any], T], patience: float | None = None) -> T:
         """Run commands that are safe to repeat."""
-        patience = self.patience if patience is None else patience
         began: float | None = None
         while True:
             try:
@@ -97,13 +104,14 @@ class Ledger:
             except redis.RedisError as error:
                 if not is_outage(error):
                     raise
+                most = self.patience if patience is None else patience
                 if began is None:
                     began = time.monotonic()
                     log.log(
-                        logging.WARNING if patience > 60 else logging.DEBUG, "redis.down: %s", error
+                        logging.WARNING if most > 60 else logging.DEBUG, "redis.down: %s", error
                     )
                 waited = time.monotonic() - began
-                if waited >= patience:
+                if waited >= most:
                     raise self.unreachable(str(error).rstrip(".")) from None
                 time.sleep(min(waited, 0.25))
 
@@ -115,23 +123,53 @@ class Ledger:
     def ask(self, op: str, patience: float | None = None, **request: Any) -> Reply:
         """Call a function of the script that is safe to repeat. Lua takes null for true."""
         body = to_json({"op": op, "skew": self.skew, **request})
-        reply: Reply = from_json(self.do(lambda client: _evaluate(client, body), patience))
+        reply: Reply = from_json(self.do(lambda _: self._evaluate(body), patience))
         self._offset = reply["now"] - time.monotonic() * 1000
         return reply
 
     def change(self, op: str, patience: float | None = None, **request: Any) -> Reply:
         """Call a function of the script once, even if a reply is lost and the call repeated."""
-        return self.ask(
-            op, patience, caller=_caller.name, nonce=f"{next(_caller.count)} ", **request
-        )
+        nonce = f"{next(_caller.count)} "
+        reply = self.ask(op, patience, caller=_caller.name, nonce=nonce, **request)
+        _caller.sending = [*reply.get("own", ()), *reply.get("woken", ())]
+        _caller.since = reply["now"]
+        return reply
+
+    def stamp(self) -> int:
+        """The time for a message that is about to go.
+
+        A sender that is running late first says so, or its work would look lost.
+        """
+        if _caller.sending and self.now() - _caller.since > _LATE:
+            with suppress(Unreachable):
+                _caller.since = self.ask("postpone", 0, work=_caller.sending)["now"]
+        return self.now()
 
     def close(self) -> None:
+        for connection in self._idle.pop(os.getpid(), ()):
+            connection.disconnect()
         self.redis.close()
 
-
-def _evaluate(client: Any, body: bytes) -> Any:
-    try:
-        return client.execute_command("EVALSHA", _SHA, 0, body)
-    except redis.exceptions.NoScriptError:
-        client.script_load(SCRIPT)
-        return client.execute_command("EVALSHA", _SHA, 0, body)
+    def _evaluate(self, body: bytes) -> Any:
+        """On a bare connection: redis-py's pool and command layers cost as much as the trip."""
+        idle = self._idle.setdefault(os.getpid(), [])
+        try:
+            connection = idle.pop()
+        except IndexError:
+            connection = self.redis.connection_pool.make_connection()
+        try:
+            connection.send_command("EVALSHA", _SHA, 0, body, check_health=False)
+            return connection.read_response()
+        except redis.exceptions.NoScriptError:
+            connection.send_command("EVAL", SCRIPT, 0, body)
+            return connection.read_response()
+        except redis.ResponseError:
+            raise
+        except BaseException:
+            connection.disconnect()  # A reply may still be on its way.
+            with suppress(IndexError):
+                while True:  # If Redis was restarted, these are dead too.
+                    idle.pop().disconnect()
+            raise
+        finally:
+            idle.append(connection)

@@ -1,7 +1,7 @@
 """What the ledger's script and Python tell each other."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -20,7 +20,11 @@ def dump(value: Any) -> str:
     return _encode(value)
 
 
-_encode = json.JSONEncoder(separators=(",", ":"), default=asdict).encode
+def _fields(record: Any) -> dict[str, Any]:
+    return {name: getattr(record, name) for name in record.__slots__}
+
+
+_encode = json.JSONEncoder(separators=(",", ":"), default=_fields, check_circular=False).encode
 
 
 def millis(seconds: float) -> int:
@@ -102,7 +106,7 @@ class Fence(NamedTuple):
     holder: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Claim:
     """The right to take one step."""
 
@@ -110,8 +114,9 @@ class Claim:
     at: str
     attempt: int
     cursor: str
-    #: The strand that waits for this one, if it is a branch.
+    #: For a branch: the strand that waits for it, and its place among its siblings.
     parent: str = ""
+    index: int = 0
     #: Milliseconds spent in the queue.
     waited: int = 0
     #: Whether the strand has yet to commit anything.

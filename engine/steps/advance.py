@@ -68,13 +68,13 @@ def _need_reducers(strand: Strand) -> None:
 
 
 def _start_branch(strand: Strand, frame: Frame, items: Fan | None) -> None:
+    fan = items or Fan(strand, strand.claim.parent)
     if frame.kind == "each":
-        fan = items or Fan(strand, strand.claim.parent)
-        strand.cursor.frames[frame.path] = fan.item(frame.number)
+        strand.cursor.frames[frame.path] = fan.item(strand.claim.index)
     elif frame.kind == "undo":
-        undo.restore(strand)
+        undo.restore(strand, fan.item(strand.claim.index))
     elif isinstance(frame.owner.node, nodes.Dag):
-        dag.inherit(strand, frame, frame.owner.node)
+        dag.inherit(strand, frame, frame.owner.node, fan)
 
 
 def _admit(strand: Strand) -> None:

@@ -40,8 +40,9 @@ def _move(strand: Strand, move: Move) -> dict[str, Any]:
                 "attempt": move.attempted and strand.claim.attempt + 1,
                 "pool": move.pool or False,
             }
-        case Fork(join, fan, branches):
-            return {"kind": "fork", "target": _arrive(strand, join), "fan": fan, "open": branches}
+        case Fork():
+            parts = {"fan": move.fan, "branches": move.branches, "open": move.open}
+            return {"kind": "fork", "target": _arrive(strand, move.join), **parts}
         case Call(join, run):
             return {"kind": "call", "target": _arrive(strand, join), "run": run}
         case End():

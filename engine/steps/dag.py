@@ -13,23 +13,29 @@ _UNSTARTED, _RUNNING, _DONE, _SKIPPED = "urds"
 
 def start(strand: Strand, step: Step, node: Dag) -> Move:
     frames = [step.enter("node", index) for index in range(len(node.vertices))]
-    fan = {"steered": 1, "seed": fans.seed(strand, step), **fans.entries(strand, frames)}
-    fork = _decide(strand, step, node, [_UNSTARTED] * len(frames), fan)
-    return fork or walk.finish(strand, step, "{}")
+    fork = Fork(
+        Phase(step, "join"),
+        {"steered": 1, "seed": fans.seed(strand, step)},
+        fans.entries(strand, frames),
+    )
+    return (
+        fork
+        if _decide(strand, node, [_UNSTARTED] * len(frames), fork)
+        else walk.finish(strand, step, "{}")
+    )
 
 
 def join(strand: Strand, phase: Phase, node: Dag) -> Move:
     fan = Fan(strand)
-    seen, ended, stopped = (number or 0 for number in fan.numbers("seen", "ended", "stopped"))
-    progress = list(strand.cursor.frames[phase.path])
+    seen, ended, stopped, busy = (n or 0 for n in fan.counts("seen", "ended", "stopped", "open"))
+    fork = Fork(phase, {"seen": ended})
     if not stopped:
-        news = [index or 0 for index in fan.numbers(*(f"end:{n + 1}" for n in range(seen, ended)))]
-        for index, outcome in fan.outcomes(news):
+        progress = list(strand.cursor.frames[phase.path])
+        for index, outcome in fan.outcomes(fan.ended(seen, ended)):
             progress[index] = _SKIPPED if outcome.skipped else _DONE
-        if fork := _decide(strand, phase.owner, node, progress, {"seen": ended}):
-            return fork
-    elif fan.is_busy():
-        return Fork(phase)
+        busy = _decide(strand, node, progress, fork)
+    if busy:
+        return fork
     strand.commit["joined"] = True
     outcomes = fanout.gather(strand, fan, node.order)
     ran = {index: outcome for index, outcome in outcomes.items() if not outcome.skipped}
@@ -42,26 +48,24 @@ def join(strand: Strand, phase: Phase, node: Dag) -> Move:
     return walk.finish(strand, phase.owner, strand.store(results), fanout.merged(ran.values()))
 
 
-def _decide(
-    strand: Strand, step: Step, node: Dag, progress: list[str], fan: dict[str, object]
-) -> Fork | None:
-    """Start the steps that are ready. None if nothing is left to wait for."""
-    ready = []
+def _decide(strand: Strand, node: Dag, progress: list[str], fork: Fork) -> bool:
+    """Have the fork open the steps that are ready. False if nothing is left to wait for."""
     for index in node.order:
+        if progress[index] != _UNSTARTED:
+            continue
         needs = {progress[need] for need in node.vertices[index].needs}
-        if progress[index] == _UNSTARTED and needs <= {_DONE, _SKIPPED}:
-            progress[index] = _SKIPPED if needs == {_SKIPPED} else _RUNNING
-            ready += [index] if progress[index] == _RUNNING else []
-    if _RUNNING not in progress:
-        return None
-    phase = Phase(step, "join")
-    strand.cursor.frames[phase.path] = "".join(progress)
-    return Fork(phase, fan, ready)
+        if needs == {_SKIPPED}:
+            progress[index] = _SKIPPED
+        elif needs <= {_DONE, _SKIPPED}:
+            progress[index] = _RUNNING
+            fork.open.append(index)
+    strand.cursor.frames[fork.join.path] = "".join(progress)
+    return _RUNNING in progress
 
 
-def inherit(strand: Strand, frame: Frame, node: Dag) -> None:
+def inherit(strand: Strand, frame: Frame, node: Dag, fan: Fan) -> None:
     """Show a new branch the writes of its ancestors."""
-    outcomes = dict(Fan(strand, strand.claim.parent).outcomes(node.ancestors(frame.number)))
+    outcomes = dict(fan.outcomes(node.ancestors(frame.number)))
     strand.state.write(fanout.merged(outcomes.values()), own=False)
     needs = (outcomes.get(need) for need in node.vertices[frame.number].needs)
     fanout.follow(strand, [outcome for outcome in needs if outcome and not outcome.skipped])

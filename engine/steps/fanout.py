@@ -24,7 +24,7 @@ def parallel(strand: Strand, step: Step, node: Parallel) -> Move:
         return walk.finish(strand, step, "[]")
     frames = [step.enter("branch", index) for index in range(len(node.branches))]
     return _fork(
-        strand, step, node, len(frames), spare=SPARE_BRANCHES, **fans.entries(strand, frames)
+        strand, step, node, len(frames), fans.entries(strand, frames), spare=SPARE_BRANCHES
     )
 
 
@@ -44,22 +44,29 @@ def each(strand: Strand, step: Step, node: Each) -> Move:
         step,
         node,
         len(items),
+        fans.pages([strand.store(item) for item in items]),
         spare=SPARE_LANES,
         tolerate=node.tolerate.of(len(items)),
         entry=fans.entry(strand, first).replace(f'"{first.path}', f'"{step.path}/each[#]'),
-        **fans.pages([strand.store(item) for item in items]),
     )
 
 
-def _fork(strand: Strand, step: Step, node: Parallel | Each, total: int, **fan: object) -> Fork:
+def _fork(
+    strand: Strand,
+    step: Step,
+    node: Parallel | Each,
+    total: int,
+    branches: dict[str, str],
+    **fan: object,
+) -> Fork:
     strand.emit(step, "running", total=total)
     fan |= {"total": total, "limit": node.concurrency or total, "seed": fans.seed(strand, step)}
-    return Fork(Phase(step, "join"), fan, chord=True)
+    return Fork(Phase(step, "join"), fan, branches, chord=True)
 
 
 def join(strand: Strand, step: Step) -> Move:
     fan = Fan(strand)
-    [opened] = fan.numbers("opened")
+    [opened] = fan.counts("opened")
     outcomes = gather(strand, fan, range(opened or 0))
     good = [outcome for outcome in outcomes.values() if not outcome.failure]
     writes = merged(good)
@@ -78,7 +85,7 @@ def gather(strand: Strand, fan: Fan, order: Sequence[int]) -> dict[int, Outcome]
     """The ended branches' outcomes, in order. Raises if the fan-out failed or was stopped."""
     outcomes = dict(fan.outcomes(order))
     undo.adopt(strand, [record for outcome in outcomes.values() for record in outcome.undos])
-    [cause] = fan.numbers("cause")
+    [cause] = fan.counts("cause")
     if failure := strand.stop or (cause is not None and outcomes[cause].failure):
         raise StepFailed(failure)
     return outcomes

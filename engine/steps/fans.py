@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any
 
 from stretto.engine.failure import Failure
 from stretto.engine.ledger.connection import key
@@ -64,29 +63,31 @@ class Fan:
     def __init__(self, strand: Strand, parent: str | None = None) -> None:
         self._ledger = strand.services.ledger
         parent = strand.claim.strand if parent is None else parent
-        self._key = key("run", strand.outline.id, "fan", parent)
-        self._open = key("run", strand.outline.id, "open", parent)
+        self._counts = key("run", strand.outline.id, "fan", parent)
+        self._branches = key("run", strand.outline.id, "branches", parent)
         self._page: tuple[int, list[Ref]] = (-1, [])
 
-    def fields(self, *names: str) -> list[Any]:
-        return list(self._ledger.do(lambda client: client.hmget(self._key, names))) if names else []
+    def counts(self, *names: str) -> list[int | None]:
+        found = self._ledger.do(lambda client: client.hmget(self._counts, names))
+        return [int(text) if text else None for text in found]
 
-    def numbers(self, *names: str) -> list[int | None]:
-        return [None if text is None else int(text) for text in self.fields(*names)]
-
-    def is_busy(self) -> bool:
-        return bool(self._ledger.do(lambda client: client.exists(self._open)))
+    def ended(self, start: int, stop: int) -> list[int]:
+        """The indexes of a steered fan-out's branches, in the order they ended."""
+        return [int(text) for text in self._read([f"end:{n + 1}" for n in range(start, stop)])]
 
     def item(self, index: int) -> Ref:
         number = index // PAGE
         if self._page[0] != number:
-            self._page = number, self.fields(f"page:{number}")[0].split("\n")
+            self._page = number, self._read([f"page:{number}"])[0].split("\n")
         return self._page[1][index % PAGE]
 
     def outcomes(self, indexes: Sequence[int]) -> Iterator[tuple[int, Outcome]]:
         """Of the branches that ended. One that was dropped when its fan-out stopped has none."""
         remaining = iter(indexes)
         while batch := list(islice(remaining, 10 * PAGE)):
-            texts = self.fields(*(f"out:{index}" for index in batch))
+            texts = self._read([f"out:{index}" for index in batch])
             pairs = zip(batch, texts, strict=True)
             yield from ((index, Outcome.parse(text)) for index, text in pairs if text)
+
+    def _read(self, names: list[str]) -> list[str]:
+        return self._ledger.do(lambda client: client.hmget(self._branches, names)) if names else []

@@ -35,8 +35,9 @@ class Fork:
     """Wait for branches."""
 
     join: Phase
-    #: Fields of the fan-out's hash.
+    #: The fan-out's bounds, and what there is for each branch: its entry, its item.
     fan: dict[str, Any] = field(default_factory=dict)
+    branches: dict[str, str] = field(default_factory=dict)
     #: Branches to open now, for a fan-out that does not open its own.
     open: list[int] = field(default_factory=list)
     #: Whether the branches go as a chord, whose body is the join.

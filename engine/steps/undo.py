@@ -5,6 +5,7 @@ from typing import Any
 
 from stretto.compose.nodes import Block, Plan, SkillStep, templates, walk
 from stretto.engine.ledger.connection import key
+from stretto.engine.ledger.values import Ref
 from stretto.engine.steps import fans
 from stretto.engine.steps.moves import Fork
 from stretto.engine.steps.positions import Phase, Step, step_of, within
@@ -51,18 +52,13 @@ def begin(strand: Strand, step: Step, pending: dict[str, Any]) -> Fork | None:
     join = Phase(step, "undone")
     strand.cursor.frames[join.path] = pending
     frames = [step_of(strand.outline.resolve(path)).enter("undo") for path, _ in records]
-    fan: dict[str, Any] = fans.entries(strand, frames)
-    fan |= {f"undo:{frame.path}": ref for frame, (_, ref) in zip(frames, records, strict=True)}
-    count = len(records)
-    return Fork(
-        join, fan | {"total": count, "tolerate": count, "limit": 1, "spare": 1, "shielded": 1}
-    )
+    fan = {"total": len(frames), "tolerate": len(frames), "limit": 1, "spare": 1, "shielded": 1}
+    return Fork(join, fan, fans.entries(strand, frames) | fans.pages([ref for _, ref in records]))
 
 
-def restore(strand: Strand) -> None:
+def restore(strand: Strand, item: Ref) -> None:
     """Give a new undo strand the state as it was just after its step."""
-    [ref] = fans.Fan(strand, strand.claim.parent).fields(f"undo:{strand.claim.strand}")
-    snapshot = strand.values.load(ref)
+    snapshot = strand.values.load(item)
     strand.cursor.frames = dict(snapshot["frames"])
     strand.state.seed({name: strand.values.load(ref) for name, ref in snapshot["state"].items()})
 

@@ -25,7 +25,8 @@ def local_workers(
     with theirs:
         process = subprocess.Popen(
             # With -P, a user's own `celery.py` in the working directory shadows nothing.
-            [sys.executable, "-P", "-m", "stretto.workers", str(theirs.fileno())],
+            # With -u, what skills print is not lost when a worker is killed.
+            [sys.executable, "-P", "-u", "-m", "stretto.workers", str(theirs.fileno())],
             pass_fds=[theirs.fileno()],
             stdin=subprocess.DEVNULL,
             # What skills print must not mix with a run's output.

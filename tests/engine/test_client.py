@@ -66,9 +66,9 @@ def test_bad_input_stores_nothing(new_cluster):
 
 
 def test_no_redis_is_said_without_the_password(tmp_path, monkeypatch):
-    with stretto.Client(f"redis://:hunter2@127.0.0.1:{free_port()}") as client:
-        with pytest.raises(stretto.Unreachable, match="STRETTO_URL") as caught:
-            client.submit(ECHO, {"x": 1})
+    client = stretto.Client(f"redis://:hunter2@127.0.0.1:{free_port()}")
+    with client, pytest.raises(stretto.Unreachable, match="STRETTO_URL") as caught:
+        client.submit(ECHO, {"x": 1})
     assert "hunter2" not in str(caught.value)
     monkeypatch.chdir(tmp_path)
     with pytest.raises(stretto.Unreachable, match="no Redis"):
@@ -192,3 +192,16 @@ def test_the_two_clients_offer_the_same(ours, theirs):
         return {attribute for attribute in dir(getattr(stretto, name)) if attribute[0] != "_"}
 
     assert public(ours) == public(theirs)
+
+
+def test_a_workflow_that_has_changed_is_checked_and_run_as_it_now_is(cluster):
+    for value in (1, 2):
+        child = cluster.write("changing-child", {"steps": call("work", value=value)})
+        parent = cluster.write("changing-parent", {"steps": {"call": child}})
+        assert [cluster.client.submit(path).result(60) for path in (child, parent)] == [value] * 2
+    flow = {"steps": call("work", value="${x}")}
+    assert cluster.client.submit(flow, {"x": 1}).result(60) == 1
+    with pytest.raises(stretto.InvalidWorkflow):
+        cluster.client.submit(flow, {"y": 1})
+    flow["steps"]["with"]["value"] = 3
+    assert cluster.client.submit(flow, {"x": 1}).result(60) == 3

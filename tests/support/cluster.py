@@ -9,6 +9,7 @@ import sys
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
+from uuid import uuid4
 
 import psutil
 import redis
@@ -157,6 +158,14 @@ class Cluster:
             wait_for(lambda: not self.leaks(), timeout=60)
         except AssertionError:
             raise AssertionError(f"Leaked: {self.leaks()[:20]}") from None
+
+    def assert_all_slots_work(self, pool, count):
+        gate = uuid4().hex
+        step = {"skill": "work", "with": {"gate": gate}, "pool": pool}
+        run = self.submit({"each": list(range(count)), "do": step})
+        self.started(run, count)
+        self.open_gate(gate)
+        run.result(60)
 
     def errors(self):
         return [worker.output for worker in self.workers if "Traceback" in worker.output]

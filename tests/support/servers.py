@@ -39,7 +39,9 @@ class RedisServer:
         raise AssertionError(f"Redis did not start: {(folder / 'redis.log').read_text()}")
 
     def start(self):
-        options = f"--port {self.port} --bind 127.0.0.1 --appendonly yes --logfile redis.log"
+        # Without fsync, each write reaches the file before its reply, so a kill loses nothing.
+        options = "--bind 127.0.0.1 --appendonly yes --appendfsync no --logfile redis.log"
+        options += f" --port {self.port}"
         self.process = subprocess.Popen(
             [self.binary, *options.split(), "--save", ""], cwd=self.folder
         )

@@ -35,7 +35,7 @@ function Gate.pump(name)
 end
 
 function Gate.enqueue(name, strand)
-  if not strand.waited then set(strand, { waited = now }) end
+  if not strand.waited then change(strand, { waited = now }) end
   call('ZADD', key('gate', name, 'waiting'), int(strand.waited), strand.ref)
   call('SADD', key('gates'), name)
   Gate.pump(name)

@@ -6,7 +6,7 @@ local release = {}
 
 function Hold.take(strand, hold)
   call('HSET', Strand.key(strand, 'holds'), req.hold, cjson.encode(hold))
-  if not strand.holds then set(strand, { holds = 1 }) end
+  if not strand.holds then change(strand, { holds = 1 }) end
 end
 
 function Hold.get(strand, id)
@@ -24,7 +24,7 @@ function Hold.release_all(strand, verdict)
   if not strand.holds then return end
   for _, hold in ipairs(Hold.all(strand)) do release[hold.kind](hold, verdict) end
   call('DEL', Strand.key(strand, 'holds'))
-  set(strand, { holds = false })
+  change(strand, { holds = false })
 end
 
 function Op.release()

@@ -8,6 +8,9 @@ if slot then
 end
 
 local reply = Op[req.op]() or {}
+for record, fields in pairs(changed) do
+  if next(fields) then set(record, fields) end
+end
 reply.now = now
 if #own > 0 then reply.own = own end
 if #woken > 0 then reply.woken = woken end

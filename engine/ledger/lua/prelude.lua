@@ -13,7 +13,8 @@
 --   run:R:strand:S     hash    where a strand is, and who holds it
 --   run:R:scope:S      hash    its state and its undo records
 --   run:R:holds:S      hash    what its guards have taken
---   run:R:fan:S        hash    the fan-out that it waits for: entries, items, outcomes
+--   run:R:fan:S        hash    the bounds and counts of the fan-out that it waits for
+--   run:R:branches:S   hash    that fan-out's entries, items and outcomes
 --   run:R:open:S       set     that fan-out's branches that have not ended
 --   program:DIGEST     hash    a pinned definition, and how many runs use it
 --   key:TENANT:KEY     string  the run that an idempotency key names
@@ -83,6 +84,23 @@ local function set(record, fields)
     flat[#flat + 1] = type(value) == 'number' and int(value) or value or ''
   end
   call('HSET', record.key, unpack(flat))
+end
+
+-- Like `set`, but written once, when the script ends. For records that change several times in
+-- one call, and that nothing reads from Redis meanwhile: strands and fan-outs.
+local changed = {}
+
+local function change(record, fields)
+  local pending = changed[record]
+  if not pending then
+    pending = {}
+    changed[record] = pending
+  end
+  for field, value in pairs(fields) do
+    if (record[field] or false) ~= value then
+      record[field], pending[field] = value or nil, value
+    end
+  end
 end
 
 local function add(name, field, amount)

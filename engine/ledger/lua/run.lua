@@ -88,7 +88,7 @@ function Run.finish(run, status, result, failure, list)
   call('ZADD', key('unarchived'), int(now), run.id)
   if run.parent then
     local caller = Strand.get(Run.get(run.parent), run.caller or '')
-    set(caller, { child = false, returned = status .. ' ' .. (result or failure or '') })
+    change(caller, { child = false, returned = status .. ' ' .. (result or failure or '') })
     Strand.due(caller, nil, list)
   end
 end

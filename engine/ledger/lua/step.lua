@@ -18,7 +18,7 @@ function Op.claim()
     Run.emit(run, 'run', '', 0, 'running', '{}')
   end
   local claim = Strand.hold(strand)
-  if strand.fan then Fan.fill(Strand.get(run, strand.parent or '')) end
+  if strand.index then Fan.fill(Fan.above(strand)) end
   return { claim = claim, header = run.header }
 end
 
@@ -40,14 +40,14 @@ end
 local Move = { go = proceed, fork = Fan.fork }
 
 function Move.wait(strand, move)
-  if move.attempt then set(strand, { attempt = move.attempt, verdict = false }) end
-  if move.pool then set(strand, { pool = move.pool }) end
+  if move.attempt then change(strand, { attempt = move.attempt, verdict = false }) end
+  if move.pool then change(strand, { pool = move.pool }) end
   Strand.wait(strand, move.reason, move.time or (move.delay and now + move.delay), move.gate)
 end
 
 function Move.call(strand, move)
   Strand.suspend(strand, 'calling')
-  set(strand, { child = move.run.id })
+  change(strand, { child = move.run.id })
   Run.create(move.run, own)
 end
 
@@ -76,10 +76,10 @@ function Op.commit()
   if req.plan then call('HSET', run.key .. ':plans', req.plan.at, req.plan.steps) end
   if req.undoable then set(run, { undoable = 1 }) end
   if req.untimed then call('ZREM', key('deadlines'), run.id) end
-  if req.joined then call('UNLINK', Strand.key(strand, 'fan')) end
-  if req.stopped then set(strand, { stop = false }) end
+  if req.joined then Fan.remove(strand) end
+  if req.stopped then change(strand, { stop = false }) end
   for _, event in ipairs(req.events) do Run.emit(run, 'step', unpack(event)) end
-  if req.cursor ~= strand.cursor then set(strand, { cursor = req.cursor }) end
+  change(strand, { cursor = req.cursor })
   if move.target then Strand.place(strand, move.target) end
   local claim = Move[move.kind](strand, move)
   return { claim = claim, loose = run.loose and true }

@@ -22,7 +22,7 @@ end
 function Strand.get(run, id)
   if not run then return nil end
   local known = strands[run.id .. '|' .. id]
-  if known then return known end
+  if known ~= nil then return known or nil end
   local strand = fetch(run.key .. ':strand:' .. id)
   return strand and identify(strand, run, id)
 end
@@ -43,7 +43,7 @@ function Strand.worker(holder)
 end
 
 function Strand.place(strand, target)
-  set(strand, { at = target.at, pool = target.pool, label = target.label or false,
+  change(strand, { at = target.at, pool = target.pool, label = target.label or false,
     counts = target.counts and 1 or false, attempt = 1, lost = false, verdict = false,
     waited = false, returned = false })
 end
@@ -58,7 +58,7 @@ end
 local function leave(strand)
   if strand.state == 'due' then
     call('ZREM', key('due', strand.queue), strand.ref)
-    if strand.fan then add(strand.fan, 'queued', -1) end
+    Fan.count_queued(strand, -1)
   elseif strand.state == 'held' then
     call('HDEL', key('claims', Strand.worker(strand.holder)), strand.ref)
   elseif strand.state == 'waiting' then
@@ -69,22 +69,22 @@ end
 function Strand.due(strand, queue, list)
   leave(strand)
   queue = queue or strand.pool
-  set(strand, { state = 'due', holder = false, queue = queue, since = now, suspected = false })
+  change(strand, { state = 'due', holder = false, queue = queue, since = now, suspected = false })
   call('ZADD', key('due', queue), int(now), strand.ref)
   call('HSETNX', key('queues'), queue, 0)
-  if strand.fan then add(strand.fan, 'queued', 1) end
+  Fan.count_queued(strand, 1)
   table.insert(list or woken, { strand.run.id, strand.id, strand.at or '', queue })
 end
 
 -- For 'forked' and 'calling', which only the end of other work can wake.
 function Strand.suspend(strand, state)
   leave(strand)
-  set(strand, { state = state, holder = false })
+  change(strand, { state = state, holder = false })
 end
 
 function Strand.wait(strand, reason, time, gate)
   leave(strand)
-  set(strand, { state = 'waiting', holder = false, reason = reason, wake = time or false,
+  change(strand, { state = 'waiting', holder = false, reason = reason, wake = time or false,
     gate = gate or false })
   if gate then
     Gate.enqueue(gate, strand)
@@ -99,13 +99,13 @@ function Strand.hold(strand)
   if strand.state ~= 'held' then
     if strand.state == 'due' then waited = now - strand.since end
     leave(strand)
-    set(strand, { state = 'held', holder = req.holder, repairs = false })
+    change(strand, { state = 'held', holder = req.holder, repairs = false })
     call('HSET', key('claims', Strand.worker(req.holder)), strand.ref, req.holder)
   end
   local exhausted
   if strand.counts and not strand.stop then
     exhausted = Run.count_step(run)
-    if not exhausted then set(strand, { counts = false }) end
+    if not exhausted then change(strand, { counts = false }) end
   end
   if strand.label and not (exhausted or strand.stop or strand.verdict) then
     Run.emit(run, 'step', strand.at, strand.attempt, 'running', strand.label)
@@ -113,17 +113,19 @@ function Strand.hold(strand)
   return { strand = strand.id, at = strand.at or '', attempt = num(strand.attempt), waited = waited,
     lost = tonumber(strand.lost), verdict = strand.verdict, stop = strand.stop,
     exhausted = exhausted, returned = strand.returned, deadline = tonumber(run.deadline),
-    parent = strand.parent, fresh = not strand.cursor or nil,
-    cursor = strand.cursor or (strand.fan and call('HGET', strand.fan, 'seed')) or '{}' }
+    parent = strand.parent, index = tonumber(strand.index), fresh = not strand.cursor or nil,
+    cursor = strand.cursor or (strand.index and Fan.above(strand).seed) or '{}' }
 end
 
 function Strand.remove(strand)
   leave(strand)
-  strands[strand.ref] = nil
-  call('UNLINK', strand.key, Strand.key(strand, 'fan'))
-  if strand.fan then
-    call('UNLINK', Strand.key(strand, 'scope'))
-    call('SREM', strand.siblings, strand.id)
+  strands[strand.ref], changed[strand] = false, nil
+  Fan.remove(strand)
+  if strand.index then
+    call('DEL', strand.key, Strand.key(strand, 'scope'))
+    Fan.forget(strand)
+  else
+    call('DEL', strand.key)
   end
 end
 
@@ -137,7 +139,7 @@ end
 -- woken in the control queue to unwind, since its own pool may have no worker.
 function Strand.stop(strand, reason)
   local run = strand.run
-  if strand.stop ~= 'cancelled' then set(strand, { stop = reason }) end
+  if strand.stop ~= 'cancelled' then change(strand, { stop = reason }) end
   Run.loosen(run)
   local busy = Fan.stop(strand)
   if strand.child then Strand.stop(Strand.get(Run.get(strand.child), ''), 'cancelled') end
@@ -149,6 +151,6 @@ function Strand.stop(strand, reason)
     if strand.state ~= 'due' or strand.queue ~= CONTROL then Strand.due(strand, CONTROL) end
   else
     Strand.remove(strand)
-    if not strand.fan then Run.finish(run, 'cancelled') end
+    if not strand.index then Run.finish(run, 'cancelled') end
   end
 end

@@ -34,12 +34,22 @@ function Op.repair()
     local strand = Strand.of(ref)
     local repairs = num(strand.repairs)
     if not strand.suspected then
-      set(strand, { suspected = now })
+      change(strand, { suspected = now })
     elseif now - strand.suspected >= req.grace * 2 ^ math.min(repairs, 5) then
-      set(strand, { repairs = repairs + 1 })
+      change(strand, { repairs = repairs + 1 })
       add(strand.run.key, 'repairs', 1)
       Run.loosen(strand.run)
       Strand.due(strand, strand.queue)
+    end
+  end
+end
+
+function Op.postpone()
+  for _, due in ipairs(req.work) do
+    local strand = Strand.get(Run.get(due[1]), due[2])
+    if strand and strand.state == 'due' then
+      change(strand, { suspected = false })
+      call('ZADD', key('due', strand.queue), int(now), strand.ref)
     end
   end
 end
@@ -60,14 +70,14 @@ local function reclaim(claims, verdict)
     Strand.signal(strand.holder)
     Run.loosen(strand.run)
     if verdict == 'timeout' then
-      set(strand, { verdict = 'timeout' })
+      change(strand, { verdict = 'timeout' })
     else
       if strand.label then
         Run.emit(strand.run, 'step', strand.at, strand.attempt, 'lost', strand.label)
       end
       local lost = num(strand.lost) + 1
       local blamed = lost >= req.losses and (suspects == 1 or lost >= 2 * req.losses)
-      set(strand, { lost = lost, attempt = strand.attempt + 1, verdict = blamed and 'killer' })
+      change(strand, { lost = lost, attempt = strand.attempt + 1, verdict = blamed and 'killer' })
     end
     Strand.due(strand, strand.stop and CONTROL)
   end

@@ -1,0 +1,45 @@
+"""Checked programs. A service submits the same workflow again and again, so they are kept."""
+
+import marshal
+import os
+from pathlib import Path
+from typing import Any
+
+from stretto.compose.bounds import MAX_FILE_BYTES
+from stretto.compose.builders import Workflow
+from stretto.compose.bundle import Source
+from stretto.compose.catalog import Catalog
+from stretto.compose.check import prepare
+from stretto.engine.program import Program
+
+_MOST = 64
+_checked: dict[object, tuple[Catalog, Program]] = {}
+
+
+def checked(workflow: Source, catalog: Catalog, given: frozenset[str] | None) -> Program:
+    """Raises `InvalidWorkflow`. `given` names the inputs."""
+    content = _content(workflow)
+    known = _checked.get((content, given))
+    if known and known[0] is catalog:
+        return known[1]
+    program = Program.of(prepare(workflow, catalog, base=Path.cwd(), given=given), catalog)
+    # Not one that calls other files, which can change while it stays the same.
+    if content and len(program.bundle.flows) == 1 and content == _content(workflow):
+        if len(_checked) >= _MOST:
+            _checked.clear()
+        _checked[content, given] = catalog, program
+    return program
+
+
+def _content(workflow: Source) -> object:
+    """Something that is equal only for equal workflows, or None."""
+    try:
+        if isinstance(workflow, str | os.PathLike):
+            path = Path(workflow)
+            small = path.is_file() and path.stat().st_size <= MAX_FILE_BYTES
+            return (path.absolute(), path.read_bytes()) if small else None
+        data: Any = workflow.to_data() if isinstance(workflow, Workflow) else workflow
+        # Only compared, never loaded. Unlike JSON, it does not expand a part that is shared.
+        return marshal.dumps(data)
+    except (OSError, ValueError):
+        return None

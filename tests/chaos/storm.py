@@ -1,0 +1,95 @@
+"""Runs random workflows on real workers while one fault follows another."""
+
+import random
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from itertools import count
+
+import stretto
+from tests.chaos import faults
+from tests.support.agreement import assert_same_ending
+from tests.support.cluster import Cluster
+from tests.support.generator import INPUTS, Generator
+from tests.support.servers import RedisServer
+
+SLOTS = {"default": 2, "io": 8}
+#: How many runs are going at any time.
+WIDTH = 40
+
+
+class Storm:
+    LEASE = 2
+
+    def __init__(self, server, cluster, seed):
+        self.server = server
+        self.cluster = cluster
+        self.seed = seed
+        self.random = random.Random(seed)
+        #: The pool of each worker that should be alive.
+        self.workers = {}
+        self.tally = Counter()
+        self._numbers = count()
+        self._lock = threading.Lock()
+        self._over = threading.Event()
+
+    def hire(self, pool):
+        self.workers[self.cluster.launch(pool, SLOTS[pool]).ready()] = pool
+
+    def blow(self, runs, report=lambda tally: None):
+        """Until there have been so many runs, and every kind of fault."""
+        for pool in [*SLOTS, *SLOTS]:
+            self.hire(pool)
+        with ThreadPoolExecutor(WIDTH) as threads:
+            users = [threads.submit(self._use) for _ in range(WIDTH)]
+            try:
+                while self.tally["runs"] < runs and not any(user.done() for user in users):
+                    for fault in self.random.sample(faults.ALL, len(faults.ALL)):
+                        time.sleep(self.random.uniform(0.1, 0.6))
+                        fault(self)
+                        self.tally[fault.__name__] += 1
+                    report(self.tally)
+            finally:
+                self._over.set()
+        for user in users:
+            user.result()
+        self._assert_recovered()
+
+    def _use(self):
+        while not self._over.is_set():
+            seed = f"{self.seed}-{next(self._numbers)}"
+            path = Generator(seed, self.cluster.folder).write()
+            run = _through_outages(self.cluster.client.submit, path, INPUTS, key=seed)
+            _through_outages(assert_same_ending, run, path)
+            info, steps = _through_outages(run.info), _through_outages(run.steps)
+            with self._lock:
+                self.tally.update(runs=1, steps=info.usage.steps, repairs=info.repairs)
+                self.tally.update(restarts=sum(step.status == "lost" for step in steps))
+
+    def _assert_recovered(self):
+        for worker in self.workers:
+            assert worker.alive, worker.output
+        for pool, slots in SLOTS.items():
+            self.cluster.assert_all_slots_work(pool, 2 * slots)
+        self.cluster.assert_no_leaks()
+
+
+def _through_outages(function, *args, **options):
+    for _ in range(100):
+        with suppress(stretto.Unreachable):
+            return function(*args, **options)
+    raise AssertionError("Redis stayed out of reach")
+
+
+def storm(folder, seed, runs, report=lambda tally: None):
+    # Chance alone may hit one step three times, which would rightly fail it as `worker_lost`.
+    settings = {"lease": Storm.LEASE, "max_losses": 1000, "retention": 180}
+    with (
+        closing(RedisServer(folder / "redis")) as server,
+        closing(Cluster(server.url, folder, **settings)) as cluster,
+    ):
+        weather = Storm(server, cluster, seed)
+        weather.blow(runs, report)
+        return weather.tally
