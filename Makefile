@@ -4,7 +4,7 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n 2
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: help demo test test-heavy test-all lint bench constraints redis
+.PHONY: help demo test test-heavy test-all chaos lint bench constraints redis
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -23,6 +23,9 @@ test-heavy: .venv/.installed-dev redis ## Run only the heavy tests
 
 test-all: .venv/.installed-dev redis ## Run every test
 	$(PYTEST)
+
+chaos: .venv/.installed-dev redis ## Run 10,000 random workflows through faults, then a large backlog
+	$(BIN)/python -m tests.chaos $(ARGS)
 
 lint: .venv/.installed-dev ## Check style, types and the layering of imports
 	$(BIN)/ruff check

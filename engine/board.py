@@ -29,7 +29,7 @@ class Board:
         self.worker = worker
         #: A child's place in its pool, from 1. None in the main process.
         self.child: int | None = None
-        # The first seat's room holds the `draining` flag.
+        # The first seat's room holds the flags.
         self._memory = mmap.mmap(-1, _SEAT.size * _SEATS)
         self._threads: set[str] = set()
         self._lock = threading.Lock()
@@ -41,6 +41,15 @@ class Board:
 
     def drain(self) -> None:
         self._memory[0] = 1
+
+    @property
+    def monitored(self) -> bool:
+        """Whether the worker sends task events, as it does once Flower has asked."""
+        return bool(self._memory[1])
+
+    @monitored.setter
+    def monitored(self, value: bool) -> None:
+        self._memory[1] = value
 
     @contextmanager
     def occupy(self) -> Iterator[str]:

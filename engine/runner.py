@@ -3,7 +3,7 @@
 import logging
 import time
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
 from stretto.engine.canvas.compiler import Canvas, Chord, link
 from stretto.engine.host import Host
@@ -24,9 +24,19 @@ log = logging.getLogger(__name__)
 YIELD_AFTER = 250
 
 
+class Watcher(Protocol):
+    def began(self, strand: Strand) -> None: ...
+
+    def ended(self, strand: Strand, move: Move) -> None:
+        """After the commit."""
+
+
 class Runner:
-    def __init__(self, host: Host, holder: str, member: bool = False) -> None:
+    def __init__(
+        self, host: Host, holder: str, member: bool = False, watcher: Watcher | None = None
+    ) -> None:
         self._host = host
+        self._watcher = watcher
         self._services = host.services
         self._holder = holder
         #: Whether the task still carries the branch that it is counted for in a chord.
@@ -57,6 +67,8 @@ class Runner:
         return Strand(self._host, outline, self._holder, Claim(**reply["claim"]))
 
     def _take(self, strand: Strand) -> Strand | Canvas | None:
+        if self._watcher:
+            self._watcher.began(strand)
         while True:
             move = advance(strand, self._items)
             # The holder has been told to stop, and that must not reach the steps that follow.
@@ -66,6 +78,8 @@ class Runner:
             if reply.get("stale"):
                 raise Stale
             if "stop" not in reply:
+                if self._watcher:
+                    self._watcher.ended(strand, move)
                 return self._follow(strand, move, reply)
             self._services.dispatch(due_in(reply), strand.outline)
             claim, attempt = replace(strand.claim, stop=reply["stop"]), strand.attempt

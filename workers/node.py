@@ -100,6 +100,7 @@ class Node:
         self._forks = issubclass(worker.pool_cls, prefork.TaskPool)
         self.keeper = Keeper(self.host, self._broker, partial(cures.notice_lost_child, worker))
         signals.worker_process_init.connect(self._start_child, weak=False)
+        signals.task_received.connect(self._note_monitors, weak=False)
         signals.worker_shutting_down.connect(self._drain, weak=False)
         # Not the boot step's `stop`, which comes before the pool has finished its tasks.
         signals.worker_shutdown.connect(lambda **_: self.keeper.stop(), weak=False)
@@ -119,6 +120,11 @@ class Node:
             hooks.run_once(self.host.registry.hooks)
         except RuntimeError:
             log.exception("worker.unready: steps will fail until the function succeeds")
+
+    def _note_monitors(self, sender: Any, **_: Any) -> None:
+        events = sender.event_dispatcher
+        wanted = events and events.enabled and (not events.groups or "task" in events.groups)
+        self.host.board.monitored = bool(wanted)
 
     def _drain(self, how: str, **_: Any) -> None:
         self.host.board.drain()

@@ -7,17 +7,22 @@ from stretto.engine.canvas.broker import Broker, task_id
 from stretto.engine.canvas.compiler import Canvas, Chord, Link
 from stretto.engine.host import Host
 from stretto.engine.runner import Runner
+from stretto.workers.flower import Reporter
 
 
 def take_steps(host: Host, broker: Broker, request: Any, run: str, at: str) -> None:
     membership = _membership(request)
     pool = request.delivery_info["routing_key"].removeprefix(queue(""))
     delivery = {"queue": pool, "sent": request.get(SENT) or False}
+    every = host.services.settings.time_slice
+    reporter = Reporter(broker.app, request, every) if host.board.monitored else None
     with host.board.occupy() as holder:
-        runner = Runner(host, holder, member=bool(membership))
+        runner = Runner(host, holder, bool(membership), reporter)
         # A worker that is stopping may still get a message or two, which it passes on.
         again = [Link(run, at, pool, request.shadow)]
         canvas = again if host.board.draining else runner.run(run, at, **delivery)
+    if reporter:
+        reporter.close()
     if canvas and _skip_to(request, canvas):
         return
     request.chain = request.chord = None

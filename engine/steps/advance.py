@@ -53,12 +53,13 @@ def advance(strand: Strand, items: Fan | None = None) -> Move:
     except Postponed as postponed:
         return postponed.move
     except (StepFailed, ExpressionError) as error:
+        failure = strand.failure = walk.failure_of(error)
         unsure = strand.cursor.unsure or strand.claim.lost or strand.claim.verdict
         if unsure and isinstance(step.node, nodes.SkillStep) and position is step:
             undo.remember(strand, step)
         # At its own frame a branch has no step yet, and its owner belongs to the parent.
         branch = strand.frame and strand.frame.path == position.path and strand.frame
-        return walk.fail(strand, branch or step, walk.failure_of(error))
+        return walk.fail(strand, branch or step, failure)
 
 
 def _need_reducers(strand: Strand) -> None:

@@ -71,6 +71,8 @@ class Strand:
         self.fence = Fence(self.outline.id, claim.strand, claim.at, self.holder)
         #: The skill's call, kept in case the commit must be worked out again.
         self.attempt: Attempt | None = None
+        #: How the step itself failed, if it did.
+        self.failure: Failure | None = None
         #: Fields of the commit, besides the cells, the cursor and the move.
         self.commit: dict[str, Any] = {"events": []}
         #: Added to the next event.
