@@ -19,12 +19,13 @@ from benchmarks.harness import machine
 from benchmarks.harness.errors import BenchmarkError
 from benchmarks.harness.options import Options
 from benchmarks.harness.processes import FOREIGN
+from stretto import StrettoError
 
-SUITES = ("headline",)
+SUITES = ("headline", "guards", "scale", "workers", "startup", "recovery")
 ROUNDS = 5
 
 
-def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+def parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 
     def some_of(flag: str, names: Collection[str], what: str) -> None:
@@ -40,7 +41,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument(
         "--budget",
         type=float,
-        default=8,
+        default=6,
         metavar="SECONDS",
         help="a case gets no more rounds once they have taken this long (default: %(default)s)",
     )
@@ -69,7 +70,7 @@ def main() -> int:
             figures.append(table.data())
             if given.json:  # After each table, so that a later failure loses none.
                 given.json.write_text(json.dumps(figures, indent=2) + "\n")
-    except BenchmarkError as error:
+    except (BenchmarkError, StrettoError) as error:
         print(error, file=sys.stderr)
         return 1
     except KeyboardInterrupt:

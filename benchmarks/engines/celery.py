@@ -28,9 +28,15 @@ TUNED_SETTINGS = DEFAULT_SETTINGS | {
     # A worker never waits for room to fetch.
     "worker_prefetch_multiplier": 0,
     "worker_disable_rate_limits": True,
+    # Threads share one pool of connections.
     "result_backend_thread_safe": True,
+    # Quicker than JSON or pickle where messages are large, as in a long chain.
+    "task_serializer": "msgpack",
+    "result_serializer": "msgpack",
+    "accept_content": ["msgpack", "json"],
 }
 TUNED_FLAGS = ("--without-gossip", "--without-mingle")
+READY = "taking tasks"
 
 
 def _worker_flags(engine: Engine, workload: Workload) -> list[tuple[str, ...]]:
@@ -74,7 +80,7 @@ tuned = _app(TUNED_SETTINGS)
 
 def deploy(rig: Rig, engine: Engine, workload: Workload) -> Clients:
     url, app = rig.redis.url, f"{__name__}:{engine.variant}"
-    rig.variables |= {"CELERY_BROKER_URL": url, "CELERY_RESULT_BACKEND": url, "C_FORCE_ROOT": "1"}
+    rig.variables |= {"CELERY_BROKER_URL": url, "CELERY_RESULT_BACKEND": url}
     workers = [
         rig.python("worker", "-m", "celery", "-A", app, "worker", f"--hostname=w{n}@bench", *flags)
         for n, flags in enumerate(_worker_flags(engine, workload))
@@ -86,10 +92,7 @@ def deploy(rig: Rig, engine: Engine, workload: Workload) -> Clients:
     return Clients(rig, engine, url)
 
 
-READY = "taking tasks"
-
-
-@signals.worker_ready.connect
+@signals.worker_ready.connect  # type: ignore[untyped-decorator]
 def _announce(**_: Any) -> None:
     # Celery's own line needs a log level at which every task is logged too.
     os.write(2, f"{READY}\n".encode())

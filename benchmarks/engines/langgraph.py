@@ -78,8 +78,12 @@ class Driver:
     def sequences(self, starts: Sequence[int], length: int, wait: float) -> list[int]:
         def run(start: int) -> int:
             state = {"n": start, "last": start + length, "wait": wait}
-            return int(_invoke(self._sequence, state)["n"])
+            graph = self._sequence
+            if wait:  # A saver locks out other threads, whatever its pool, so each run gets one.
+                graph = graph.copy({"checkpointer": PostgresSaver(self._pool)})
+            return int(_invoke(graph, state)["n"])
 
+        # Runs that never wait would only contend for the GIL, so each client takes them in turn.
         return list(self._threads.map(run, starts) if wait else map(run, starts))
 
     def fan_out(self, items: list[int]) -> int:

@@ -1,5 +1,6 @@
 """Stretto as it comes: history and guards are on, and nothing is set but the URL."""
 
+import time
 from collections.abc import Sequence
 from contextlib import chdir
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 import stretto
 from benchmarks.engines import PATIENCE, PROCESSES, THREADS, Engine, monitor
 from benchmarks.engines.clients import Clients
+from benchmarks.harness import usage
+from benchmarks.harness.errors import check
 from benchmarks.harness.processes import Process
 from benchmarks.harness.rig import Rig
 from benchmarks.workloads import Workload
@@ -23,9 +26,11 @@ FAN_OUT = {
 }
 
 
-def sequence(length: int, skill: str = "increment", **arguments: Any) -> dict[str, Any]:
-    """Each step takes `n` from the state, and writes it back."""
-    step = {"skill": skill, "as": "n"} | ({"with": arguments} if arguments else {})
+def sequence(
+    length: int, skill: str = "increment", key: str = "n", **arguments: Any
+) -> dict[str, Any]:
+    """Each step takes `key` from the state, and writes it back."""
+    step = {"skill": skill, "as": key} | ({"with": arguments} if arguments else {})
     return {"steps": [dict(step) for _ in range(length)]}
 
 
@@ -45,6 +50,27 @@ def connect(rig: Rig) -> stretto.Client:
     """A client in this process, which reads no settings but those of the rig's folder."""
     with chdir(rig.folder):
         return rig.enter_context(stretto.Client(rig.redis.url))
+
+
+def timed(
+    client: stretto.Client,
+    flow: dict[str, Any],
+    inputs: dict[str, Any],
+    answer: object,
+    **options: Any,
+) -> float:
+    """Seconds from submitting one run to its result. Raises `WrongResult`."""
+    began = time.monotonic()
+    run = client.submit(flow, inputs, **options)
+    result = run.result(PATIENCE)
+    seconds = time.monotonic() - began
+    check(f"Run {run.id}", result, answer)
+    return seconds
+
+
+def let_history_catch_up(rig: Rig) -> None:
+    time.sleep(LINGER)
+    usage.settle(rig.processes)
 
 
 def deploy(rig: Rig, engine: Engine, workload: Workload) -> Clients:

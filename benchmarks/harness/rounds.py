@@ -48,6 +48,15 @@ def progress(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
+def repeat(title: str, attempt: Callable[[], float], options: Options) -> list[float]:
+    """The rounds of a case that is compared with no other."""
+    seconds: list[float] = []
+    while len(seconds) < options.rounds and sum(seconds) < options.budget:
+        seconds.append(attempt())
+        progress(f"{title}, round {len(seconds)}: {duration(seconds[-1])}")
+    return seconds
+
+
 def interleave(title: str, cases: Sequence[Case], options: Options) -> None:
     everything = list({process for case in cases for process in case.processes})
     progress(f"{title}: warming up")

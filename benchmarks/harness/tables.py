@@ -54,7 +54,7 @@ def duration(seconds: float) -> Figure:
     return Figure(f"{amount:.{digits}f} {unit}", seconds)
 
 
-def megabytes(size: int) -> Figure:
+def megabytes(size: float) -> Figure:
     return Figure(f"{size / 1e6:,.0f} MB", size)
 
 

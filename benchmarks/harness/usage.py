@@ -1,6 +1,7 @@
 """The CPU time and memory of a set of processes."""
 
 import re
+import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -82,3 +83,4 @@ def settle(processes: Sequence[Process]) -> None:
         before, used = used, cpu_seconds(processes)
         if used - before < QUIET_SHARE * QUIET_FOR:
             return
+    print(f"Still busy after {QUIET_PATIENCE} s: the next round may suffer.", file=sys.stderr)

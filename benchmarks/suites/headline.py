@@ -15,7 +15,7 @@ from benchmarks.workloads import Workload
 
 CELERY = ("celery", "celery-tuned")
 #: For each workload: the peers, of which the fastest counts, and the least speed against it.
-TARGETS = {
+TARGETS: dict[str, list[tuple[tuple[str, ...], float]]] = {
     "short": [(CELERY, 2.5)],
     "long": [(CELERY, 20), (("bare",), 1 / 4)],
     "each": [(CELERY, 8)],
@@ -25,17 +25,17 @@ TARGETS = {
 
 
 def run(options: Options) -> Iterator[Table]:
-    verdicts: list[Row] = []
+    judged: list[Row] = []
     for name in options.workloads:
         workload = options.size(workloads.FULL, workloads.QUICK)[name]
         # The bare calls are a yardstick for one workload, and no engine.
         engines = [engine for engine in options.engines if engine != "bare" or name == "long"]
         if engines:
             cases = _measure(workload, engines, options)
-            verdicts += _verdicts(name, workload, cases, options)
+            judged += verdicts(name, workload, cases, options)
             yield _table(workload, cases, options)
-    if verdicts:
-        yield Table("Targets", verdicts, "Each is a ratio of medians from the tables above.")
+    if judged:
+        yield Table("Targets", judged, "Each is a ratio of medians from the tables above.")
 
 
 def _measure(workload: Workload, engines: list[str], options: Options) -> dict[str, Case]:
@@ -101,7 +101,7 @@ def _table(workload: Workload, cases: Mapping[str, Case], options: Options) -> T
     return Table(workload.title, rows, " ".join(notes))
 
 
-def _verdicts(
+def verdicts(
     name: str, workload: Workload, cases: Mapping[str, Case], options: Options
 ) -> Iterator[Row]:
     for peers, least in TARGETS[name]:

@@ -1,0 +1,81 @@
+"""How soon work goes on after a fault, with default settings."""
+
+import random
+import signal
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from benchmarks.engines import PATIENCE
+from benchmarks.engines.stretto import connect, start_workers
+from benchmarks.harness.errors import check
+from benchmarks.harness.options import Options
+from benchmarks.harness.processes import wait_for
+from benchmarks.harness.rig import Rig
+from benchmarks.harness.rounds import repeat
+from benchmarks.harness.tables import Row, Table, timing
+from benchmarks.skills import marked
+from stretto.engine.settings import Settings
+
+LEASE: float = Settings.model_fields["lease"].default
+#: Seconds that Redis stays down: long enough for its clients to notice, and to back off.
+OUTAGE = 2
+
+
+def run(options: Options) -> Iterator[Table]:
+    faults: dict[str, tuple[Callable[[], float], float]] = {
+        "Worker killed": (partial(_lose_worker, signal.SIGKILL), 2),
+        "Worker frozen": (partial(_lose_worker, signal.SIGSTOP), LEASE + 2),
+        "Redis killed and restarted": (_restart_redis, 5),
+    }
+    rows: list[Row] = []
+    for name, (fault, most) in faults.items():
+        seconds = repeat(name, fault, options)
+        verdict = options.verdict(max(seconds) <= most)
+        rows.append(
+            {"Fault": name, **timing(seconds), "Target": f"within {most:g} s", "Verdict": verdict}
+        )
+    yield Table(
+        "Recovery",
+        rows,
+        "For a worker: from the signal to all its processes until its step starts on another. For"
+        f" Redis, down for {OUTAGE} s: from its launch until the worker that it left idle starts"
+        " a new run's step. The slowest round is judged."
+        f" Rounds stop once they have taken {options.budget:g} s.",
+    )
+
+
+def _lose_worker(number: signal.Signals) -> float:
+    with Rig() as rig:
+        marks = rig.folder / "marks"
+        [victim] = start_workers(rig, marked.__name__)
+        run = connect(rig).submit({"steps": {"skill": "hang_once"}}, {"marks": str(marks)})
+        wait_for(lambda: marked.read(marks), "the step to start")
+        # Only now, so that it is known which of the two has the step.
+        start_workers(rig, marked.__name__)
+        _leave_to_chance()
+        began = time.monotonic()
+        victim.signal(number)
+        check(f"A step whose worker got {number.name}", run.result(PATIENCE), 2)
+        return marked.read(marks)[-1] - began
+
+
+def _restart_redis() -> float:
+    with Rig() as rig:
+        marks = rig.folder / "marks"
+        start_workers(rig, marked.__name__)
+        submit = partial(connect(rig).submit, {"steps": {"skill": "mark"}}, {"marks": str(marks)})
+        check("A run before the restart", submit().result(PATIENCE), 1)
+        _leave_to_chance()
+        rig.redis.stop()
+        time.sleep(OUTAGE)
+        began = time.monotonic()
+        rig.redis.start()
+        rig.redis.ready()
+        check("A run after the restart", submit().result(PATIENCE), 2)
+        return marked.read(marks)[-1] - began
+
+
+def _leave_to_chance() -> None:
+    """Or a fault would always come at the same point between two of a worker's periodic checks."""
+    time.sleep(random.random())
