@@ -46,7 +46,8 @@ class Rig(ExitStack):
             sys.executable,
             *arguments,
             log=self.folder / f"{name}-{len(self.processes)}.log",
-            variables=self.variables,
+            # A killed process cannot remove its own temporary files.
+            variables={"TMPDIR": str(self.folder), **self.variables},
             **options,
         )
         self.callback(process.kill)

@@ -4,6 +4,7 @@ import random
 import signal
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 from benchmarks.engines import PATIENCE
@@ -18,31 +19,36 @@ from benchmarks.skills import marked
 from stretto.engine.settings import Settings
 
 LEASE: float = Settings.model_fields["lease"].default
-#: Seconds that Redis stays down: long enough for its clients to notice, and to back off.
-OUTAGE = 2
+#: Seconds that Redis stays down. The long outage shows whether workers back off too far.
+SHORT_OUTAGE, LONG_OUTAGE = 2, 13
 
 
 def run(options: Options) -> Iterator[Table]:
-    faults: dict[str, tuple[Callable[[], float], float]] = {
-        "Worker killed": (partial(_lose_worker, signal.SIGKILL), 2),
-        "Worker frozen": (partial(_lose_worker, signal.SIGSTOP), LEASE + 2),
-        "Redis killed and restarted": (_restart_redis, 5),
-    }
-    rows: list[Row] = []
-    for name, (fault, most) in faults.items():
-        seconds = repeat(name, fault, options)
-        verdict = options.verdict(max(seconds) <= most)
-        rows.append(
-            {"Fault": name, **timing(seconds), "Target": f"within {most:g} s", "Verdict": verdict}
-        )
+    once = replace(options, rounds=1)
     yield Table(
         "Recovery",
-        rows,
+        [
+            _row("Worker killed", partial(_lose_worker, signal.SIGKILL), 2, options),
+            _row("Worker frozen", partial(_lose_worker, signal.SIGSTOP), LEASE + 2, options),
+            _row(
+                f"Redis down for {SHORT_OUTAGE} s",
+                partial(_restart_redis, SHORT_OUTAGE),
+                5,
+                options,
+            ),
+            _row(f"Redis down for {LONG_OUTAGE} s", partial(_restart_redis, LONG_OUTAGE), 5, once),
+        ],
         "For a worker: from the signal to all its processes until its step starts on another. For"
-        f" Redis, down for {OUTAGE} s: from its launch until the worker that it left idle starts"
-        " a new run's step. The slowest round is judged."
-        f" Rounds stop once they have taken {options.budget:g} s.",
+        " Redis, which is killed: from its new launch until the worker that it left idle starts a"
+        " new run's step. The slowest round is judged. The long outage has one round, and the"
+        f" others stop once their recoveries have taken {options.budget:g} s.",
     )
+
+
+def _row(name: str, fault: Callable[[], float], most: float, options: Options) -> Row:
+    seconds = repeat(name, fault, options)
+    verdict = options.verdict(max(seconds) <= most)
+    return {"Fault": name, **timing(seconds), "Target": f"within {most:g} s", "Verdict": verdict}
 
 
 def _lose_worker(number: signal.Signals) -> float:
@@ -60,7 +66,7 @@ def _lose_worker(number: signal.Signals) -> float:
         return marked.read(marks)[-1] - began
 
 
-def _restart_redis() -> float:
+def _restart_redis(outage: float) -> float:
     with Rig() as rig:
         marks = rig.folder / "marks"
         start_workers(rig, marked.__name__)
@@ -68,7 +74,7 @@ def _restart_redis() -> float:
         check("A run before the restart", submit().result(PATIENCE), 1)
         _leave_to_chance()
         rig.redis.stop()
-        time.sleep(OUTAGE)
+        time.sleep(outage)
         began = time.monotonic()
         rig.redis.start()
         rig.redis.ready()
