@@ -80,6 +80,10 @@ class Board:
         assert self.child is not None
         _DEADLINE.pack_into(self._memory, (self.child + 1) * _SEAT.size - _DEADLINE.size, deadline)
 
+    @property
+    def busy_threads(self) -> int:
+        return len(self._threads)
+
     def threads(self) -> set[str]:
         with self._lock:
             return set(self._threads)

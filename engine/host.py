@@ -23,7 +23,7 @@ class Host:
         board: Board,
         pools: Iterable[str],
         *,
-        threaded: bool,
+        threads: int = 0,
         sleep: Callable[[float], None] = time.sleep,
     ) -> None:
         self.services = services
@@ -31,8 +31,8 @@ class Host:
         self.board = board
         #: A mapping, because that is how Lua takes a set.
         self.pools = dict.fromkeys([*pools, CONTROL], True)
-        #: Whether a slot is a thread, which costs little while it waits.
-        self.threaded = threaded
+        #: How many slots it has, if they are threads. Those cost little while they wait.
+        self.threads = threads
         #: How a call inside a skill waits, since it cannot give up its worker.
         self.sleep = sleep
         self._stops: set[str] = set()

@@ -41,9 +41,7 @@ class InlineWorker:
         self.services = Services(settings, self.ledger, self.queue)
         self.services.catalog.publish(registry.catalog)
         board = Board(f"inline-{secrets.token_hex(4)}")
-        self.host = Host(
-            self.services, registry, board, registry.pools, threaded=False, sleep=self._skip
-        )
+        self.host = Host(self.services, registry, board, registry.pools, sleep=self._skip)
 
     def work(self) -> None:
         """Take steps until none is left, moving the clock on instead of waiting."""

@@ -20,7 +20,7 @@ from stretto.engine.steps.strand import Strand
 
 log = logging.getLogger(__name__)
 
-#: On a pool of threads, a task keeps its slot until other work has waited this many milliseconds.
+#: On a full pool of threads, a task keeps its slot until other work has waited this long, in ms.
 YIELD_AFTER = 250
 
 
@@ -90,9 +90,9 @@ class Runner:
         """Which next steps the ledger may hand straight to this task."""
         host = self._host
         if self._may_run_ahead and not host.board.draining:
-            if time.monotonic() < self._slice_ends:
+            if time.monotonic() < self._slice_ends or host.board.busy_threads < host.threads:
                 return {"pools": host.pools}
-            if host.threaded:
+            if host.threads:
                 return {"pools": host.pools, "yield_after": YIELD_AFTER}
         return {"pools": {}}
 

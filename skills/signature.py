@@ -6,6 +6,7 @@ from contextlib import suppress
 from types import CodeType
 from typing import Any, NotRequired, get_args, get_type_hints
 
+import pydantic_core
 from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError, with_config
 from typing_extensions import TypedDict
 
@@ -56,7 +57,7 @@ class Signature:
     def arguments(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """Validated copies of JSON values, so that a skill cannot change the state."""
         try:
-            return dict(self._arguments.validate_json(to_json(values)))
+            return dict(self._arguments.validate_json(pydantic_core.to_json(values)))
         except ValueError as error:
             raise _failure("Bad argument", "bad_input", error) from None
 

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+import pydantic_core
 from pydantic import ValidationError
-from pydantic_core import to_jsonable_python
 
 from stretto.compose.bounds import MAX_VALUE_BYTES
 
@@ -14,7 +14,7 @@ def _convert(value: Any) -> Any:
     # pydantic would take these, but a set has no order, and the others would not come back alike.
     if isinstance(value, set | frozenset | bytes | bytearray | Iterator):
         raise TypeError(f"a {type(value).__name__} is not JSON")
-    return to_jsonable_python(value, by_alias=True)
+    return pydantic_core.to_jsonable_python(value, by_alias=True)
 
 
 _encode = json.JSONEncoder(
@@ -27,7 +27,8 @@ def to_json(value: Any) -> str:
     try:
         if type(value) is int:
             return str(value)
-        text = _encode(value)
+        # pydantic is much the faster on a long text, but too lenient with anything else.
+        text = pydantic_core.to_json(value).decode() if type(value) is str else _encode(value)
         size = len(text) if text.isascii() else len(text.encode())
     except (TypeError, ValueError, RecursionError) as error:
         raise ValueError(f"JSON cannot hold it: {error}") from None
@@ -38,7 +39,8 @@ def to_json(value: Any) -> str:
 
 def plain(value: Any) -> Any:
     """A copy that equals what storing and loading the value would give."""
-    return value if value is None or type(value) in (int, bool) else json.loads(to_json(value))
+    text = to_json(value)
+    return value if value is None or type(value) in (int, bool, float, str) else json.loads(text)
 
 
 def explain(error: ValidationError) -> str:

@@ -94,7 +94,7 @@ class Node:
             registry,
             board,
             chosen or registry.pools or ["default"],
-            threaded=issubclass(worker.pool_cls, cures.Threads),
+            threads=worker.concurrency if issubclass(worker.pool_cls, cures.Threads) else 0,
         )
         queues.select([queue(pool) for pool in {*self.host.pools, CONTROL}])
         self._forks = issubclass(worker.pool_cls, prefork.TaskPool)

@@ -3,15 +3,18 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import celery
 import kombu
 from celery.backends.redis import RedisBackend
 from kombu.transport import redis as redis_transport
+from pydantic_core import to_json
 
 #: The header that says when a message was sent, on the ledger's clock.
 SENT = "stretto_sent"
+#: Once, on a new connection. After that the agenda takes over.
+_RETRY = {"max_retries": 1, "interval_start": 0}
 
 
 def queue(pool: str) -> str:
@@ -36,12 +39,28 @@ class Channel(redis_transport.Channel):  # type: ignore[misc]
     keyprefix_queue = "stretto:kombu:binding:%s"
     keyprefix_binding_deadlines = "stretto:kombu:binding_deadlines"
     keyprefix_binding_permanent = "stretto:kombu:binding_permanent:%s"
+    _sender: Any = None
+
+    def _create_client(self, asynchronous: bool = False) -> Any:
+        """Kombu makes a client for each message, which takes longer than sending it."""
+        if asynchronous:
+            return super()._create_client(asynchronous)
+        if self._sender is None or self._sender.connection_pool is not self.pool:
+            self._sender = super()._create_client()
+        return self._sender
 
 
 class Transport(redis_transport.Transport):  # type: ignore[misc]
     Channel = Channel
     # A worker that is stopping waits for its blocking read to return.
     brpop_timeout = 0.25
+
+
+class Connection(kombu.Connection):  # type: ignore[misc]
+    def ensure_connection(self, *args: Any, **options: Any) -> Any:
+        """Kombu's own pauses grow to 30 s, which a worker would sit out after Redis is back."""
+        pauses = {"interval_start": 0.25, "interval_step": 0.25, "interval_max": 1}
+        return super().ensure_connection(*args, **pauses | options)
 
 
 class App(celery.Celery):  # type: ignore[misc]
@@ -51,10 +70,10 @@ class App(celery.Celery):  # type: ignore[misc]
         self._broker_url = _socket_url(broker_url or url, "redis+socket")
         self._ledger_clock = clock
         self._idle: dict[int, list[kombu.Producer]] = {}
-        on_redis = self._broker_url.startswith(("redis://", "rediss://", "redis+socket://"))
+        self._on_redis = self._broker_url.startswith(("redis://", "rediss://", "redis+socket://"))
         self.conf.update(
             broker_url=self._broker_url,
-            broker_transport=f"{__name__}:Transport" if on_redis else None,
+            broker_transport=f"{__name__}:Transport" if self._on_redis else None,
             broker_connection_retry_on_startup=True,
             broker_connection_max_retries=None,
             broker_channel_error_retry=True,
@@ -71,12 +90,16 @@ class App(celery.Celery):  # type: ignore[misc]
             redis_socket_timeout=20,
             task_ignore_result=True,
             task_default_queue=queue("default"),
-            task_publish_retry_policy={"max_retries": 1, "interval_start": 0},
+            task_publish_retry_policy=_RETRY,
             accept_content=["json"],
             control_exchange="stretto",
             event_exchange="stretto.events",
             event_queue_prefix="stretto.events",
         )
+
+    def _connection(self, *args: Any, **options: Any) -> Connection:
+        self.amqp.Connection = Connection
+        return cast(Connection, super()._connection(*args, **options))
 
     # Celery lets CELERY_BROKER_URL and CELERY_RESULT_BACKEND override any configuration, but
     # those belong to another app.
@@ -109,6 +132,39 @@ class App(celery.Celery):  # type: ignore[misc]
     def send_task(self, *args: Any, headers: Any = None, **options: Any) -> Any:
         headers = {**(headers or {}), SENT: self._ledger_clock()}
         return super().send_task(*args, headers=headers, **options)
+
+    def send_chain(self, links: list[dict[str, Any]]) -> None:
+        """The message that `chain(links).apply_async()` sends, at a third of the cost."""
+        first, rest = links[0], links[:0:-1]
+        options = first["options"]
+        message = self.amqp.as_task_v2(
+            options["task_id"],
+            first["task"],
+            first["args"],
+            group_id=options.get("group_id"),
+            group_index=options.get("group_index"),
+            chord=options.get("chord"),
+            shadow=options["shadow"],
+            chain=rest,
+            ignore_result=True,
+            argsrepr=repr(first["args"]),
+            kwargsrepr="{}",
+        )
+        with self.producer_or_acquire() as producer:
+            producer.publish(
+                to_json(message.body),
+                options["queue"],
+                content_type="application/json",
+                content_encoding="utf-8",
+                exchange="",
+                headers=message.headers | {SENT: self._ledger_clock()},
+                # On Redis a queue is just a list, which needs no declaring.
+                declare=[] if self._on_redis else [self.amqp.queues[options["queue"]]],
+                delivery_mode=2,
+                retry=not self._on_redis,
+                retry_policy=_RETRY,
+                **message.properties,
+            )
 
     def close(self) -> None:
         for producer in self._idle.pop(os.getpid(), ()):

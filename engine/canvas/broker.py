@@ -40,10 +40,7 @@ class Broker:
             if isinstance(canvas, Chord):
                 self.signature(canvas, membership).apply_async(add_to_parent=False)
             else:
-                # The message that `chain.apply_async` sends, without a result object per link.
-                first, *rest = self._links(canvas, membership)
-                options = first["options"] | {"chain": rest[::-1], "add_to_parent": False}
-                self.app.send_task(TASK, first["args"], **options)
+                self.app.send_chain(self._links(canvas, membership))
         except Exception as error:
             # The work is on the agenda, so a keeper will send it again.
             log.warning("broker.unsent: %s", error)

@@ -3,12 +3,13 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 from uuid import uuid4
 
 from stretto.compose.bundle import Source
 from stretto.compose.catalog import Catalog
-from stretto.compose.errors import InvalidInput, Problem
+from stretto.compose.errors import InvalidInput, InvalidWorkflow, Problem
 from stretto.compose.inputs import bind_inputs
 from stretto.engine import launch
 from stretto.engine.client.programs import checked
@@ -44,7 +45,28 @@ def submit(
     if key is not None:
         check_name("key", key)
     granted = sorted({permissions} if isinstance(permissions, str) else set(map(str, permissions)))
-    program, bound = check(workflow, inputs, services.catalog.read())
+    request = (workflow, inputs, key, tenant, granted)
+    # First on the catalog as last read, which saves a trip. The ledger says if that is outdated.
+    version, catalog = services.catalog.last
+    if version:
+        with suppress(InvalidWorkflow):
+            if id := _offer(services, catalog, version, *request):
+                return id
+    return str(_offer(services, services.catalog.read(), None, *request))
+
+
+def _offer(
+    services: Services,
+    catalog: Catalog,
+    version: str | None,
+    workflow: Source,
+    inputs: Mapping[str, Any] | None,
+    key: str | None,
+    tenant: str,
+    granted: list[str],
+) -> str | None:
+    """The run's ID, or None if the catalog no longer has this version."""
+    program, bound = check(workflow, inputs, catalog)
     header = launch.first_header(uuid4().hex, program, tenant, granted)
     outline = Outline(header, program, lambda _: ())
     fields = {}
@@ -57,9 +79,13 @@ def submit(
         }
     values = services.values(header.id)
     spec = launch.spec(outline, bound, values, **fields)
-    reply = services.ledger.change("submit", run=spec, program=program.text)
-    if reply["id"] != header.id:
+    reply = services.ledger.change(
+        "submit", run=spec, program=program.text, catalog=version or False
+    )
+    if reply.get("id") != header.id:
         values.discard()
+    if reply.get("outdated"):
+        return None
     if reply.get("conflict"):
         cause = f"The key {dump(key)} belongs to run {reply['id']}, which has other content."
         raise InvalidInput(

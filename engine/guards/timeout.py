@@ -1,5 +1,6 @@
 """Ends an attempt at its timeout, or at the run's time limit if that comes first."""
 
+import _signal  # type: ignore[import-not-found]
 import signal
 import threading
 import time
@@ -45,8 +46,8 @@ def _under_alarm(call: GuardedCall, proceed: Callable[[], Any]) -> Any:
     try:
         try:
             if caller is None:
-                # Each time, as a skill may have set its own.
-                signal.signal(signal.SIGALRM, _ring)
+                # Each time, as a skill may have set its own. `signal.signal` is far slower.
+                _signal.signal(signal.SIGALRM, _ring)
                 board.limit(call.deadline + KILL_AFTER)
             _set_alarm(call.deadline)
             result = proceed()

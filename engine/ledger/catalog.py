@@ -16,7 +16,8 @@ _KNOWN = {field.name for field in fields(SkillInfo)}
 class SharedCatalog:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        self._cached: tuple[str | None, Catalog] = (None, Catalog())
+        #: As last read, with its version.
+        self.last: tuple[str | None, Catalog] = (None, Catalog())
 
     def publish(self, catalog: Catalog) -> None:
         """Add these entries, replacing any of the same names."""
@@ -34,7 +35,7 @@ class SharedCatalog:
 
     def read(self) -> Catalog:
         """The same object for as long as the catalog is unchanged."""
-        version, catalog = self._cached
+        version, catalog = self.last
         if self._ledger.do(lambda client: client.hget(_KEY, "version")) == version:
             return catalog
         stored: dict[str, str] = self._ledger.do(lambda client: client.hgetall(_KEY))
@@ -46,8 +47,8 @@ class SharedCatalog:
                 skills[name] = SkillInfo(**{known: entry[known] for known in _KNOWN & entry.keys()})
             elif kind == "reducer":
                 reducers.add(name)
-        self._cached = stored.get("version"), Catalog(skills, frozenset(reducers))
-        return self._cached[1]
+        self.last = stored.get("version"), Catalog(skills, frozenset(reducers))
+        return self.last[1]
 
     def clear(self) -> None:
         self._ledger.do(lambda client: client.delete(_KEY))

@@ -1,6 +1,5 @@
 """The way to Redis: the ledger's script, its clock, and what to do during an outage."""
 
-import hashlib
 import itertools
 import logging
 import os
@@ -9,7 +8,6 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from importlib.resources import files
 from typing import Any, TypeAlias, TypeVar
 
 import redis
@@ -18,19 +16,12 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from stretto.engine.errors import InvalidSettings, Unreachable
+from stretto.engine.ledger.script import Script
 from stretto.engine.settings import redacted
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 Reply: TypeAlias = dict[str, Any]
-
-#: In the order of their definitions' use.
-_PARTS = "prelude run strand scope fan step gate hold quota breaker choices upkeep main"
-SCRIPT = "\n".join(
-    (files("stretto.engine.ledger") / "lua" / f"{part}.lua").read_text("utf-8")
-    for part in _PARTS.split()
-)
-_SHA = hashlib.sha1(SCRIPT.encode(), usedforsecurity=False).hexdigest()
 
 #: Milliseconds; well inside the grace that a keeper gives.
 _LATE = 300
@@ -87,7 +78,7 @@ class Ledger:
         #: Milliseconds added to Redis's clock. Only `stretto.testing` moves it, to skip waits.
         self.skew = 0
         self._offset = 0.0
-        self._idle: dict[int, list[Any]] = {}
+        self.script = Script(self.redis.connection_pool)
 
     def now(self) -> int:
         """Redis's clock in milliseconds, as of the last reply. It is never ahead."""
@@ -123,7 +114,7 @@ class Ledger:
     def ask(self, op: str, patience: float | None = None, **request: Any) -> Reply:
         """Call a function of the script that is safe to repeat. Lua takes null for true."""
         body = to_json({"op": op, "skew": self.skew, **request})
-        reply: Reply = from_json(self.do(lambda _: self._evaluate(body), patience))
+        reply: Reply = from_json(self.do(lambda _: self.script(body), patience))
         self._offset = reply["now"] - time.monotonic() * 1000
         return reply
 
@@ -146,30 +137,5 @@ class Ledger:
         return self.now()
 
     def close(self) -> None:
-        for connection in self._idle.pop(os.getpid(), ()):
-            connection.disconnect()
+        self.script.close()
         self.redis.close()
-
-    def _evaluate(self, body: bytes) -> Any:
-        """On a bare connection: redis-py's pool and command layers cost as much as the trip."""
-        idle = self._idle.setdefault(os.getpid(), [])
-        try:
-            connection = idle.pop()
-        except IndexError:
-            connection = self.redis.connection_pool.make_connection()
-        try:
-            connection.send_command("EVALSHA", _SHA, 0, body, check_health=False)
-            return connection.read_response()
-        except redis.exceptions.NoScriptError:
-            connection.send_command("EVAL", SCRIPT, 0, body)
-            return connection.read_response()
-        except redis.ResponseError:
-            raise
-        except BaseException:
-            connection.disconnect()  # A reply may still be on its way.
-            with suppress(IndexError):
-                while True:  # If Redis was restarted, these are dead too.
-                    idle.pop().disconnect()
-            raise
-        finally:
-            idle.append(connection)

@@ -1,6 +1,5 @@
 """Reading a run's stream: as events, and as the record of its steps."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -8,6 +7,7 @@ from typing import Any
 
 from stretto.engine.history.records import StepRecord
 from stretto.engine.ledger.connection import Ledger, key
+from stretto.engine.ledger.records import parse
 
 PAGE = 1000
 FIRST_PAGE = 100
@@ -30,7 +30,7 @@ class Event:
 
     @classmethod
     def of(cls, id: str, fields: Mapping[str, str]) -> "Event":
-        data = json.loads(fields["data"])
+        data = parse(fields["data"])
         data |= {name: fields[name] for name in ("status", "child") if fields.get(name)}
         time = datetime.fromtimestamp(int(id.partition("-")[0]) / 1000, UTC)
         if fields["type"] == "run":

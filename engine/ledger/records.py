@@ -1,9 +1,12 @@
 """What the ledger's script and Python tell each other."""
 
 import json
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
 from enum import IntEnum
 from typing import Any, NamedTuple
+
+from pydantic_core import from_json, to_json
 
 from stretto.compose.errors import StrettoError
 
@@ -16,15 +19,18 @@ NANO = 10**9
 
 
 def dump(value: Any) -> str:
-    """JSON in ASCII, which carries any text, however broken, through Lua."""
-    return _encode(value)
+    """JSON for the ledger. The slower encoder takes over for deep nesting and broken text."""
+    try:
+        return to_json(value).decode()
+    except ValueError:
+        return json.dumps(value, separators=(",", ":"), default=asdict)
 
 
-def _fields(record: Any) -> dict[str, Any]:
-    return {name: getattr(record, name) for name in record.__slots__}
-
-
-_encode = json.JSONEncoder(separators=(",", ":"), default=_fields, check_circular=False).encode
+def parse(text: str) -> Any:
+    try:
+        return from_json(text)
+    except (TypeError, ValueError):
+        return json.loads(text)
 
 
 def millis(seconds: float) -> int:
@@ -82,7 +88,7 @@ class Header:
 
     @classmethod
     def parse(cls, text: str) -> "Header":
-        fields = json.loads(text)
+        fields = parse(text)
         if fields["format"] > FORMAT:
             raise NewerFormat("This run was stored by a newer Stretto. Upgrade this one.")
         return cls(**fields)
@@ -132,6 +138,8 @@ class Claim:
     #: A child run's status, a space, and its output or failure.
     returned: str | None = None
     deadline: int | None = None
+    #: With a run's first claim, its whole scope if that is small: fields and refs, in turn.
+    inputs: Sequence[str] = ()
 
 
 class Stale(BaseException):

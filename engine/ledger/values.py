@@ -1,13 +1,13 @@
 """Values as the ledger holds them: a *ref* is the JSON itself or, if that is large, `@where`."""
 
 import hashlib
-import json
 import time
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
 
 from stretto.engine.errors import BlobError
 from stretto.engine.ledger.connection import Ledger, key
+from stretto.engine.ledger.records import parse
 from stretto.skills.values import to_json
 
 T = TypeVar("T")
@@ -46,7 +46,7 @@ class Values:
 
     def load(self, ref: Ref) -> Any:
         """The value, which the caller must not change."""
-        return self._latest[1] if ref == self._latest[0] else json.loads(self.text(ref))
+        return self._latest[1] if ref == self._latest[0] else parse(self.text(ref))
 
     def text(self, ref: Ref) -> str:
         if not ref.startswith("@"):

@@ -14,7 +14,7 @@ from stretto.engine.steps.state import Writes
 from stretto.engine.steps.strand import Strand
 
 #: How many branches wait in the queue. Each one that a worker takes queues another.
-SPARE_LANES = 8
+SPARE_LANES = 4
 #: More for `parallel`, whose branches may each want a different pool.
 SPARE_BRANCHES = 64
 

@@ -1,13 +1,12 @@
 """The ledger's record of a fan-out: what goes in at the fork, and what comes out at the join."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
 from stretto.engine.failure import Failure
 from stretto.engine.ledger.connection import key
-from stretto.engine.ledger.records import dump
+from stretto.engine.ledger.records import dump, parse
 from stretto.engine.ledger.values import NULL, Ref
 from stretto.engine.steps.positions import Frame, Step
 from stretto.engine.steps.state import Writes
@@ -33,7 +32,7 @@ class Outcome:
 
     @classmethod
     def parse(cls, text: str) -> "Outcome":
-        fields = json.loads(text)
+        fields = parse(text)
         failure = fields.pop("failure", None)
         return cls(failure=failure and Failure(**failure), **fields)
 

@@ -28,6 +28,7 @@ class Outline:
         self.program = program
         self.flow = program.bundle.flows[header.flow]
         self.root = Step.root(self.flow)
+        self._freedom = Freedom(header.freedom)
         self._load_plan = plan
         self._plans: dict[str, Block] = {}
 
@@ -47,22 +48,21 @@ class Outline:
         return (isinstance(node, nodes.SkillStep) and node.pool) or self.program.pins[skill].pool
 
     def freedom(self, position: Position) -> Freedom:
-        return Freedom(max(self.header.freedom, positions.freedom(position)))
+        return max(self._freedom, positions.setting(position).freedom)
 
     def depth(self, position: Position) -> int:
-        plans = (frame for frame in positions.frames(position) if frame.kind == "plan")
-        return self.header.depth + sum(frame.number for frame in plans)
+        return self.header.depth + positions.setting(position).depth
 
     def chooser(self, step: Step) -> tuple[str, str] | None:
         """The run and path of the outermost plan that chose a step, if any did."""
-        plans = [frame for frame in positions.frames(step) if frame.kind == "plan"]
-        return self.header.chooser or ((self.id, plans[-1].owner.path) if plans else None)
+        plan = positions.setting(step).plan
+        return self.header.chooser or ((self.id, plan) if plan else None)
 
     def target(self, position: Position) -> dict[str, Any]:
         """What the ledger must know of a strand's next position."""
         target: dict[str, Any] = {"at": position.path, "pool": self.pool(position)}
         node = position.node if isinstance(position, Step) else None
-        planning = isinstance(position, Frame) and position.kind == "plan"
+        planning = node is None and skill_at(position) is not None
         if planning or (node and not isinstance(node, _INSTANT)):
             target["label"] = dump(label(position))
         if (planning or isinstance(node, _COUNTED)) and not self.freedom(position):
@@ -72,12 +72,11 @@ class Outline:
 
 def skill_at(position: Position) -> str | None:
     """The skill that is called at this position, if any is."""
-    node = positions.step_of(position).node
-    if isinstance(position, Step) and isinstance(node, nodes.SkillStep):
-        return node.skill
-    if isinstance(position, Frame) and position.kind == "plan" and isinstance(node, nodes.Plan):
-        return node.planner
-    return None
+    if isinstance(position, Step):
+        return position.node.skill if isinstance(position.node, nodes.SkillStep) else None
+    node = position.owner.node
+    planning = isinstance(position, Frame) and position.kind == "plan"
+    return node.planner if planning and isinstance(node, nodes.Plan) else None
 
 
 def label(position: Position) -> dict[str, Any]:

@@ -6,7 +6,7 @@ A path alternates between steps and the lists inside them: in `2/each[17]/0`, st
 
 import re
 from collections.abc import Callable, Iterator
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from stretto.compose.nodes import Block, Dag, Flow, Node, Plan, Steps, While
 from stretto.engine.ledger.records import Freedom
@@ -27,6 +27,33 @@ def within(path: str, outer: str) -> bool:
 def strand_of(path: str) -> str:
     found = _LAST_STRAND.match(path)
     return found[0] if found else ""
+
+
+class Setting(NamedTuple):
+    """What the frames around a position make of it."""
+
+    #: The strands whose state is visible, nearest first. An undo sees only its own copy.
+    scopes: tuple[str, ...] = ("",)
+    freedom: Freedom = Freedom.NONE
+    depth: int = 0
+    #: The path of the outermost `plan` step.
+    plan: str | None = None
+
+    def inside(self, frame: "Frame") -> "Setting":
+        if frame.kind == "undo":
+            return Setting((frame.path,), Freedom.ALL, self.depth, self.plan)
+        if frame.kind in STRANDS:
+            return Setting((frame.path, *self.scopes), self.freedom, self.depth, self.plan)
+        if frame.kind == "plan":
+            return self._replace(
+                depth=self.depth + frame.number, plan=self.plan or frame.owner.path
+            )
+        if frame.kind == "fallback" and frame.owner.frame is None:
+            return self._replace(freedom=Freedom.TIME_AND_STEPS)
+        return self
+
+
+_OUTERMOST = Setting()
 
 
 class Step:
@@ -71,7 +98,7 @@ class Step:
 class Frame:
     """One pass through a list of steps. As a position, it is the decision to make that pass."""
 
-    __slots__ = ("block", "kind", "number", "owner", "path")
+    __slots__ = ("block", "kind", "number", "owner", "path", "setting")
 
     def __init__(self, owner: Step, kind: str, number: int | None) -> None:
         self.owner = owner
@@ -79,6 +106,7 @@ class Frame:
         self.number = number or 0
         segment = kind if number is None else f"{kind}[{number}]"
         self.path = owner.path if kind == "steps" else _join(owner.path, segment)
+        self.setting: Setting = setting(owner).inside(self)
         node = owner.node
         self.block: Block
         if kind in ("fallback", "undo"):
@@ -126,24 +154,9 @@ def frames(position: Position) -> Iterator[Frame]:
         frame = frame.owner.frame
 
 
-def scopes(position: Position) -> list[str]:
-    """The strands whose state is visible, nearest first. An undo sees only its own copy."""
-    chain = []
-    for frame in frames(position):
-        if frame.kind in STRANDS:
-            chain.append(frame.path)
-        if frame.kind == "undo":
-            return chain
-    return [*chain, ""]
-
-
-def freedom(position: Position) -> Freedom:
-    for frame in frames(position):
-        if frame.kind == "undo":
-            return Freedom.ALL
-        if frame.kind == "fallback" and frame.owner.frame is None:
-            return Freedom.TIME_AND_STEPS
-    return Freedom.NONE
+def setting(position: Position) -> Setting:
+    frame = position if isinstance(position, Frame) else step_of(position).frame
+    return frame.setting if frame else _OUTERMOST
 
 
 def resolve(root: Step, path: str, plan: Callable[[str], Block]) -> Position:

@@ -88,7 +88,8 @@ def _arguments(
     strand: Strand, position: Step | Frame, skill: Skill, templates: Mapping[str, Template]
 ) -> dict[str, Any]:
     planning = isinstance(position, Frame)
-    given = strand.render_all(position, templates, **({"error": None} if planning else {}))
+    defaults = {"error": None} if planning else {}
+    given = strand.render_all(position, templates, **defaults) if templates else {}
     wanted = {name for name in skill.signature.required if name not in given}
     if planning:
         wanted |= {"error", "state"} & {*skill.signature.names} - given.keys()

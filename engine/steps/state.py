@@ -73,6 +73,12 @@ class State:
             if ref is not None or cell.value is not None:
                 cell.value = ref or self.values.store(value)
 
+    def preload(self, scope: Sequence[str]) -> None:
+        """Take in a scope that holds only values. Large ones wait until they are wanted."""
+        for name, ref in zip(scope[::2], scope[1::2], strict=True):
+            if not ref.startswith("@"):
+                self._known[name.removeprefix("v:")] = self.values.load(ref)
+
     def seed(self, values: Mapping[str, Any]) -> None:
         """Set keys outright, before the strand's first step."""
         for name, value in values.items():

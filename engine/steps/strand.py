@@ -1,6 +1,5 @@
 """A strand while a worker holds it: where it is, what it sees, and what it will commit."""
 
-import json
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,7 +10,7 @@ from stretto.engine.calls.attempt import Attempt
 from stretto.engine.failure import CANCELLED, Failure, StepFailed
 from stretto.engine.host import Host
 from stretto.engine.ledger.connection import key
-from stretto.engine.ledger.records import NANO, Claim, Fence, dump
+from stretto.engine.ledger.records import NANO, Claim, Fence, dump, parse
 from stretto.engine.ledger.values import Ref, Values
 from stretto.engine.steps import positions
 from stretto.engine.steps.outline import Outline, label
@@ -49,7 +48,7 @@ class Strand:
         self.holder = holder
         self.values: Values = self.services.values(outline.header.family)
         position = outline.resolve(claim.at)
-        self.cursor = Cursor(**json.loads(claim.cursor))
+        self.cursor = Cursor(**parse(claim.cursor))
         #: The frame that this strand is. None for a run's own.
         self.frame = next((f for f in positions.frames(position) if f.kind in STRANDS), None)
         reducers = accumulating(outline.flow.reducers, host.registry.reducers)
@@ -58,11 +57,12 @@ class Strand:
             self.services.ledger,
             self.values,
             outline.id,
-            positions.scopes(position),
+            positions.setting(position).scopes,
             reducers,
             exports=lambda name: name in reducers if kind == "each" else kind in ("branch", "node"),
             saved=not (claim.fresh and self.frame),
         )
+        self.state.preload(list(claim.inputs))
         self.begin(claim, position)
 
     def begin(self, claim: Claim, position: Position) -> None:

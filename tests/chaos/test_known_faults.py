@@ -1,5 +1,6 @@
 """Faults that users of Celery report, one at a time."""
 
+import re
 import shutil
 import signal
 
@@ -39,6 +40,17 @@ def test_one_worker_outlives_redis_restarting_in_a_step_and_while_idle(
     assert cluster.run(steps) == 1
     assert worker.alive
     cluster.assert_all_slots_work(pool, 2)
+
+
+def test_a_workers_pauses_between_tries_of_the_broker_stay_short(new_cluster, redis_server):
+    [worker] = new_cluster().start("default")
+    redis_server.kill()
+
+    def pauses():
+        return [float(one) for one in re.findall(r"Trying again in ([\d.]+)", worker.output)]
+
+    wait_for(lambda: len(pauses()) >= 6, "six tries")
+    assert max(pauses()) <= 1.25
 
 
 def test_a_run_goes_on_when_redis_loses_its_last_writes(new_cluster, redis_server, tmp_path):

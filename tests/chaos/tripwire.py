@@ -14,7 +14,7 @@ from redis.connection import AbstractConnection
 
 from tests.support import skills  # noqa: F401
 
-_WRITES = {b"EVAL", b"EVALSHA", b"LPUSH", b"SET", b"SETEX", b"DEL", b"HSET", b"MULTI"}
+_WRITES = {b"FCALL", b"EVAL", b"EVALSHA", b"LPUSH", b"SET", b"SETEX", b"DEL", b"HSET", b"MULTI"}
 _send = AbstractConnection.send_packed_command
 
 

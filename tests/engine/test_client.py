@@ -205,3 +205,19 @@ def test_a_workflow_that_has_changed_is_checked_and_run_as_it_now_is(cluster):
         cluster.client.submit(flow, {"y": 1})
     flow["steps"]["with"]["value"] = 3
     assert cluster.client.submit(flow, {"x": 1}).result(60) == 3
+
+
+def test_a_client_follows_changes_to_the_catalog(new_cluster):
+    cluster = new_cluster()
+    cluster.start("default")
+    cluster.run(call("work"))
+    (cluster.folder / "moved.py").write_text(
+        "import stretto\n"
+        "stretto.skill(lambda: 'moved', name='work', pool='elsewhere')\n"
+        "stretto.skill(lambda: 'new', name='added', pool='elsewhere')\n"
+    )
+    with stretto.Client(cluster.url) as other:
+        other.skills()
+        cluster.start("elsewhere", skills="moved.py")
+        assert cluster.run(call("work")) == "moved"
+        assert other.submit({"steps": call("added")}).result(60) == "new"

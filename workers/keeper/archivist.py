@@ -1,6 +1,8 @@
 """Keeps history up to date, and Redis clear of what has expired."""
 
 import logging
+import time
+from collections.abc import Callable
 
 from stretto.engine.history.copier import RUNS_AT_ONCE, Copier
 from stretto.engine.history.errors import HistoryError
@@ -10,15 +12,27 @@ log = logging.getLogger(__name__)
 
 #: Seconds between copies, so that they go in batches.
 EVERY = 1.0
+LONGEST_DELAY = 5.0
 _AFTER_ERROR = 10.0
 
 
 class Archivist:
-    def __init__(self, services: Services) -> None:
+    def __init__(self, services: Services, is_busy: Callable[[], bool]) -> None:
+        self._is_busy = is_busy
+        self._overdue_at = time.monotonic() + LONGEST_DELAY
         self._copier = Copier(services)
         self._complaint = ""
 
     def tick(self) -> float:
+        # Copying competes with the dispatch of steps, so it waits a while for a lull.
+        if self._is_busy() and time.monotonic() < self._overdue_at:
+            return EVERY / 4
+        pause = self._copy()
+        if pause:
+            self._overdue_at = time.monotonic() + LONGEST_DELAY
+        return pause
+
+    def _copy(self) -> float:
         try:
             copied = self._copier.copy()
         except HistoryError as error:
@@ -31,5 +45,5 @@ class Archivist:
         return 0 if copied == RUNS_AT_ONCE else EVERY
 
     def close(self) -> None:
-        self.tick()
+        self._copy()
         self._copier.close()

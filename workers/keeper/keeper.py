@@ -5,6 +5,8 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
+from celery.worker import state
+
 from stretto.engine.canvas.broker import Broker
 from stretto.engine.errors import Unreachable
 from stretto.engine.host import Host
@@ -30,7 +32,7 @@ class Keeper:
         # In the order of closing: the worker stays alive until its history is written.
         self._duties: Sequence[Duty] = (
             Agenda(host.services, broker),
-            Archivist(host.services),
+            Archivist(host.services, lambda: bool(state.reserved_requests)),
             self.children,
             self._liveness,
         )

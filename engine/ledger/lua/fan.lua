@@ -3,7 +3,6 @@
 
 local COUNTS = { 'total', 'limit', 'spare', 'tolerate', 'opened', 'open', 'queued', 'failed',
   'ended', 'seen' }
-local fans = {}
 
 local function get(run, parent)
   local name = run.key .. ':fan:' .. parent

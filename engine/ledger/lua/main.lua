@@ -1,19 +1,26 @@
--- A caller that lost a reply sends the same request again, and gets the same answer.
-local slot = req.caller and key('reply', req.caller)
-if slot then
-  local last = call('GET', slot)
+-- The entry point. `script.py` adds the line that registers or calls it.
+
+local function main(_, args)
+  call, req = redis.call, cjson.decode(args[1])
+  -- A caller that lost a reply sends the same request again, and gets the same answer.
+  local slot = req.caller and key('reply', req.caller)
+  local last = slot and call('GET', slot)
   if last and string.sub(last, 1, #req.nonce) == req.nonce then
     return string.sub(last, #req.nonce + 1)
   end
-end
 
-local reply = Op[req.op]() or {}
-for record, fields in pairs(changed) do
-  if next(fields) then set(record, fields) end
+  local clock = call('TIME')
+  now = clock[1] * 1000 + math.floor(clock[2] / 1000) + req.skew
+  runs, strands, fans, changed, own, woken = {}, {}, {}, {}, {}, {}
+  local reply = Op[req.op]() or {}
+  for record, fields in pairs(changed) do
+    if next(fields) then set(record, fields) end
+  end
+  reply.now = now
+  if #own > 0 then reply.own = own end
+  if #woken > 0 then reply.woken = woken end
+  local text = cjson.encode(reply)
+  if slot then call('SET', slot, req.nonce .. text, 'EX', '600') end
+  req, runs, strands, fans, changed = nil, nil, nil, nil, nil
+  return text
 end
-reply.now = now
-if #own > 0 then reply.own = own end
-if #woken > 0 then reply.woken = woken end
-local text = cjson.encode(reply)
-if slot then call('SET', slot, req.nonce .. text, 'EX', 600) end
-return text

@@ -1,4 +1,4 @@
--- The ledger is one script: this file, the others beside it, then main.lua. A request names
+-- The ledger is one program: this file, the others beside it, then main.lua. A request names
 -- one function of `Op`. Times are milliseconds on Redis's clock, money is nano-dollars, and
 -- values, cursors and outcomes are text that only Python reads.
 --
@@ -38,26 +38,26 @@
 --   catalog            hash    the skills and reducers that workers have published
 --   history            hash    which database holds the history
 
-local call = redis.call
-local req = cjson.decode(ARGV[1])
-local clock = call('TIME')
-local now = clock[1] * 1000 + math.floor(clock[2] / 1000) + (req.skew or 0)
-
 local CONTROL = 'control'
 local HOUR = 3600000
 local Op, Run, Strand, Scope, Fan, Gate, Hold = {}, {}, {}, {}, {}, {}, {}
 
--- What fell due during this call, and so needs a message: the caller's `own` next work, which
--- it may carry on with, and whatever else was `woken`.
-local own, woken = {}, {}
+-- Set afresh for each request, by main.lua.
+local call, req, now
+-- The records that it has loaded, and the fields of those that `change` has yet to write.
+local runs, strands, fans, changed
+-- What it made due, and so needs a message: the caller's `own` next work, which it may carry on
+-- with, and whatever else was `woken`.
+local own, woken
 
-local function key(...)
-  return 'stretto:' .. table.concat({ ... }, ':')
+local function key(first, second, ...)
+  if ... then return 'stretto:' .. table.concat({ first, second, ... }, ':') end
+  return second and 'stretto:' .. first .. ':' .. second or 'stretto:' .. first
 end
 
 -- Lua writes large numbers with an exponent, which Redis does not take for an integer.
 local function int(number)
-  return string.format('%.0f', number + 0)
+  return string.format('%d', number)
 end
 
 local function num(text)
@@ -77,19 +77,17 @@ end
 
 -- Writes fields to a record and to its hash. False clears one.
 local function set(record, fields)
-  local flat = {}
+  local flat, size = {}, 0
   for field, value in pairs(fields) do
     record[field] = value or nil
-    flat[#flat + 1] = field
-    flat[#flat + 1] = type(value) == 'number' and int(value) or value or ''
+    flat[size + 1], flat[size + 2] = field, type(value) == 'number' and int(value) or value or ''
+    size = size + 2
   end
   call('HSET', record.key, unpack(flat))
 end
 
 -- Like `set`, but written once, when the script ends. For records that change several times in
 -- one call, and that nothing reads from Redis meanwhile: strands and fan-outs.
-local changed = {}
-
 local function change(record, fields)
   local pending = changed[record]
   if not pending then
@@ -104,7 +102,7 @@ local function change(record, fields)
 end
 
 local function add(name, field, amount)
-  return call('HINCRBY', name, field, amount == 0 and '0' or int(amount))
+  return call('HINCRBY', name, field, int(amount))
 end
 
 local function up_to(name, time, limit)

@@ -1,7 +1,5 @@
 -- Runs: creation, events, the end, and leaving Redis.
 
-local runs = {}
-
 function Run.get(id)
   runs[id] = runs[id] or fetch(key('run', id))
   if runs[id] then runs[id].id = id end
@@ -94,6 +92,9 @@ function Run.finish(run, status, result, failure, list)
 end
 
 function Op.submit()
+  if req.catalog and req.catalog ~= call('HGET', key('catalog'), 'version') then
+    return { outdated = true }
+  end
   local spec = req.run
   local idempotency = spec.fields.idempotency
   local earlier = idempotency and call('GET', idempotency)

@@ -40,6 +40,13 @@ function Op.read()
   return { found = found }
 end
 
+-- A new run's inputs, if they are few, so that its first step needs no trip to read them.
+function Scope.inputs(strand)
+  local scope = Strand.key(strand, 'scope')
+  local fresh = not (strand.cursor or strand.index)
+  return fresh and call('HLEN', scope) <= 16 and call('HGETALL', scope) or nil
+end
+
 function Op.names()
   local names = {}
   for _, id in ipairs(req.scopes) do

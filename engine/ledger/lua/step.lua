@@ -18,6 +18,7 @@ function Op.claim()
     Run.emit(run, 'run', '', 0, 'running', '{}')
   end
   local claim = Strand.hold(strand)
+  claim.inputs = Scope.inputs(strand)
   if strand.index then Fan.fill(Fan.above(strand)) end
   return { claim = claim, header = run.header }
 end

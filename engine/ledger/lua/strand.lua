@@ -7,8 +7,6 @@
 --    │              ├──▶ calling ──child ends─────┤
 --    └──────────────┴──holder lost────────────────┘
 
-local strands = {}
-
 local function identify(strand, run, id)
   strand.run, strand.id, strand.ref = run, id, run.id .. '|' .. id
   strands[strand.ref] = strand

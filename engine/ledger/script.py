@@ -1,0 +1,86 @@
+"""Runs the ledger's Lua: as a Redis function where there are those, or else as a script.
+
+A script builds all its functions again for each call, which doubles the cost of a commit.
+"""
+
+import hashlib
+import os
+from contextlib import suppress
+from importlib.resources import files
+from typing import Any
+
+import redis
+
+#: Each may use the local names of those before it.
+_PARTS = "prelude run strand scope fan step gate hold quota breaker choices upkeep main"
+_BODY = "\n".join(
+    (files("stretto.engine.ledger") / "lua" / f"{part}.lua").read_text("utf-8")
+    for part in _PARTS.split()
+)
+_SCRIPT = f"{_BODY}\nreturn main(KEYS, ARGV)"
+_SHA = hashlib.sha1(_SCRIPT.encode(), usedforsecurity=False).hexdigest()
+#: Named by content, so that two versions of Stretto can share a Redis.
+_NAME = f"stretto_{_SHA[:16]}"
+_LIBRARY = f"#!lua name={_NAME}\n{_BODY}\nredis.register_function('{_NAME}', main)"
+_FCALL = f"*4\r\n$5\r\nFCALL\r\n${len(_NAME)}\r\n{_NAME}\r\n$1\r\n0\r\n$%d\r\n%b\r\n".encode()
+
+
+class Script:
+    def __init__(self, pool: redis.ConnectionPool) -> None:
+        self._pool = pool
+        #: By process. Bare connections: redis-py's own layers cost as much as the trip.
+        self._idle: dict[int, list[Any]] = {}
+        self.as_function = True
+
+    def __call__(self, request: bytes) -> Any:
+        idle = self._idle.setdefault(os.getpid(), [])
+        try:
+            connection = idle.pop()
+        except IndexError:
+            connection = self._pool.make_connection()
+        try:
+            return self._evaluate(connection, request)
+        except redis.ResponseError:
+            raise
+        except BaseException:
+            connection.disconnect()  # A reply may still be on its way.
+            self.close()  # If Redis was restarted, the others are dead too.
+            raise
+        finally:
+            idle.append(connection)
+
+    def close(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._idle.get(os.getpid(), []).pop().disconnect()
+
+    def _evaluate(self, connection: Any, request: bytes) -> Any:
+        if self.as_function:
+            try:
+                return _call_function(connection, request)
+            except redis.ResponseError as error:
+                # Redis before 7, fakeredis, or a host that forbids functions.
+                forbidden = isinstance(error, redis.exceptions.NoPermissionError)
+                if not (forbidden or "unknown command" in str(error)):
+                    raise
+                self.as_function = False
+        try:
+            return _send(connection, "EVALSHA", _SHA, b"0", request)
+        except redis.exceptions.NoScriptError:
+            return _send(connection, "EVAL", _SCRIPT, b"0", request)
+
+
+def _call_function(connection: Any, request: bytes) -> Any:
+    try:
+        connection.send_packed_command([_FCALL % (len(request), request)], check_health=False)
+        return connection.read_response()
+    except redis.ResponseError as error:
+        if "Function not found" not in str(error):
+            raise
+    _send(connection, "FUNCTION", "LOAD", "REPLACE", _LIBRARY)
+    return _send(connection, "FCALL", _NAME, b"0", request)
+
+
+def _send(connection: Any, *command: str | bytes) -> Any:
+    connection.send_command(*command, check_health=False)
+    return connection.read_response()
