@@ -9,7 +9,7 @@ import os
 import re
 import sys
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import fields
 from datetime import datetime
 from typing import Any, TextIO
 
@@ -72,4 +72,7 @@ def say(text: str) -> None:
 
 
 def _as_json(value: Any) -> Any:
-    return value.isoformat() if isinstance(value, datetime) else asdict(value)
+    if isinstance(value, datetime):
+        return value.isoformat()
+    # Not `asdict`, whose deep copy would take most of the time of `watch --json`.
+    return {field.name: getattr(value, field.name) for field in fields(value)}

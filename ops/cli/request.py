@@ -33,7 +33,7 @@ class Request:
             raise BadUsage(f"{self.flow}: A pipe can be read only once. Save it to a file.")
         for what, name in (("key", self.key), ("tenant", self.tenant)):
             if name is not None:
-                submission._check_name(what, name)
+                submission.check_name(what, name)
         inputs = read_inputs_file(self.inputs_file) if self.inputs_file else {}
         if texts := _split(self.assignments):
             # How a value is read depends on its declared type.

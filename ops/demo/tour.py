@@ -47,7 +47,7 @@ def give_tour(say: Say, follow: Follow) -> None:
         if server.durable:
             say("Celery workers on a private Redis will find out.")
         else:
-            say(f"There is no redis-server, so fakeredis stands in for it.")
+            say("There is no redis-server, so fakeredis stands in for it.")
             say(f"As that is slower, only the {_ON_FAKEREDIS} largest modules are read.")
         with (
             local_workers(settings, ["default"], min(4, max(2, os.cpu_count() or 1))) as workers,
