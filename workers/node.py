@@ -1,5 +1,6 @@
 """Makes a Celery worker a Stretto worker: its skills, its queues, its keeper and its shutdown."""
 
+import gc
 import logging
 import os
 import secrets
@@ -99,6 +100,7 @@ class Node:
         queues.select([queue(pool) for pool in {*self.host.pools, CONTROL}])
         self._forks = issubclass(worker.pool_cls, prefork.TaskPool)
         self.keeper = Keeper(self.host, self._broker, partial(cures.notice_lost_child, worker))
+        gc.freeze()  # So that collections skip, and children go on sharing, all that is loaded.
         signals.worker_process_init.connect(self._start_child, weak=False)
         signals.task_received.connect(self._note_monitors, weak=False)
         signals.worker_shutting_down.connect(self._drain, weak=False)

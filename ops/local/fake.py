@@ -49,7 +49,11 @@ class _Session(FakeSocket):
             self.put_response(SimpleError(refusal))
         else:
             self._admitted = True
-            self._process_command(command)
+            try:
+                self._process_command(command)
+            except Exception as error:
+                # A closed connection would pass for an outage, and be tried again for ever.
+                self.put_response(self._decode_error(SimpleError(f"ERR fakeredis: {error!r}")))
 
     def _refusal(self, command: list[bytes]) -> str | None:
         match [word.upper() for word in command]:
