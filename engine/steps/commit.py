@@ -16,9 +16,9 @@ log = logging.getLogger(__name__)
 
 def request(strand: Strand, move: Move) -> dict[str, Any]:
     body = _move(strand, move)
-    # A branch's scope ends with it.
-    cells = [] if body["kind"] == "close" else strand.state.flush()
-    fields = {**strand.commit, "move": body, "cells": cells, "cursor": strand.cursor.dump()}
+    fields = {**strand.commit, "move": body}
+    if body["kind"] != "close":  # A branch's scope and cursor end with it.
+        fields |= {"cells": strand.state.flush(), "cursor": strand.cursor.dump()}
     if strand.claim.stop:
         fields["stop"] = strand.claim.stop
     return fields | strand.fence._asdict()

@@ -39,6 +39,9 @@ def each(strand: Strand, step: Step, node: Each) -> Move:
     if not items:
         return walk.finish(strand, step, "[]", {node.errors: ["[]"]} if node.errors else None)
     first = step.enter("each", 0)
+    entry = fans.entry(strand, first)
+    for name in ("strand", "at"):
+        entry[name] = entry[name].replace(first.path, f"{step.path}/each[#]", 1)
     return _fork(
         strand,
         step,
@@ -47,7 +50,7 @@ def each(strand: Strand, step: Step, node: Each) -> Move:
         fans.pages([strand.store(item) for item in items]),
         spare=SPARE_LANES,
         tolerate=node.tolerate.of(len(items)),
-        entry=fans.entry(strand, first).replace(f'"{first.path}', f'"{step.path}/each[#]'),
+        entry=entry,
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
+from typing import Any
 
 from stretto.engine.failure import Failure
 from stretto.engine.ledger.connection import key
@@ -37,13 +38,13 @@ class Outcome:
         return cls(failure=failure and Failure(**failure), **fields)
 
 
-def entry(strand: Strand, frame: Frame) -> str:
+def entry(strand: Strand, frame: Frame) -> dict[str, Any]:
     """Where a branch begins."""
-    return dump({"strand": frame.path, **strand.outline.target(frame.first())})
+    return {"strand": frame.path, **strand.outline.target(frame.first())}
 
 
 def entries(strand: Strand, frames: Sequence[Frame]) -> dict[str, str]:
-    return {f"entry:{index}": entry(strand, frame) for index, frame in enumerate(frames)}
+    return {f"entry:{index}": dump(entry(strand, frame)) for index, frame in enumerate(frames)}
 
 
 def pages(items: Sequence[Ref]) -> dict[str, str]:
@@ -61,14 +62,14 @@ class Fan:
 
     def __init__(self, strand: Strand, parent: str | None = None) -> None:
         self._ledger = strand.services.ledger
-        parent = strand.claim.strand if parent is None else parent
-        self._counts = key("run", strand.outline.id, "fan", parent)
-        self._branches = key("run", strand.outline.id, "branches", parent)
+        self._parent = strand.claim.strand if parent is None else parent
+        self._fans = key("run", strand.outline.id, "fans")
+        self._branches = key("run", strand.outline.id, "branches", self._parent)
         self._page: tuple[int, list[Ref]] = (-1, [])
 
     def counts(self, *names: str) -> list[int | None]:
-        found = self._ledger.do(lambda client: client.hmget(self._counts, names))
-        return [int(text) if text else None for text in found]
+        fan = parse(self._ledger.do(lambda client: client.hget(self._fans, self._parent)))
+        return [int(fan[name]) if name in fan else None for name in names]
 
     def ended(self, start: int, stop: int) -> list[int]:
         """The indexes of a steered fan-out's branches, in the order they ended."""

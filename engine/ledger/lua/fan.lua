@@ -1,29 +1,20 @@
 -- Fan-outs. Branches open as they are needed: `spare` of them wait in the queue, so that any free
 -- worker can join in, and a branch that ends opens the next. That succession is a *lane*.
 
-local COUNTS = { 'total', 'limit', 'spare', 'tolerate', 'opened', 'open', 'queued', 'failed',
-  'ended', 'seen' }
-
-local function get(run, parent)
-  local name = run.key .. ':fan:' .. parent
-  if not fans[name] then
-    local fan = fetch(name) or { key = name }
-    for _, field in ipairs(COUNTS) do fan[field] = num(fan[field]) end
-    fan.run, fan.parent = run, parent
-    fan.branches, fan.members = run.key .. ':branches:' .. parent, run.key .. ':open:' .. parent
-    fans[name] = fan
-  end
-  return fans[name]
+local function get(run, parent, blank)
+  local ref = run.id .. '|' .. parent
+  if blank or not fans[ref] then fans[ref] = document(run, ':fans', parent, blank) end
+  return fans[ref]
 end
 
 local function bump(fan, field, amount)
-  change(fan, { [field] = fan[field] + amount })
+  fan[field], changed[fan] = fan[field] + amount, true
   return fan[field]
 end
 
 -- The fan-out that a branch belongs to.
 function Fan.above(branch)
-  return get(branch.run, branch.parent or '')
+  return get(branch.run, branch.parent)
 end
 
 function Fan.count_queued(strand, amount)
@@ -33,26 +24,27 @@ end
 function Fan.forget(branch)
   local fan = Fan.above(branch)
   bump(fan, 'open', -1)
-  call('SREM', fan.members, branch.id)
+  call('SREM', beside(fan, 'open'), branch.id)
+  -- Only a commit can have written to its scope.
+  if branch.cursor then call('UNLINK', beside(branch, 'scope')) end
 end
 
 function Fan.remove(parent)
   if not parent.forked then return end
   local fan = get(parent.run, parent.id)
-  call('UNLINK', fan.key, fan.branches)
-  fans[fan.key], changed[fan] = nil, nil
-  if Strand.get(parent.run, parent.id) then change(parent, { forked = false }) end
+  call('UNLINK', beside(fan, 'branches'))
+  discard(fan)
+  change(parent, { forked = false })
 end
 
 local function open(fan, index)
   local number = int(index)
-  local entry = cjson.decode(fan.entry or call('HGET', fan.branches, 'entry:' .. number))
+  local entry = fan.entry or cjson.decode(call('HGET', beside(fan, 'branches'), 'entry:' .. number))
   -- The one entry of an `each` has # in place of the item's index.
-  entry.at = string.gsub(entry.at, '#', number)
   local branch = Strand.new(fan.run, (string.gsub(entry.strand, '#', number)), entry)
-  change(branch, { parent = fan.parent, index = number })
+  change(branch, { parent = fan.id, index = index, at = (string.gsub(entry.at, '#', number)) })
   bump(fan, 'open', 1)
-  call('SADD', fan.members, branch.id)
+  call('SADD', beside(fan, 'open'), branch.id)
   return branch
 end
 
@@ -72,15 +64,17 @@ end
 -- Wakes the parent when all branches have ended or, if it decides what starts, when any has.
 local function settle(fan)
   local news = fan.steered and not fan.stopped and fan.ended > fan.seen
-  local parent = (news or fan.open == 0) and Strand.get(fan.run, fan.parent)
+  local parent = (news or fan.open == 0) and Strand.get(fan.run, fan.id)
   if parent and parent.state == 'forked' then Strand.due(parent, nil, own) end
 end
 
 function Fan.fork(parent, move)
-  local fan = get(parent.run, parent.id)
+  local fan = get(parent.run, parent.id, not parent.forked and { total = 0, limit = 0, spare = 0,
+    tolerate = 0, opened = 0, open = 0, queued = 0, failed = 0, ended = 0, seen = 0 })
   change(fan, move.fan)
-  for field, value in pairs(move.branches) do call('HSET', fan.branches, field, value) end
-  change(parent, { forked = 1 })
+  local branches = beside(fan, 'branches')
+  for field, value in pairs(move.branches) do call('HSET', branches, field, value) end
+  change(parent, { forked = true })
   Strand.suspend(parent, 'forked')
   if not fan.stopped then
     for _, index in ipairs(move.open) do Strand.due(open(fan, index), nil, own) end
@@ -93,7 +87,7 @@ end
 local function stop(fan)
   if fan.shielded or fan.stopped then return end
   change(fan, { stopped = 1 })
-  for _, id in ipairs(call('SMEMBERS', fan.members)) do
+  for _, id in ipairs(call('SMEMBERS', beside(fan, 'open'))) do
     Strand.stop(Strand.get(fan.run, id), 'cancelled')
   end
 end
@@ -110,9 +104,9 @@ end
 function Fan.close(branch, move)
   local fan = Fan.above(branch)
   Strand.remove(branch)
-  call('HSET', fan.branches, 'out:' .. branch.index, move.outcome)
+  call('HSET', beside(fan, 'branches'), 'out:' .. int(branch.index), move.outcome)
   if fan.steered then
-    call('HSET', fan.branches, 'end:' .. int(bump(fan, 'ended', 1)), branch.index)
+    call('HSET', beside(fan, 'branches'), 'end:' .. int(bump(fan, 'ended', 1)), int(branch.index))
   end
   if move.failed and not fan.stopped and (bump(fan, 'failed', 1) > fan.tolerate or move.fatal) then
     change(fan, { cause = branch.index })

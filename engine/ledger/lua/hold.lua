@@ -5,17 +5,17 @@
 local release = {}
 
 function Hold.take(strand, hold)
-  call('HSET', Strand.key(strand, 'holds'), req.hold, cjson.encode(hold))
+  call('HSET', beside(strand, 'holds'), req.hold, cjson.encode(hold))
   if not strand.holds then change(strand, { holds = 1 }) end
 end
 
 function Hold.get(strand, id)
-  local text = call('HGET', Strand.key(strand, 'holds'), id)
+  local text = call('HGET', beside(strand, 'holds'), id)
   return text and cjson.decode(text)
 end
 
 function Hold.all(strand)
-  local holds = strand.holds and call('HVALS', Strand.key(strand, 'holds')) or {}
+  local holds = strand.holds and call('HVALS', beside(strand, 'holds')) or {}
   for i, text in ipairs(holds) do holds[i] = cjson.decode(text) end
   return holds
 end
@@ -23,7 +23,7 @@ end
 function Hold.release_all(strand, verdict)
   if not strand.holds then return end
   for _, hold in ipairs(Hold.all(strand)) do release[hold.kind](hold, verdict) end
-  call('DEL', Strand.key(strand, 'holds'))
+  call('DEL', beside(strand, 'holds'))
   change(strand, { holds = false })
 end
 
@@ -31,7 +31,7 @@ function Op.release()
   local strand = Strand.held()
   local hold = strand and Hold.get(strand, req.hold)
   if not hold then return end
-  call('HDEL', Strand.key(strand, 'holds'), req.hold)
+  call('HDEL', beside(strand, 'holds'), req.hold)
   release[hold.kind](hold, req.verdict)
 end
 

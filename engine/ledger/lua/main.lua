@@ -13,9 +13,7 @@ local function main(_, args)
   now = clock[1] * 1000 + math.floor(clock[2] / 1000) + req.skew
   runs, strands, fans, changed, own, woken = {}, {}, {}, {}, {}, {}
   local reply = Op[req.op]() or {}
-  for record, fields in pairs(changed) do
-    if next(fields) then set(record, fields) end
-  end
+  for record in pairs(changed) do save(record) end
   reply.now = now
   if #own > 0 then reply.own = own end
   if #woken > 0 then reply.woken = woken end

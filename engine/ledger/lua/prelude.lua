@@ -10,12 +10,12 @@
 --   run:R:blobs        hash    large values by digest, shared with child runs
 --   run:R:plans        hash    the steps that planners returned, by path
 --   run:R:choices      hash    the calls that plans have chosen
---   run:R:strand:S     hash    where a strand is, and who holds it
---   run:R:scope:S      hash    its state and its undo records
+--   run:R:strands      hash    per strand: where it is, and who holds it
+--   run:R:fans         hash    per strand: the bounds and counts of the fan-out that it waits for
+--   run:R:scope:S      hash    a strand's state and its undo records
 --   run:R:holds:S      hash    what its guards have taken
---   run:R:fan:S        hash    the bounds and counts of the fan-out that it waits for
---   run:R:branches:S   hash    that fan-out's entries, items and outcomes
---   run:R:open:S       set     that fan-out's branches that have not ended
+--   run:R:branches:S   hash    its fan-out's entries, items and outcomes
+--   run:R:open:S       set     its fan-out's branches that have not ended
 --   program:DIGEST     hash    a pinned definition, and how many runs use it
 --   key:TENANT:KEY     string  the run that an idempotency key names
 --   runs               zset    run IDs, by time of submission
@@ -40,11 +40,12 @@
 
 local CONTROL = 'control'
 local HOUR = 3600000
+local NONE = {}
 local Op, Run, Strand, Scope, Fan, Gate, Hold = {}, {}, {}, {}, {}, {}, {}
 
 -- Set afresh for each request, by main.lua.
 local call, req, now
--- The records that it has loaded, and the fields of those that `change` has yet to write.
+-- The records that it has loaded, and the documents that it has yet to write.
 local runs, strands, fans, changed
 -- What it made due, and so needs a message: the caller's `own` next work, which it may carry on
 -- with, and whatever else was `woken`.
@@ -86,19 +87,35 @@ local function set(record, fields)
   call('HSET', record.key, unpack(flat))
 end
 
--- Like `set`, but written once, when the script ends. For records that change several times in
--- one call, and that nothing reads from Redis meanwhile: strands and fan-outs.
+-- Strands and fan-outs are *documents*: JSON in one field of a run's hash. Each is read once,
+-- changed in memory, and written when the request ends.
+local function document(run, part, id, blank)
+  local home = run.key .. part
+  local text = not blank and call('HGET', home, id)
+  local record = text and cjson.decode(text) or blank
+  if record then record.run, record.id, record.home = run, id, home end
+  return record
+end
+
 local function change(record, fields)
-  local pending = changed[record]
-  if not pending then
-    pending = {}
-    changed[record] = pending
-  end
-  for field, value in pairs(fields) do
-    if (record[field] or false) ~= value then
-      record[field], pending[field] = value or nil, value
-    end
-  end
+  for field, value in pairs(fields) do record[field] = value or nil end
+  changed[record] = true
+end
+
+local function save(record)
+  local home, id = record.home, record.id
+  record.run, record.id, record.home, record.ref = nil, nil, nil, nil
+  call('HSET', home, id, cjson.encode(record))
+end
+
+local function discard(record)
+  changed[record] = nil
+  call('HDEL', record.home, record.id)
+end
+
+-- The key of something that belongs to a strand, or to its fan-out.
+local function beside(record, part)
+  return record.run.key .. ':' .. part .. ':' .. record.id
 end
 
 local function add(name, field, amount)

@@ -1,14 +1,24 @@
 -- Runs: creation, events, the end, and leaving Redis.
 
+-- With the fields that steps need. `Run.field` reads any other.
 function Run.get(id)
-  runs[id] = runs[id] or fetch(key('run', id))
-  if runs[id] then runs[id].id = id end
+  if runs[id] then return runs[id] end
+  local name = key('run', id)
+  local f = call('HMGET', name, 'max_steps', 'steps', 'started', 'ended', 'deadline', 'lineage',
+    'undoable', 'loose')
+  if not f[1] then return nil end
+  runs[id] = { id = id, key = name, max_steps = f[1], steps = f[2], started = f[3], ended = f[4],
+    deadline = f[5], lineage = f[6], undoable = f[7], loose = f[8] }
   return runs[id]
+end
+
+function Run.field(run, name)
+  return call('HGET', run.key, name)
 end
 
 -- The runs above this one, each as {id, the path in it that leads here}.
 function Run.ancestors(run)
-  run.above = run.above or (run.lineage and cjson.decode(run.lineage)) or {}
+  run.above = run.above or (run.lineage and cjson.decode(run.lineage)) or NONE
   return run.above
 end
 
@@ -62,8 +72,8 @@ end
 function Run.create(spec, list)
   local run = { key = key('run', spec.id), id = spec.id }
   runs[spec.id] = run
+  spec.fields.status, spec.fields.created = 'queued', now
   set(run, spec.fields)
-  set(run, { status = 'queued', created = now })
   if spec.time then
     call('ZADD', key('deadlines'), int(now + spec.time), run.id)
     set(run, { deadline = math.min(now + spec.time, tonumber(run.deadline) or math.huge) })
@@ -84,8 +94,8 @@ function Run.finish(run, status, result, failure, list)
   call('XADD', run.key .. ':done', '*', 'status', status, 'result', result or '',
     'failure', failure or '')
   call('ZADD', key('unarchived'), int(now), run.id)
-  if run.parent then
-    local caller = Strand.get(Run.get(run.parent), run.caller or '')
+  if run.lineage then
+    local caller = Strand.get(Run.get(Run.field(run, 'parent')), Run.field(run, 'caller') or '')
     change(caller, { child = false, returned = status .. ' ' .. (result or failure or '') })
     Strand.due(caller, nil, list)
   end
@@ -99,7 +109,8 @@ function Op.submit()
   local idempotency = spec.fields.idempotency
   local earlier = idempotency and call('GET', idempotency)
   if earlier and Run.get(earlier) then
-    return { id = earlier, conflict = Run.get(earlier).fingerprint ~= spec.fields.fingerprint }
+    local fingerprint = Run.field(Run.get(earlier), 'fingerprint')
+    return { id = earlier, conflict = fingerprint ~= spec.fields.fingerprint }
   end
   call('HSET', key('program', spec.fields.program), 'text', req.program)
   if idempotency then call('SET', idempotency, spec.id) end
@@ -138,11 +149,11 @@ function Op.inspect()
     if not strand or #seen >= req.most then return end
     if strand.state == 'calling' then return visit(Strand.get(Run.get(strand.child), '')) end
     if strand.state ~= 'forked' then
-      seen[#seen + 1] = { state = strand.state, at = strand.at or '', pool = strand.queue,
+      seen[#seen + 1] = { state = strand.state, at = strand.at, pool = strand.queue,
         reason = strand.reason, wake = strand.wake }
       return
     end
-    for _, id in ipairs(call('SRANDMEMBER', Strand.key(strand, 'open'), req.most)) do
+    for _, id in ipairs(call('SRANDMEMBER', beside(strand, 'open'), req.most)) do
       visit(Strand.get(strand.run, id))
     end
   end
@@ -165,8 +176,9 @@ function Op.archived()
       for _, part in ipairs({ '', ':events', ':done', ':blobs', ':plans', ':choices', ':scope:' }) do
         call('PEXPIRE', run.key .. part, retention)
       end
-      if run.idempotency then call('PEXPIRE', run.idempotency, retention) end
-      local program = key('program', run.program)
+      local idempotency = Run.field(run, 'idempotency')
+      if idempotency then call('PEXPIRE', idempotency, retention) end
+      local program = key('program', Run.field(run, 'program'))
       if add(program, 'users', -1) == 0 then call('PEXPIRE', program, retention) end
       call('ZADD', key('expiring'), int(now + req.retention), id)
     end

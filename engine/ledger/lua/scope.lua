@@ -5,7 +5,7 @@
 -- Undo records are in undo:0, undo:1, ...
 
 function Scope.write(strand, cells)
-  local scope = Strand.key(strand, 'scope')
+  local scope = beside(strand, 'scope')
   for _, cell in ipairs(cells) do
     local name, value, updates = cell[1], cell[2], cell[3]
     local count = updates and add(scope, 'n:' .. name, 1) or call('HGET', scope, 'n:' .. name)
@@ -17,7 +17,7 @@ end
 
 function Scope.write_undos(strand, first, records)
   for i, record in ipairs(records) do
-    call('HSET', Strand.key(strand, 'scope'), 'undo:' .. int(first + i - 1), record)
+    call('HSET', beside(strand, 'scope'), 'undo:' .. int(first + i - 1), record)
   end
 end
 
@@ -42,7 +42,7 @@ end
 
 -- A new run's inputs, if they are few, so that its first step needs no trip to read them.
 function Scope.inputs(strand)
-  local scope = Strand.key(strand, 'scope')
+  local scope = beside(strand, 'scope')
   local fresh = not (strand.cursor or strand.index)
   return fresh and call('HLEN', scope) <= 16 and call('HGETALL', scope) or nil
 end

@@ -7,7 +7,7 @@ function Op.claim()
   local run = Run.get(req.run)
   Run.check_time(run)
   local strand = Strand.get(run, req.strand)
-  if not strand or strand.state ~= 'due' or (strand.at or '') ~= req.at then
+  if not strand or strand.state ~= 'due' or strand.at ~= req.at then
     if run then Run.loosen(run) end
     return {}
   end
@@ -20,7 +20,7 @@ function Op.claim()
   local claim = Strand.hold(strand)
   claim.inputs = Scope.inputs(strand)
   if strand.index then Fan.fill(Fan.above(strand)) end
-  return { claim = claim, header = run.header }
+  return { claim = claim, header = Run.field(run, 'header') }
 end
 
 local function has_backlog(pool)
@@ -72,7 +72,7 @@ function Op.commit()
   local run, move = strand.run, req.move
   if req.stop then call('SREM', key('stops', Strand.worker(req.holder)), req.holder) end
   Hold.release_all(strand, 'abandoned')
-  Scope.write(strand, req.cells)
+  if req.cells then Scope.write(strand, req.cells) end
   if req.undos then Scope.write_undos(strand, req.undos.first, req.undos.records) end
   if req.plan then call('HSET', run.key .. ':plans', req.plan.at, req.plan.steps) end
   if req.undoable then set(run, { undoable = 1 }) end
@@ -80,7 +80,7 @@ function Op.commit()
   if req.joined then Fan.remove(strand) end
   if req.stopped then change(strand, { stop = false }) end
   for _, event in ipairs(req.events) do Run.emit(run, 'step', unpack(event)) end
-  change(strand, { cursor = req.cursor })
+  if req.cursor then change(strand, { cursor = req.cursor }) end
   if move.target then Strand.place(strand, move.target) end
   local claim = Move[move.kind](strand, move)
   return { claim = claim, loose = run.loose and true }

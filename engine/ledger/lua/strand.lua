@@ -7,22 +7,17 @@
 --    │              ├──▶ calling ──child ends─────┤
 --    └──────────────┴──holder lost────────────────┘
 
-local function identify(strand, run, id)
-  strand.run, strand.id, strand.ref = run, id, run.id .. '|' .. id
-  strands[strand.ref] = strand
-  return strand
-end
-
-function Strand.key(strand, part)
-  return strand.run.key .. ':' .. part .. ':' .. strand.id
+local function load(run, id, blank)
+  local ref = run.id .. '|' .. id
+  if blank or strands[ref] == nil then
+    strands[ref] = document(run, ':strands', id, blank) or false
+    if strands[ref] then strands[ref].ref = ref end
+  end
+  return strands[ref] or nil
 end
 
 function Strand.get(run, id)
-  if not run then return nil end
-  local known = strands[run.id .. '|' .. id]
-  if known ~= nil then return known or nil end
-  local strand = fetch(run.key .. ':strand:' .. id)
-  return strand and identify(strand, run, id)
+  return run and load(run, id)
 end
 
 function Strand.of(ref)
@@ -33,7 +28,7 @@ end
 -- The request's strand, if the caller still holds it there. This is the fence.
 function Strand.held()
   local strand = Strand.get(Run.get(req.run), req.strand)
-  if strand and strand.holder == req.holder and (strand.at or '') == req.at then return strand end
+  if strand and strand.holder == req.holder and strand.at == req.at then return strand end
 end
 
 function Strand.worker(holder)
@@ -42,12 +37,12 @@ end
 
 function Strand.place(strand, target)
   change(strand, { at = target.at, pool = target.pool, label = target.label or false,
-    counts = target.counts and 1 or false, attempt = 1, lost = false, verdict = false,
+    counts = target.counts or false, attempt = 1, lost = false, verdict = false,
     waited = false, returned = false })
 end
 
 function Strand.new(run, id, target)
-  local strand = identify({ key = run.key .. ':strand:' .. id }, run, id)
+  local strand = load(run, id, {})
   Strand.place(strand, target)
   return strand
 end
@@ -71,7 +66,7 @@ function Strand.due(strand, queue, list)
   call('ZADD', key('due', queue), int(now), strand.ref)
   call('HSETNX', key('queues'), queue, 0)
   Fan.count_queued(strand, 1)
-  table.insert(list or woken, { strand.run.id, strand.id, strand.at or '', queue })
+  table.insert(list or woken, { strand.run.id, strand.id, strand.at, queue })
 end
 
 -- For 'forked' and 'calling', which only the end of other work can wake.
@@ -108,23 +103,19 @@ function Strand.hold(strand)
   if strand.label and not (exhausted or strand.stop or strand.verdict) then
     Run.emit(run, 'step', strand.at, strand.attempt, 'running', strand.label)
   end
-  return { strand = strand.id, at = strand.at or '', attempt = num(strand.attempt), waited = waited,
-    lost = tonumber(strand.lost), verdict = strand.verdict, stop = strand.stop,
+  return { strand = strand.id, at = strand.at, attempt = strand.attempt, waited = waited,
+    lost = strand.lost, verdict = strand.verdict, stop = strand.stop,
     exhausted = exhausted, returned = strand.returned, deadline = tonumber(run.deadline),
-    parent = strand.parent, index = tonumber(strand.index), fresh = not strand.cursor or nil,
+    parent = strand.parent, index = strand.index, fresh = not strand.cursor or nil,
     cursor = strand.cursor or (strand.index and Fan.above(strand).seed) or '{}' }
 end
 
 function Strand.remove(strand)
   leave(strand)
-  strands[strand.ref], changed[strand] = false, nil
   Fan.remove(strand)
-  if strand.index then
-    call('DEL', strand.key, Strand.key(strand, 'scope'))
-    Fan.forget(strand)
-  else
-    call('DEL', strand.key)
-  end
+  strands[strand.ref] = false
+  discard(strand)
+  if strand.index then Fan.forget(strand) end
 end
 
 function Strand.signal(holder)
