@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+from stretto.compose.errors import ExpressionError
+from stretto.engine.errors import BlobError
+
 CANCELLED = "cancelled"
 
 
@@ -32,3 +35,14 @@ class StepFailed(Exception):
 
     def __init__(self, failure: Failure) -> None:
         self.failure = failure
+
+
+#: The errors that fail a step. Any other is a fault in the engine, and loses the task.
+STEP_ERRORS = (StepFailed, ExpressionError, BlobError)
+
+
+def failure_of(error: StepFailed | ExpressionError | BlobError) -> Failure:
+    if isinstance(error, StepFailed):
+        return error.failure
+    kind = "storage" if isinstance(error, BlobError) else "expression"
+    return Failure(kind, str(error), type=type(error).__name__)

@@ -46,7 +46,7 @@ def spec(
         "max_steps": str(limit(flow.limits, "steps")),
         "undoable": int(header.flow in outline.program.undoable),
     }
-    timed = flow.limits.time is not None and not header.freedom
+    timed = flow.limits.time is not None and not header.undoing
     return {
         "id": header.id,
         "fields": {name: value for name, value in fields.items() if value},

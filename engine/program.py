@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,14 +10,22 @@ from typing import NamedTuple
 
 from stretto.compose.bundle import Bundle
 from stretto.compose.catalog import Catalog
+from stretto.compose.expressions import Template
 from stretto.compose.nodes import Flow, Node, Plan, SkillStep, templates, walk
 from stretto.engine.ledger.records import FORMAT, dump
+
+_NOT_ANOTHER_FIELD = re.compile(r"run\b(?!\.(id|tenant|tokens|cost_usd)\b)")
 
 
 class Pin(NamedTuple):
     pool: str
     #: The parameters that may be filled from the state, by name.
     required: list[str]
+
+
+def lists_skills(template: Template) -> bool:
+    """Whether it may read `run.skills_called`."""
+    return "run" in template.names and bool(_NOT_ANOTHER_FIELD.search(str(template.source)))
 
 
 def _nodes(flow: Flow) -> Iterator[Node]:
@@ -73,6 +82,6 @@ class Program:
         def may_read(flow: Flow) -> bool:
             used = [flow.output, *(one for node in _nodes(flow) for one in templates(node))]
             plans = any(isinstance(node, Plan) for node in _nodes(flow))
-            return plans or any(one and "run" in one.names for one in used)
+            return plans or any(lists_skills(one) for one in used if one)
 
         return frozenset(key for key, flow in self.bundle.flows.items() if may_read(flow))

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from stretto.engine.canvas.compiler import Canvas, Chord, link
 from stretto.engine.host import Host
 from stretto.engine.ledger.connection import Reply
-from stretto.engine.ledger.records import Claim, Due, Stale
+from stretto.engine.ledger.records import FORMAT, Claim, Due, Stale
 from stretto.engine.services import chain_for, due_in
 from stretto.engine.steps import commit
 from stretto.engine.steps.advance import advance
@@ -58,7 +58,13 @@ class Runner:
 
     def _claim(self, run: str, at: str, **delivery: Any) -> Strand | None:
         reply = self._services.ledger.change(
-            "claim", run=run, strand=strand_of(at), at=at, holder=self._holder, **delivery
+            "claim",
+            format=FORMAT,
+            run=run,
+            strand=strand_of(at),
+            at=at,
+            holder=self._holder,
+            **delivery,
         )
         outline = self._services.outline(reply["header"]) if "claim" in reply else None
         self._services.dispatch(due_in(reply), outline)

@@ -12,7 +12,7 @@ from stretto.engine.canvas.broker import Broker
 from stretto.engine.canvas.compiler import Canvas, Chain, compile_chain
 from stretto.engine.ledger.catalog import SharedCatalog
 from stretto.engine.ledger.connection import Ledger, Reply, key
-from stretto.engine.ledger.records import Due, Header
+from stretto.engine.ledger.records import Due, Header, NewerFormat
 from stretto.engine.ledger.values import Values
 from stretto.engine.program import Program
 from stretto.engine.settings import Settings
@@ -58,7 +58,10 @@ class Services:
         for due in work:
             if not known or known.id != due.run:
                 header = self._field(key("run", due.run), "header")
-                known = self.outline(header) if header else None
+                try:
+                    known = self.outline(header) if header else None
+                except NewerFormat:
+                    known = None  # A newer keeper will find it on the agenda.
             if known:
                 self.sender.send(chain_for(known, due))
 

@@ -67,8 +67,11 @@ class GuardedCall:
         self.deadline = float("inf")
         #: The ID of the quota guard's hold, if it reserved anything.
         self.reservation: str | None = None
-        #: By unit: what the skill spent itself, and through the calls that it made.
-        self.spent: dict[str, int] = {}
+        #: By unit: what is reserved for it, what it has charged, what those came to when it
+        #: ended, and what the calls that it made have spent.
+        self.reserved: dict[str, int] = {}
+        self.charged: dict[str, int] = {}
+        self.settled: dict[str, int] = {}
         self.spent_inside: dict[str, int] = {}
         self.notes: dict[str, str] = {}
         self.calls: list[dict[str, Any]] = []

@@ -71,6 +71,8 @@ def invoke_inside(caller: GuardedCall, name: str, args: Mapping[str, Any], key: 
     )
     attempt, failures = 1, 0
     while not host.is_stopped(site.fence.holder):
+        if time.monotonic() >= caller.deadline:
+            raise timed_out(caller)
         call = GuardedCall(site, skill, skill.options, args, caller, key, attempt)
         try:
             return skill.signature.restore(_guarded(call))
@@ -85,8 +87,6 @@ def invoke_inside(caller: GuardedCall, name: str, args: Mapping[str, Any], key: 
             delay = backoff(skill.options, failures)
         attempt += call.started
         host.sleep(max(0, min(delay, caller.deadline - time.monotonic())))
-        if time.monotonic() >= caller.deadline:
-            raise timed_out(caller)
     raise CutOff("It was cancelled.", CANCELLED)
 
 

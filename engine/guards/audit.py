@@ -26,7 +26,8 @@ def guard(call: GuardedCall, proceed: Callable[[], Any]) -> Any:
 
 
 def _record(call: GuardedCall, status: str | None, seconds: float) -> None:
-    spent = {unit: call.spent.get(unit, 0) + call.spent_inside.get(unit, 0) for unit in UNITS}
+    own = call.charged | call.settled
+    spent = {unit: own.get(unit, 0) + call.spent_inside.get(unit, 0) for unit in UNITS}
     report = {
         "seconds": round(seconds, 6),
         "tokens": spent["tokens"],

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from stretto.engine.calls.call import CutOff, GuardedCall, Spent
-from stretto.engine.ledger.records import NANO, Freedom, budget, millis, nanos
+from stretto.engine.ledger.records import NANO, UNITS, Freedom, budget, millis, nanos
 
 _FREE = {"tokens": 0, "usd": 0}
 
@@ -14,30 +14,38 @@ def guard(call: GuardedCall, proceed: Callable[[], Any]) -> Any:
     if declared is None and not any("limit" in account for account in accounts):
         return proceed()
     estimate = {"tokens": declared.tokens, "usd": nanos(declared.usd)} if declared else _FREE
-    around = {caller.reservation: True for caller in call.callers() if caller.reservation}
+    lenders = [caller for caller in call.callers() if caller.reservation]
+    around = [caller.reservation for caller in lenders]
     hold, reply = call.take("reserve", accounts=accounts, estimate=estimate, around=around)
     if "refused" in reply:
         call.note("quota", "refused")
         raise _refusal(call, accounts[reply["refused"]], reply, estimate)
     if not reply.get("held"):
         return proceed()
-    call.reservation = hold
+    for lender, loan in zip(lenders, reply["loans"], strict=False):
+        lender.reserved = {unit: lender.reserved[unit] - int(loan[unit]) for unit in UNITS}
+    call.reservation, call.reserved = hold, estimate
+    cut_off = False
     try:
         with call.holding(hold):
             return proceed()
     except CutOff:
-        call.spent = {unit: max(n, call.spent.get(unit, 0)) for unit, n in estimate.items()}
+        cut_off = True
         raise
     finally:
         # For the step's record, what `release.budget` has done to the accounts.
-        if call.started:
-            call.spent = estimate | call.spent
+        for unit, reserved in call.reserved.items() if call.started else ():
+            charged = call.charged.get(unit, reserved)
+            call.settled[unit] = max(charged, reserved) if cut_off else charged
 
 
 def charge(call: GuardedCall, amounts: Mapping[str, int]) -> None:
+    above = {}
     for unit, amount in amounts.items():
-        call.spent[unit] = call.spent.get(unit, 0) + amount
-    call.act("charge", amounts=amounts, accounts=_accounts(call), hold=call.reservation or False)
+        total = call.charged[unit] = call.charged.get(unit, 0) + amount
+        above[unit] = max(0, min(amount, total - call.reserved.get(unit, 0)))
+    hold = call.reservation or False
+    call.act("charge", amounts=amounts, above=above, accounts=_accounts(call), hold=hold)
 
 
 def _accounts(call: GuardedCall) -> list[dict[str, Any]]:
@@ -65,12 +73,13 @@ def _refusal(
     estimate: Mapping[str, int],
 ) -> Spent:
     unit = reply["unit"]
-    limit, spent, wanted = (
-        f"${amount / NANO:g}" if unit == "usd" else f"{amount} tokens"
-        for amount in (account["limit"][unit], int(reply["spent"]), estimate[unit])
+    limit, spent, held, wanted = (
+        f"${int(amount) / NANO:g}" if unit == "usd" else f"{amount} tokens"
+        for amount in (account["limit"][unit], reply["spent"], reply["held"], estimate[unit])
     )
     whose = f"the run's `limits.{unit}`" if "run" in account else f"the quota of '{call.tenant}'"
-    message = (
-        f"'{call.declared.name}' ({wanted}) does not fit {whose}: {spent} of {limit} is spent."
+    usage = f"{spent} of {limit} is spent" + (
+        f", and {held} reserved" if int(reply["held"]) else ""
     )
+    message = f"'{call.declared.name}' ({wanted}) does not fit {whose}: {usage}."
     return Spent(message, account.get("run", call.site.header.family))

@@ -28,7 +28,7 @@ def _gates(call: GuardedCall) -> list[dict[str, Any]]:
     if options.rate:
         gates.append(_rate(call))
     # Steps that were lost together, so often that one of them is likely the cause, run one by one.
-    if call.caller is None and call.site.claim.lost >= call.services.settings.max_losses:
+    if call.caller is None and call.site.claim.crashes >= call.services.settings.max_losses:
         gates.append({"name": "suspects", "capacity": 1, "weight": 1})
     return gates
 

@@ -94,9 +94,9 @@ class Copier:
         if url.startswith("sqlite"):
             place = f"{url} on {socket.gethostname()}"
         name = key("history")
-        self._ledger.do(lambda client: client.hsetnx(name, "id", history.identity))
-        self._ledger.do(lambda client: client.hsetnx(name, "place", place))
-        recorded = self._ledger.do(lambda client: client.hgetall(name))
+        while len(recorded := self._ledger.do(lambda client: client.hgetall(name))) < 2:
+            self._ledger.do(lambda client: client.hsetnx(name, "id", history.identity))
+            self._ledger.do(lambda client: client.hsetnx(name, "place", place))
         # The same place with another identity is a database that was deleted and made again.
         if history.identity != recorded["id"] and place != recorded["place"]:
             raise HistoryError(

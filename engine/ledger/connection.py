@@ -114,7 +114,7 @@ class Ledger:
     def ask(self, op: str, patience: float | None = None, **request: Any) -> Reply:
         """Call a function of the script that is safe to repeat. Lua takes null for true."""
         body = to_json({"op": op, "skew": self.skew, **request})
-        reply: Reply = from_json(self.do(lambda _: self.script(body), patience))
+        reply: Reply = from_json(self.do(lambda _: self.script(op, body), patience))
         self._offset = reply["now"] - time.monotonic() * 1000
         return reply
 

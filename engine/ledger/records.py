@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Required, TypedDict
 
 from pydantic_core import from_json, to_json
 
@@ -75,10 +75,11 @@ class Header:
     max_calls: int
     max_repeats: int
     # A child takes the rest from the step that called it.
-    lineage: list[tuple[str, str]] = field(default_factory=list)
+    #: Each ancestor's ID, the path in it that leads here, and whether that is in its fallback.
+    lineage: list[tuple[str, str, bool]] = field(default_factory=list)
     depth: int = 0
     chooser: tuple[str, str] | None = None
-    freedom: int = Freedom.NONE
+    undoing: bool = False
     format: int = FORMAT
 
     @property
@@ -127,8 +128,9 @@ class Claim:
     waited: int = 0
     #: Whether the strand has yet to commit anything.
     fresh: bool = False
-    #: How many times a worker was lost while it held this step.
+    #: How many times a worker went away while it held this step, and how many without warning.
     lost: int = 0
+    crashes: int = 0
     #: `timeout` if the last attempt was killed, `killer` if the step is blamed for its losses.
     verdict: str | None = None
     #: `cancelled` or `time`, if the strand must unwind.
@@ -140,6 +142,28 @@ class Claim:
     deadline: int | None = None
     #: With a run's first claim, its whole scope if that is small: fields and refs, in turn.
     inputs: Sequence[str] = ()
+
+
+class Undos(TypedDict):
+    first: int
+    records: list[str]
+
+
+class Effects(TypedDict, total=False):
+    """What a commit does, besides writing the state and making its move."""
+
+    #: Each is a path, an attempt, a status, its data, and then the journal's fields and values.
+    events: Required[list[tuple[Any, ...]]]
+    undos: Undos
+    #: A new plan's path (`at`) and `steps`, and whether any of them has an `undo`.
+    plan: dict[str, str]
+    undoable: bool
+    #: The strand's fan-out is finished with.
+    joined: bool
+    #: The strand has begun to unwind, as its `stop` asked.
+    stopped: bool
+    #: The run's time limit no longer applies.
+    untimed: bool
 
 
 class Stale(BaseException):

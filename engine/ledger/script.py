@@ -21,8 +21,13 @@ _SCRIPT = f"{_BODY}\nreturn main(KEYS, ARGV)"
 _SHA = hashlib.sha1(_SCRIPT.encode(), usedforsecurity=False).hexdigest()
 #: Named by content, so that two versions of Stretto can share a Redis.
 _NAME = f"stretto_{_SHA[:16]}"
-_LIBRARY = f"#!lua name={_NAME}\n{_BODY}\nredis.register_function('{_NAME}', main)"
-_FCALL = f"*4\r\n$5\r\nFCALL\r\n${len(_NAME)}\r\n{_NAME}\r\n$1\r\n0\r\n$%d\r\n%b\r\n".encode()
+_LIBRARY = f"""#!lua name={_NAME}
+{_BODY}
+redis.register_function('{_NAME}_work', main)
+redis.register_function{{function_name='{_NAME}_tidy', callback=main, flags={{'allow-oom'}}}}"""
+#: A full Redis refuses a function, but these must go on: they report on runs, or make room.
+_TIDYING = frozenset({"inspect", "cancel", "borrow", "archived", "expired"})
+_FCALL = b"*4\r\n$5\r\nFCALL\r\n$%d\r\n%b\r\n$1\r\n0\r\n$%d\r\n%b\r\n"
 
 
 class Script:
@@ -32,14 +37,14 @@ class Script:
         self._idle: dict[int, list[Any]] = {}
         self.as_function = True
 
-    def __call__(self, request: bytes) -> Any:
+    def __call__(self, op: str, request: bytes) -> Any:
         idle = self._idle.setdefault(os.getpid(), [])
         try:
             connection = idle.pop()
         except IndexError:
             connection = self._pool.make_connection()
         try:
-            return self._evaluate(connection, request)
+            return self._evaluate(connection, op, request)
         except redis.ResponseError:
             raise
         except BaseException:
@@ -54,10 +59,10 @@ class Script:
             while True:
                 self._idle.get(os.getpid(), []).pop().disconnect()
 
-    def _evaluate(self, connection: Any, request: bytes) -> Any:
+    def _evaluate(self, connection: Any, op: str, request: bytes) -> Any:
         if self.as_function:
             try:
-                return _call_function(connection, request)
+                return _call_function(connection, op, request)
             except redis.ResponseError as error:
                 # Redis before 7, fakeredis, or a host that forbids functions.
                 forbidden = isinstance(error, redis.exceptions.NoPermissionError)
@@ -70,15 +75,17 @@ class Script:
             return _send(connection, "EVAL", _SCRIPT, b"0", request)
 
 
-def _call_function(connection: Any, request: bytes) -> Any:
+def _call_function(connection: Any, op: str, request: bytes) -> Any:
+    name = f"{_NAME}_{'tidy' if op in _TIDYING else 'work'}".encode()
     try:
-        connection.send_packed_command([_FCALL % (len(request), request)], check_health=False)
+        command = _FCALL % (len(name), name, len(request), request)
+        connection.send_packed_command([command], check_health=False)
         return connection.read_response()
     except redis.ResponseError as error:
         if "Function not found" not in str(error):
             raise
     _send(connection, "FUNCTION", "LOAD", "REPLACE", _LIBRARY)
-    return _send(connection, "FCALL", _NAME, b"0", request)
+    return _send(connection, "FCALL", name, b"0", request)
 
 
 def _send(connection: Any, *command: str | bytes) -> Any:

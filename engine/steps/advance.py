@@ -4,8 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from stretto.compose import nodes
-from stretto.compose.errors import ExpressionError
-from stretto.engine.failure import Failure, StepFailed
+from stretto.engine.failure import STEP_ERRORS, Failure, StepFailed, failure_of
 from stretto.engine.ledger.values import NULL
 from stretto.engine.steps import child, control, dag, fanout, plan, skill, undo, walk
 from stretto.engine.steps.fans import Fan
@@ -41,7 +40,8 @@ def advance(strand: Strand, items: Fan | None = None) -> Move:
     step = step_of(position)
     try:
         _need_reducers(strand)
-        if strand.claim.fresh and strand.frame:
+        if strand.frame and not strand.begun:
+            strand.begun = True
             _start_branch(strand, strand.frame, items)
         if isinstance(position, Phase):
             return _resume(strand, position)
@@ -52,8 +52,8 @@ def advance(strand: Strand, items: Fan | None = None) -> Move:
         return _FRAMES[position.kind](strand, position, step.node)
     except Postponed as postponed:
         return postponed.move
-    except (StepFailed, ExpressionError) as error:
-        failure = strand.failure = walk.failure_of(error)
+    except STEP_ERRORS as error:
+        failure = strand.failure = failure_of(error)
         unsure = strand.cursor.unsure or strand.claim.lost or strand.claim.verdict
         if unsure and isinstance(step.node, nodes.SkillStep) and position is step:
             undo.remember(strand, step)
@@ -86,7 +86,7 @@ def _admit(strand: Strand) -> None:
         message = "The run's limit of steps is spent. Raise `limits.steps` if it needs more."
         raise StepFailed(Failure("quota", message, spent=claim.exhausted))
     if claim.verdict == "killer":
-        message = f"Its worker was lost {claim.lost} times while running it."
+        message = f"Its worker was lost {claim.crashes} times while running it."
         raise StepFailed(Failure("worker_lost", message))
 
 
@@ -104,6 +104,4 @@ def _resume(strand: Strand, phase: Phase) -> Move:
     if isinstance(node, nodes.Dag):
         return dag.join(strand, phase, node)
     strand.commit["joined"] = True
-    if strand.claim.verdict == "killer":
-        _admit(strand)
     return fanout.join(strand, step)

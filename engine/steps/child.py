@@ -11,7 +11,7 @@ from stretto.compose.nodes import CallStep, Flow
 from stretto.engine import launch
 from stretto.engine.failure import CANCELLED, Failure, StepFailed
 from stretto.engine.guards.recursion import too_deep
-from stretto.engine.ledger.records import Header, budget
+from stretto.engine.ledger.records import Freedom, Header, budget
 from stretto.engine.steps import walk
 from stretto.engine.steps.moves import Call, Move
 from stretto.engine.steps.outline import Outline
@@ -34,7 +34,7 @@ def start(strand: Strand, step: Step, node: CallStep) -> Move:
             strand.values,
             parent=parent.id,
             caller=strand.claim.strand,
-            deadline=not header.freedom and strand.claim.deadline,
+            deadline=not parent.freedom(step) and strand.claim.deadline,
         )
     except (InvalidInput, ValueError) as error:
         raise StepFailed(Failure("bad_input", f"{node.workflow}: {error}")) from None
@@ -62,6 +62,7 @@ def _child_id(parent: Outline, step: Step) -> str:
 def _header(parent: Outline, step: Step, flow: str) -> Header:
     above, id = parent.header, _child_id(parent, step)
     limits, depth = parent.program.bundle.flows[flow].limits, parent.depth(step) + 1
+    lineage = [*above.lineage, (above.id, "", bool(parent.freedom(step)))]
 
     def tighter(inherited: int, own: int | None, base: int = 0) -> int:
         return inherited if own is None else min(inherited, base + own)
@@ -74,10 +75,10 @@ def _header(parent: Outline, step: Step, flow: str) -> Header:
         max_depth=tighter(above.max_depth, limits.depth, depth),
         max_calls=tighter(above.max_calls, limits.calls),
         max_repeats=tighter(above.max_repeats, limits.repeats),
-        lineage=[(run, f"{at}{step.path}/call/") for run, at in [*above.lineage, (above.id, "")]],
+        lineage=[(run, f"{at}{step.path}/call/", exempt) for run, at, exempt in lineage],
         depth=depth,
         chooser=parent.chooser(step),
-        freedom=parent.freedom(step),
+        undoing=parent.freedom(step) is Freedom.ALL,
     )
 
 

@@ -17,7 +17,8 @@ log = logging.getLogger(__name__)
 def request(strand: Strand, move: Move) -> dict[str, Any]:
     body = _move(strand, move)
     fields = {**strand.commit, "move": body}
-    if body["kind"] != "close":  # A branch's scope and cursor end with it.
+    # A branch's scope and cursor end with it. One that has not begun must stay without them.
+    if strand.begun and body["kind"] != "close":
         fields |= {"cells": strand.state.flush(), "cursor": strand.cursor.dump()}
     if strand.claim.stop:
         fields["stop"] = strand.claim.stop

@@ -56,6 +56,7 @@ def _decide(strand: Strand, node: Dag, progress: list[str], fork: Fork) -> bool:
         needs = {progress[need] for need in node.vertices[index].needs}
         if needs == {_SKIPPED}:
             progress[index] = _SKIPPED
+            strand.emit(fork.join.owner.enter("node", index).step(0), "skipped")
         elif needs <= {_DONE, _SKIPPED}:
             progress[index] = _RUNNING
             fork.open.append(index)

@@ -17,6 +17,7 @@ _KINDS: dict[type[nodes.Node], str] = {
 }
 #: The steps that count towards the `steps` limit, besides planner calls.
 _COUNTED = (nodes.SkillStep, nodes.SetStep, nodes.CallStep, nodes.Sleep)
+_COUNTS = {Freedom.NONE: True, Freedom.TIME_AND_STEPS: "exempt", Freedom.ALL: False}
 #: The steps that are over as soon as they begin, and so report only their end.
 _INSTANT = (nodes.SetStep, nodes.Match, nodes.Fail, nodes.Steps)
 
@@ -28,7 +29,7 @@ class Outline:
         self.program = program
         self.flow = program.bundle.flows[header.flow]
         self.root = Step.root(self.flow)
-        self._freedom = Freedom(header.freedom)
+        self._freedom = Freedom.ALL if header.undoing else Freedom.NONE
         self._load_plan = plan
         self._plans: dict[str, Block] = {}
 
@@ -65,8 +66,8 @@ class Outline:
         planning = node is None and skill_at(position) is not None
         if planning or (node and not isinstance(node, _INSTANT)):
             target["label"] = dump(label(position))
-        if (planning or isinstance(node, _COUNTED)) and not self.freedom(position):
-            target["counts"] = True
+        if planning or isinstance(node, _COUNTED):
+            target["counts"] = _COUNTS[self.freedom(position)]
         return target
 
 

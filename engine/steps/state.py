@@ -162,6 +162,10 @@ class State:
             value = self.values.load(str(ref)) if ref else start() if start else _ABSENT
             updates = "\n".join(reversed(batches.split("\0"))).split("\n") if batches else ()
             found[name] = self._fold(name, value, updates)
+            # Merges that keep overwriting the same keys would otherwise make each read dearer.
+            own = self.saved and name not in self._unsaved
+            if own and updates and len(updates) > 2 * len(found[name]) + 8:
+                self._unsaved[name] = _Cell(self.values.store(found[name]))
         return found
 
     def _fold(self, name: str, value: Any, refs: Iterable[Ref]) -> Any:

@@ -1,6 +1,6 @@
 """A strand while a worker holds it: where it is, what it sees, and what it will commit."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,8 +10,9 @@ from stretto.engine.calls.attempt import Attempt
 from stretto.engine.failure import CANCELLED, Failure, StepFailed
 from stretto.engine.host import Host
 from stretto.engine.ledger.connection import key
-from stretto.engine.ledger.records import NANO, Claim, Fence, dump, parse
+from stretto.engine.ledger.records import NANO, Claim, Effects, Fence, dump, parse
 from stretto.engine.ledger.values import Ref, Values
+from stretto.engine.program import lists_skills
 from stretto.engine.steps import positions
 from stretto.engine.steps.outline import Outline, label
 from stretto.engine.steps.positions import STRANDS, Position
@@ -51,6 +52,8 @@ class Strand:
         self.cursor = Cursor(**parse(claim.cursor))
         #: The frame that this strand is. None for a run's own.
         self.frame = next((f for f in positions.frames(position) if f.kind in STRANDS), None)
+        #: False for a branch until it has been given its item, or its ancestors' writes.
+        self.begun = not (claim.fresh and self.frame)
         reducers = accumulating(outline.flow.reducers, host.registry.reducers)
         kind = self.frame and self.frame.kind
         self.state = State(
@@ -60,7 +63,7 @@ class Strand:
             positions.setting(position).scopes,
             reducers,
             exports=lambda name: name in reducers if kind == "each" else kind in ("branch", "node"),
-            saved=not (claim.fresh and self.frame),
+            saved=self.begun,
         )
         self.state.preload(list(claim.inputs))
         self.begin(claim, position)
@@ -73,8 +76,7 @@ class Strand:
         self.attempt: Attempt | None = None
         #: How the step itself failed, if it did.
         self.failure: Failure | None = None
-        #: Fields of the commit, besides the cells, the cursor and the move.
-        self.commit: dict[str, Any] = {"events": []}
+        self.commit: Effects = {"events": []}
         #: Added to the next event.
         self.report: dict[str, Any] = {"waited": claim.waited / 1000} if claim.waited else {}
         #: Why the strand must unwind, until it begins to.
@@ -111,7 +113,7 @@ class Strand:
                 found.setdefault("error", data)
         return found
 
-    def bindings(self, position: Position, templates: Iterable[Template]) -> dict[str, Any]:
+    def bindings(self, position: Position, templates: Collection[Template]) -> dict[str, Any]:
         """What the templates name, read in one trip at most."""
         names: set[str] = set()
         inner: set[str] = set()
@@ -128,6 +130,8 @@ class Strand:
             found["state"] = {name: stored[name] for name in sorted(inner) if name in stored}
         if "run" in names:
             found["run"] = self._run()
+            if any(map(lists_skills, templates)):
+                found["run"]["skills_called"] = self.state.read([SKILLS_CALLED])[SKILLS_CALLED]
         return found
 
     def render(self, position: Position, template: Template) -> Any:
@@ -148,7 +152,6 @@ class Strand:
         return {
             "id": self.outline.id,
             "tenant": self.outline.header.tenant,
-            "skills_called": self.state.read([SKILLS_CALLED])[SKILLS_CALLED],
             "tokens": int(tokens or 0),
             "cost_usd": int(usd or 0) / NANO,
         }

@@ -1,11 +1,13 @@
 """Undo records: a finished step's path, with the state that its `undo` will read."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
-from stretto.compose.nodes import Block, Plan, SkillStep, templates, walk
+from stretto.compose.nodes import Block, CallStep, Node, Plan, SkillStep, templates, walk
+from stretto.engine.failure import STEP_ERRORS, failure_of
 from stretto.engine.ledger.connection import key
 from stretto.engine.ledger.values import Ref
+from stretto.engine.program import lists_skills
 from stretto.engine.steps import fans
 from stretto.engine.steps.moves import Fork
 from stretto.engine.steps.positions import Phase, Step, step_of, within
@@ -16,11 +18,15 @@ from stretto.engine.steps.strand import Strand
 def remember(strand: Strand, step: Step) -> None:
     if not step.node.undo:
         return
-    state = strand.state.read([*_reads(strand, step.node.undo), SKILLS_CALLED])
-    # Each value apart, so that a large one is stored once however many records name it.
-    refs = {name: strand.store(value) for name, value in state.items()}
-    snapshot = {"frames": strand.cursor.around(step.path), "state": refs}
-    adopt(strand, [f"{step.path} {strand.store(snapshot)}"])
+    try:
+        state = strand.state.read(_reads(strand, step.node.undo))
+        # Each value apart, so that a large one is stored once however many records name it.
+        refs = {name: strand.store(value) for name, value in state.items()}
+        snapshot = strand.store({"frames": strand.cursor.around(step.path), "state": refs})
+    except STEP_ERRORS as error:
+        strand.emit(step, "undo_failed", error=failure_of(error).visible)
+    else:
+        adopt(strand, [f"{step.path} {snapshot}"])
 
 
 def adopt(strand: Strand, records: Sequence[str]) -> None:
@@ -33,13 +39,13 @@ def adopt(strand: Strand, records: Sequence[str]) -> None:
 def take(strand: Strand, path: str) -> list[str]:
     """Remove the records of the steps at or inside a path, and return them, newest first."""
     cursor, taken = strand.cursor, []
-    unsaved = strand.commit.get("undos", {"first": cursor.undos, "records": []})
-    page = unsaved["records"] or _last_page(strand)
+    unsaved = strand.commit["undos"]["records"] if "undos" in strand.commit else []
+    page = unsaved or _last_page(strand)
     while page and within(page[-1].partition(" ")[0], path):
         taken.append(page.pop())
         cursor.undos -= 1
         page = page or _last_page(strand)
-    if not unsaved["records"]:
+    if not unsaved:
         strand.commit.pop("undos", None)
     return taken
 
@@ -74,11 +80,19 @@ def _reads(strand: Strand, block: Block) -> set[str]:
     """The state keys that some steps may read."""
     names: set[str] = set()
     for node in walk(block):
-        required = (
-            strand.outline.program.pins[node.skill].required if isinstance(node, SkillStep) else []
-        )
-        used = templates(node)
-        if isinstance(node, Plan) or "state" in required or any(t.state_keys is None for t in used):
-            return set(strand.state.names())
-        names.update(required, *(t.names | (t.state_keys or set()) for t in used))
+        implied, used = _implied(strand, node), templates(node)
+        if isinstance(node, Plan) or "state" in implied or any(t.state_keys is None for t in used):
+            names.update(strand.state.names())
+        if isinstance(node, Plan) or any(map(lists_skills, used)):
+            names.add(SKILLS_CALLED)
+        names.update(implied, *(t.names | (t.state_keys or set()) for t in used))
     return names
+
+
+def _implied(strand: Strand, node: Node) -> Collection[str]:
+    """The arguments that a step may take from the state by name."""
+    program = strand.outline.program
+    if isinstance(node, CallStep):
+        called = program.bundle.resolve(strand.outline.header.flow, node.workflow)
+        return (program.bundle.flows[called].inputs if called else None) or ()
+    return program.pins[node.skill].required if isinstance(node, SkillStep) else ()

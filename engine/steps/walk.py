@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 
-from stretto.compose.errors import ExpressionError
 from stretto.compose.nodes import Plan, SkillStep
-from stretto.engine.failure import CANCELLED, Failure, StepFailed
+from stretto.engine.failure import CANCELLED, STEP_ERRORS, Failure, failure_of
 from stretto.engine.ledger.records import dump
 from stretto.engine.ledger.values import NULL, Ref
 from stretto.engine.steps import undo
@@ -13,15 +12,6 @@ from stretto.engine.steps.moves import End, Go, Move
 from stretto.engine.steps.positions import STRANDS, Frame, Position, Step, step_of
 from stretto.engine.steps.state import Writes
 from stretto.engine.steps.strand import Strand
-
-#: Planning again would meet these again.
-_NOT_REPLANNED = ("recursion",)
-
-
-def failure_of(error: StepFailed | ExpressionError) -> Failure:
-    if isinstance(error, StepFailed):
-        return error.failure
-    return Failure("expression", str(error), type=type(error).__name__)
 
 
 def go(strand: Strand, to: Position) -> Move:
@@ -59,10 +49,10 @@ def finish(
         every = {**every, into: [*every.get(into, ()), result]}
     try:
         strand.state.write(every)
-    except StepFailed as error:
+    except STEP_ERRORS as error:
         if not fallback:
             undo.remember(strand, step)  # The work was done, though its result is refused.
-        return fail(strand, fallback or step, error.failure)
+        return fail(strand, fallback or step, failure_of(error))
     if not fallback:
         undo.remember(strand, step)
     journal = ["result", result, "into", into or ""] + (["writes", dump(writes)] if writes else [])
@@ -73,7 +63,7 @@ def finish(
         try:
             if strand.holds(step, owner.node.replan):
                 return replan(strand, frame, None)
-        except ExpressionError as error:
+        except STEP_ERRORS as error:
             return fail(strand, owner, failure_of(error))
     sibling = step.sibling()
     return go(strand, sibling.first()) if sibling else leave(strand, frame, result)
@@ -102,7 +92,7 @@ def _conclude(strand: Strand, root: Step, result: Ref, fallback: Frame | None) -
     output = strand.outline.flow.output
     try:
         return End(strand.store(strand.render(root, output)) if output else result)
-    except (StepFailed, ExpressionError) as error:
+    except STEP_ERRORS as error:
         return _unwind(strand, fallback or root, replace(failure_of(error), step="output"))
 
 
@@ -123,7 +113,7 @@ def _unwind(strand: Strand, place: Step | Frame | None, failure: Failure) -> Mov
         if isinstance(place, Frame):
             if place.kind in STRANDS:
                 return End(failure=failure)
-            hopeless = failure.passes_fallbacks or failure.kind in _NOT_REPLANNED
+            hopeless = failure.passes_fallbacks or failure.kind == "recursion"
             if place.kind == "plan" and not hopeless:
                 return replan(strand, place, failure)
             catches, place = place.kind != "fallback", place.owner

@@ -6,6 +6,7 @@ import signal
 
 import pytest
 
+import stretto
 from tests.support.cluster import SKILLS
 from tests.support.steps import call, failure, until
 from tests.support.waiting import wait_for
@@ -164,3 +165,19 @@ def test_a_dead_workers_breaker_probe_is_freed(new_cluster):
     cluster.open_gate("go")
     assert run.result(60) == "mended"
     cluster.assert_no_leaks()
+
+
+def test_a_full_redis_refuses_new_runs_but_lets_ended_ones_leave(new_cluster, redis_server):
+    if int(redis_server.client.info()["redis_version"].split(".")[0]) < 7:
+        pytest.skip("Before 7, Redis cannot let a script through when it is full.")
+    cluster = new_cluster(retention=0.1)
+    cluster.start("default")
+    cluster.run(call("work"))
+    wait_for(lambda: cluster.redis.exists("stretto:history"), "a first copy")
+    run = cluster.submit({"sleep": "1h"})
+    wait_for(lambda: run.status() == "waiting")
+    redis_server.client.config_set("maxmemory", 1)
+    with pytest.raises(stretto.Unreachable, match="maxmemory"):
+        cluster.submit(call("work"))
+    assert run.cancel()
+    wait_for(lambda: not cluster.redis.exists(f"stretto:run:{run.id}"), "the run to leave")

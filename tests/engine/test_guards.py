@@ -157,9 +157,26 @@ def test_a_charge_without_an_estimate_stops_the_next_call(cluster):
     assert "$2 of $1 is spent" in failure(run).message
 
 
-def test_a_call_does_not_wait_for_the_reservation_of_its_own_caller(cluster):
-    run = cluster.submit(call("costly_relay", name="cent", args={}), limits={"usd": 0.015})
-    assert failure(run).kind == "quota"
+def test_an_inner_call_draws_on_its_callers_reservation_instead_of_waiting(cluster):
+    gate = uuid4().hex
+    step = call("costly_relay", name="cent", args={}, gate=gate)
+    run = cluster.submit(many(2, step), limits={"usd": 0.025})
+    cluster.started(run, 2, "costly_relay")
+    cluster.open_gate(gate)
+    run.result(60)
+    assert run.info().usage.usd == pytest.approx(sum(step.usd for step in run.steps())) == 0.025
+
+
+def test_a_charge_after_a_timeout_counts_and_the_skill_can_call_no_other(cluster):
+    gate = uuid4().hex
+    step = call("late_spender", gate=gate) | {"timeout": "200ms", "fallback": {"sleep": "1h"}}
+    run = cluster.submit(step)
+    until(run, "failed")
+    assert run.info().usage.usd == 0.01
+    cluster.open_gate(gate)
+    assert cluster.started(run, skill="late_spender.end")[0].refusal == "timeout"
+    assert (run.info().usage.usd, cluster.calls(run, "work")) == (5, [])
+    run.cancel()
 
 
 def test_a_tenants_quota_spans_runs_and_workers(cluster):

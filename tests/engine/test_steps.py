@@ -240,3 +240,20 @@ def test_a_slow_rate_is_not_waited_for():
     each = {"each": [1, 2, 3], "do": {"skill": "daily"}}
     assert run(each, skills={"daily": paced}) == [1, 2, 3]
     assert fails(each, skills={"daily": paced}, limits={"time": "47h"}).kind == "timeout"
+
+
+def test_a_fallback_is_free_of_its_own_runs_limits_and_no_others(child):
+    child("steps: {fail: x}\nfallback: [{set: {}}, {set: {}}]")
+    assert fails({"call": "child"}, limits={"steps": 2}).kind == "quota"
+    child("limits: {steps: 2, time: 1m}\nsteps: [{set: {}}, {sleep: '${pause}'}]")
+    free = {"limits": {"steps": 1, "time": "1s"}, "steps": {"fail": "x"}}
+    assert run(**free, fallback={"call": "child", "with": {"pause": "30s"}}) is None
+    assert fails(**free, fallback={"call": "child", "with": {"pause": "1h"}}).kind == "timeout"
+
+
+def test_an_undo_that_calls_a_workflow_gives_it_inputs_by_name(child):
+    child("inputs: {order: integer}\nsteps: {skill: refund}")
+    refunded = []
+    steps = [{"set": {"order": 7}, "undo": {"call": "child"}}, {"set": {"order": 8}}, {"fail": "x"}]
+    fails(steps, skills={"refund": lambda order: refunded.append(order)})
+    assert refunded == [7]

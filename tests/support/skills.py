@@ -125,8 +125,20 @@ def relay(ctx: Context, name: str, args: dict):
 
 
 @skill(estimate={"usd": 0.01})
-def costly_relay(ctx: Context, name: str, args: dict):
+def costly_relay(ctx: Context, name: str, args: dict, gate: str):
+    record(ctx, "costly_relay")
+    pass_gate(gate)
     return ctx.call(name, args)
+
+
+@skill(pool="io", estimate={"usd": 0.01})
+def late_spender(ctx: Context, gate: str):
+    pass_gate(gate)
+    ctx.charge(usd=5)
+    try:
+        ctx.call("work")
+    except stretto.CallFailed as error:
+        record(ctx, "late_spender.end", refusal=error.kind)
 
 
 @skill

@@ -85,7 +85,7 @@ def test_sigterm_finishes_the_running_step_and_starts_no_other(new_cluster, pool
 
 @pytest.mark.parametrize("pool", ["default", "io"])
 def test_sigterm_hands_back_a_step_that_outlasts_the_grace(new_cluster, pool):
-    cluster = new_cluster(shutdown_grace=0.2)
+    cluster = new_cluster(shutdown_grace=0.2, max_losses=1)
     [worker] = cluster.start(pool)
     children = worker.children()
     run = cluster.submit(call("work", gate="go", value="done") | {"pool": pool})

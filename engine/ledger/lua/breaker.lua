@@ -10,7 +10,7 @@ function Op.breaker()
     if left > 0 or breaker.probe then return { open = math.max(left, 0) } end
     set(breaker, { probe = req.hold })
   end
-  Hold.take(strand, { kind = 'breaker', id = req.hold, skill = req.skill, failures = req.failures,
+  Hold.put(strand, { kind = 'breaker', id = req.hold, skill = req.skill, failures = req.failures,
     reset = req.reset })
   return { probe = breaker.opened and true }
 end
@@ -24,7 +24,9 @@ function release.breaker(hold, verdict)
   if verdict == 'succeeded' then
     call('DEL', name)
   elseif verdict == 'failed' or verdict == 'timeout' then
-    if add(name, 'failures', 1) >= hold.failures then set(breaker, { opened = now, probe = false }) end
+    if add(name, 'failures', 1) >= hold.failures then
+      set(breaker, { opened = now, probe = false })
+    end
     call('PEXPIRE', name, int(hold.reset + 24 * HOUR))
   elseif probing then
     set(breaker, { probe = false })

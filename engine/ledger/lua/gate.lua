@@ -83,6 +83,6 @@ function Op.enter()
       slots[#slots + 1] = spec.name
     end
   end
-  if #slots > 0 then Hold.take(strand, { kind = 'slots', gates = slots }) end
+  if #slots > 0 then Hold.put(strand, { kind = 'slots', id = req.hold, gates = slots }) end
   return { held = #slots > 0 }
 end

@@ -4,8 +4,8 @@
 
 local release = {}
 
-function Hold.take(strand, hold)
-  call('HSET', beside(strand, 'holds'), req.hold, cjson.encode(hold))
+function Hold.put(strand, hold)
+  call('HSET', beside(strand, 'holds'), hold.id, cjson.encode(hold))
   if not strand.holds then change(strand, { holds = 1 }) end
 end
 
@@ -14,15 +14,12 @@ function Hold.get(strand, id)
   return text and cjson.decode(text)
 end
 
-function Hold.all(strand)
-  local holds = strand.holds and call('HVALS', beside(strand, 'holds')) or {}
-  for i, text in ipairs(holds) do holds[i] = cjson.decode(text) end
-  return holds
-end
-
 function Hold.release_all(strand, verdict)
   if not strand.holds then return end
-  for _, hold in ipairs(Hold.all(strand)) do release[hold.kind](hold, verdict) end
+  for _, text in ipairs(call('HVALS', beside(strand, 'holds'))) do
+    local hold = cjson.decode(text)
+    release[hold.kind](hold, verdict)
+  end
   call('DEL', beside(strand, 'holds'))
   change(strand, { holds = false })
 end

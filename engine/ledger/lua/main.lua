@@ -1,4 +1,4 @@
--- The entry point. `script.py` adds the line that registers or calls it.
+-- The entry point. `script.py` adds what registers or calls it.
 
 local function main(_, args)
   call, req = redis.call, cjson.decode(args[1])

@@ -17,7 +17,7 @@
 --   run:R:branches:S   hash    its fan-out's entries, items and outcomes
 --   run:R:open:S       set     its fan-out's branches that have not ended
 --   program:DIGEST     hash    a pinned definition, and how many runs use it
---   key:TENANT:KEY     string  the run that an idempotency key names
+--   key:[TENANT,KEY]   string  the run that an idempotency key names
 --   runs               zset    run IDs, by time of submission
 --   unarchived         zset    ended runs, by when a keeper may next copy them to history
 --   expiring           zset    archived runs, by when they leave Redis

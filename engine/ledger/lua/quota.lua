@@ -3,10 +3,14 @@
 
 local UNITS = { 'tokens', 'usd' }
 
+local function window_number(account)
+  return int(math.floor(now / account.window))
+end
+
 local function resolve(accounts)
   for _, account in ipairs(accounts) do
     account.key = key(account.name)
-    if account.window then account.key = key(account.name, int(math.floor(now / account.window))) end
+    if account.window then account.key = account.key .. ':' .. window_number(account) end
   end
   return accounts
 end
@@ -17,30 +21,47 @@ local function post(account, field, amount)
   if account.window then call('PEXPIRE', account.key, int(2 * account.window)) end
 end
 
--- What the calls around this one have reserved. Waiting for that would be waiting for itself.
-local function around(strand, unit)
+local function reserved(holds, unit)
   local total = 0
-  for _, hold in ipairs(Hold.all(strand)) do
-    if hold.kind == 'budget' and req.around[hold.id] then total = total + hold.left[unit] end
-  end
+  for _, hold in ipairs(holds) do total = total + hold.left[unit] end
   return total
+end
+
+-- Frees part of what the calls around this one have reserved, and says how much of whose.
+local function borrow(strand, lenders, short)
+  local loans = {}
+  for i, hold in ipairs(lenders) do
+    loans[i] = {}
+    for _, unit in ipairs(UNITS) do
+      local amount = math.min(short[unit], hold.left[unit])
+      short[unit], hold.left[unit] = short[unit] - amount, hold.left[unit] - amount
+      loans[i][unit] = amount
+      for _, account in ipairs(hold.accounts) do post(account, unit .. '_held', -amount) end
+    end
+    Hold.put(strand, hold)
+  end
+  return loans
 end
 
 function Op.reserve()
   local strand = Strand.held()
   if not strand then return { stale = true } end
-  local blocked
+  local lenders, short, blocked = {}, { tokens = 0, usd = 0 }, nil
+  for _, id in ipairs(req.around) do lenders[#lenders + 1] = Hold.get(strand, id) or nil end
   for i, account in ipairs(resolve(req.accounts)) do
-    for _, unit in ipairs(account.limit and UNITS or {}) do
+    for _, unit in ipairs(account.limit and UNITS or NONE) do
       local limit, wanted = account.limit[unit], req.estimate[unit]
       if limit then
         Gate.arrive(account.name, strand)
         local usage = call('HMGET', account.key, unit, unit .. '_held')
-        local spent, held = num(usage[1]), num(usage[2])
-        if spent + around(strand, unit) + wanted > limit then
-          return { refused = i - 1, unit = unit, spent = int(spent) }
+        local spent, held, around = num(usage[1]), num(usage[2]), reserved(lenders, unit)
+        local lacking = wanted > 0 and spent + held + wanted - limit or 0
+        -- A call whose callers hold reservations must not wait: others may be waiting for those.
+        if spent + wanted > limit or (around > 0 and lacking > around) then
+          return { refused = i - 1, unit = unit, spent = int(spent), held = int(held) }
         end
-        if wanted > 0 and spent + held + wanted > limit then blocked = account.name end
+        if lacking > around then blocked = account.name end
+        short[unit] = math.max(short[unit], lacking)
       end
     end
   end
@@ -52,33 +73,34 @@ function Op.reserve()
     return { full = blocked }
   end
   if req.estimate.tokens == 0 and req.estimate.usd == 0 then return {} end
+  local loans = borrow(strand, lenders, short)
   for _, account in ipairs(req.accounts) do
     for _, unit in ipairs(UNITS) do post(account, unit .. '_held', req.estimate[unit]) end
     if account.limit then Gate.use(account.name, 1) end
   end
-  Hold.take(strand, { kind = 'budget', id = req.hold, accounts = req.accounts, left = req.estimate })
-  return { held = true }
+  Hold.put(strand, { kind = 'budget', id = req.hold, accounts = req.accounts, left = req.estimate })
+  return { held = true, loans = loans }
 end
 
--- Not fenced: a late attempt's money is spent all the same, unless its reservation covered it.
+-- Not fenced: a late attempt's money is spent all the same. Its estimate has been booked by
+-- then, so only what is `above` that is added.
 function Op.charge()
-  local run = Run.get(req.run)
-  if not run or run.ended then return end
   local strand = req.hold and Strand.held()
   local hold = strand and Hold.get(strand, req.hold)
-  if req.hold and not hold then return end
-  for unit, amount in pairs(req.amounts) do
+  for unit, amount in pairs(hold and req.amounts or req.above) do
     local covered = hold and math.min(amount, hold.left[unit]) or 0
     for _, account in ipairs(hold and hold.accounts or resolve(req.accounts)) do
-      post(account, unit, amount)
-      post(account, unit .. '_held', -covered)
+      if account.window or Run.get(account.run) then
+        post(account, unit, amount)
+        post(account, unit .. '_held', -covered)
+      end
     end
     if hold then
       hold.left[unit] = hold.left[unit] - covered
       hold['charged_' .. unit] = true
     end
   end
-  if hold then Hold.take(strand, hold) end
+  if hold then Hold.put(strand, hold) end
 end
 
 -- An estimate stands as spent, unless the skill never started, or it ended and said what it spent.

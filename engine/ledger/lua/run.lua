@@ -16,7 +16,7 @@ function Run.field(run, name)
   return call('HGET', run.key, name)
 end
 
--- The runs above this one, each as {id, the path in it that leads here}.
+-- The runs above this one, each as {id, the path in it that leads here, whether that is exempt}.
 function Run.ancestors(run)
   run.above = run.above or (run.lineage and cjson.decode(run.lineage)) or NONE
   return run.above
@@ -60,13 +60,15 @@ function Run.check_time(run)
   end
 end
 
--- Counts a step for the run and its ancestors, or names the one that has no step left.
-function Run.count_step(run)
-  local bound = with_ancestors(run)
-  for _, one in ipairs(bound) do
-    if num(one.steps) >= num(one.max_steps) then return one.id end
+-- Counts a step for the run and its ancestors, or names the one that has no step left. A run's
+-- limit does not bind the steps of its own fallback, nor the children that those call.
+function Run.count_step(run, exempt)
+  local all = with_ancestors(run)
+  for i, one in ipairs(all) do
+    if i > 1 then exempt = Run.ancestors(run)[i - 1][3] end
+    if not exempt and num(one.steps) >= num(one.max_steps) then return one.id end
   end
-  for _, one in ipairs(bound) do one.steps = add(one.key, 'steps', 1) end
+  for _, one in ipairs(all) do one.steps = add(one.key, 'steps', 1) end
 end
 
 function Run.create(spec, list)
@@ -87,7 +89,20 @@ function Run.create(spec, list)
   Strand.due(root, nil, list)
 end
 
+-- The last resort for a run that no worker survives: it ends without fallbacks or undoing.
+function Run.abort(run, at)
+  local root = Strand.get(run, '')
+  if not root then return end
+  set(run, { aborted = cjson.encode({ kind = 'worker_lost', step = at, type = '', traceback = '',
+    message = 'No worker could take this step, or fail it. Their logs have the cause.' }) })
+  call('HDEL', run.key, 'undoable')
+  run.undoable, run.aborting = nil, true
+  Strand.stop(root, 'cancelled')
+end
+
 function Run.finish(run, status, result, failure, list)
+  local aborted = status == 'cancelled' and Run.field(run, 'aborted')
+  if aborted then status, failure = 'failed', aborted end
   set(run, { status = status, ended = now, result = result or false, failure = failure or false })
   call('ZREM', key('deadlines'), run.id)
   Run.emit(run, 'run', '', 0, status, failure and '{"error":' .. failure .. '}' or '{}')
@@ -137,7 +152,8 @@ end
 -- Follows the writing of a blob, which must not outlast its run, nor wait for ever for one.
 function Op.adopt_blobs()
   local left = call('PTTL', key('run', req.run))
-  if left ~= -1 then call('PEXPIRE', key('run', req.run, 'blobs'), left > 0 and int(left) or HOUR) end
+  if left == -1 then return end
+  call('PEXPIRE', key('run', req.run, 'blobs'), int(left > 0 and left or HOUR))
 end
 
 -- A sample of what a run's strands are doing, its children's included.
@@ -168,14 +184,15 @@ function Op.borrow()
   return { ids = ids }
 end
 
+-- The keys that an ended run still has.
+local REMAINS = { '', ':events', ':done', ':blobs', ':plans', ':choices', ':scope:' }
+
 function Op.archived()
   for _, id in ipairs(req.ids) do
     local run = call('ZREM', key('unarchived'), id) == 1 and Run.get(id)
     if run then
       local retention = int(req.retention)
-      for _, part in ipairs({ '', ':events', ':done', ':blobs', ':plans', ':choices', ':scope:' }) do
-        call('PEXPIRE', run.key .. part, retention)
-      end
+      for _, part in ipairs(REMAINS) do call('PEXPIRE', run.key .. part, retention) end
       local idempotency = Run.field(run, 'idempotency')
       if idempotency then call('PEXPIRE', idempotency, retention) end
       local program = key('program', Run.field(run, 'program'))

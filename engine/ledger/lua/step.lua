@@ -11,6 +11,7 @@ function Op.claim()
     if run then Run.loosen(run) end
     return {}
   end
+  if num(Run.field(run, 'format')) > req.format then return {} end -- For a newer worker.
   -- A worker that was given up for dead must be on the list, or its claims would never be freed.
   call('ZADD', key('workers'), 'NX', int(now), Strand.worker(req.holder))
   if not run.started then
@@ -72,6 +73,11 @@ function Op.commit()
   local run, move = strand.run, req.move
   if req.stop then call('SREM', key('stops', Strand.worker(req.holder)), req.holder) end
   Hold.release_all(strand, 'abandoned')
+  if strand.gate then -- It was woken, and may have ended before it reached the gate.
+    Gate.arrive(strand.gate, strand)
+    Gate.pump(strand.gate)
+    change(strand, { gate = false })
+  end
   if req.cells then Scope.write(strand, req.cells) end
   if req.undos then Scope.write_undos(strand, req.undos.first, req.undos.records) end
   if req.plan then call('HSET', run.key .. ':plans', req.plan.at, req.plan.steps) end

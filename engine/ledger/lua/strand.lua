@@ -37,8 +37,8 @@ end
 
 function Strand.place(strand, target)
   change(strand, { at = target.at, pool = target.pool, label = target.label or false,
-    counts = target.counts or false, attempt = 1, lost = false, verdict = false,
-    waited = false, returned = false })
+    counts = target.counts or false, attempt = 1, lost = false, crashes = false,
+    verdict = false, waited = false, returned = false })
 end
 
 function Strand.new(run, id, target)
@@ -97,14 +97,14 @@ function Strand.hold(strand)
   end
   local exhausted
   if strand.counts and not strand.stop then
-    exhausted = Run.count_step(run)
+    exhausted = Run.count_step(run, strand.counts == 'exempt')
     if not exhausted then change(strand, { counts = false }) end
   end
   if strand.label and not (exhausted or strand.stop or strand.verdict) then
     Run.emit(run, 'step', strand.at, strand.attempt, 'running', strand.label)
   end
   return { strand = strand.id, at = strand.at, attempt = strand.attempt, waited = waited,
-    lost = strand.lost, verdict = strand.verdict, stop = strand.stop,
+    lost = strand.lost, crashes = strand.crashes, verdict = strand.verdict, stop = strand.stop,
     exhausted = exhausted, returned = strand.returned, deadline = tonumber(run.deadline),
     parent = strand.parent, index = strand.index, fresh = not strand.cursor or nil,
     cursor = strand.cursor or (strand.index and Fan.above(strand).seed) or '{}' }

@@ -54,20 +54,19 @@ function Op.postpone()
   end
 end
 
--- Frees claims that were lost together. A strand is blamed for its losses only when no other is
+-- Frees claims that were lost together. A strand is blamed for its crashes only when no other is
 -- under the same suspicion; until then it runs apart from other suspects.
-local function reclaim(claims, verdict)
+local function reclaim(claims, verdict, crashed)
   local freed, suspects = {}, 0
   for ref, holder in pairs(claims) do
     local strand = Strand.of(ref)
     if strand and strand.holder == holder then
       freed[#freed + 1] = strand
-      if num(strand.lost) + 1 >= req.losses then suspects = suspects + 1 end
+      if num(strand.crashes) + 1 >= req.losses then suspects = suspects + 1 end
     end
   end
   for _, strand in ipairs(freed) do
     Hold.release_all(strand, verdict)
-    Strand.signal(strand.holder)
     Run.loosen(strand.run)
     if verdict == 'timeout' then
       change(strand, { verdict = 'timeout' })
@@ -75,26 +74,35 @@ local function reclaim(claims, verdict)
       if strand.label then
         Run.emit(strand.run, 'step', strand.at, strand.attempt, 'lost', strand.label)
       end
-      local lost = num(strand.lost) + 1
-      local blamed = lost >= req.losses and (suspects == 1 or lost >= 2 * req.losses)
-      change(strand, { lost = lost, attempt = strand.attempt + 1, verdict = blamed and 'killer' })
+      local crashes = num(strand.crashes) + (crashed and 1 or 0)
+      local blamed = crashed and crashes >= (suspects == 1 and 1 or 2) * req.losses
+      change(strand, { lost = num(strand.lost) + 1, crashes = crashes, attempt = strand.attempt + 1,
+        verdict = blamed and 'killer' })
     end
     Strand.due(strand, strand.stop and CONTROL)
+  end
+  for _, strand in ipairs(freed) do
+    -- Even failing it has not worked.
+    if num(strand.crashes) > 2 * req.losses then Run.abort(strand.run, strand.at) end
   end
   return { freed = #freed }
 end
 
 function Op.reclaim()
-  return reclaim(req.claims, req.verdict)
+  return reclaim(req.claims, req.verdict, true)
 end
 
 -- Takes a worker off the list, unless it has been heard from since the caller judged it.
+-- Without a `beat`, the worker is leaving of its own accord, and no step is to blame.
 function Op.bury()
   local beat = call('ZSCORE', key('workers'), req.worker)
   if req.beat and tonumber(beat) ~= req.beat then return { freed = 0 } end
   local flat, claims = call('HGETALL', key('claims', req.worker)), {}
-  for i = 1, #flat, 2 do claims[flat[i]] = flat[i + 1] end
+  for i = 1, #flat, 2 do
+    claims[flat[i]] = flat[i + 1]
+    Strand.signal(flat[i + 1]) -- In case it is only frozen.
+  end
   call('ZREM', key('workers'), req.worker)
   call('HDEL', key('pools'), req.worker)
-  return reclaim(claims, 'abandoned')
+  return reclaim(claims, 'abandoned', req.beat)
 end
