@@ -9,8 +9,9 @@ import redis.asyncio
 from stretto.compose.bundle import Source
 from stretto.compose.catalog import SkillInfo
 from stretto.engine.client.client import Client
-from stretto.engine.client.run import LOOK_EVERY, Run, Vigil, is_last
+from stretto.engine.client.run import Run
 from stretto.engine.client.views import RunInfo, Status, StepInfo
+from stretto.engine.client.waiting import Reading, Vigil
 from stretto.engine.ledger import journal
 from stretto.engine.ledger.connection import OPTIONS, key
 from stretto.engine.ledger.journal import Event
@@ -43,7 +44,7 @@ class AsyncRun:
         return await asyncio.to_thread(self._run.cancel)
 
     async def result(self, timeout: Duration | None = None) -> Any:
-        vigil = Vigil(self._run, timeout)
+        vigil = Vigil(self._run.info, timeout)
         async with self._connect() as client:
             while not (entries := await self._read(client, "done", "0", vigil.span())):
                 if await asyncio.to_thread(vigil.look):
@@ -54,26 +55,21 @@ class AsyncRun:
     async def events(
         self, after: str | None = None, *, follow: bool = True
     ) -> AsyncIterator[Event]:
-        vigil, after, span = Vigil(self._run, None), after or "0", 0.0
+        reading = Reading(self._run.info, after, follow)
         async with self._connect() as client:
-            while True:
-                entries = await self._read(client, "events", after, span)
-                for entry in entries:
-                    yield (event := Event.of(*entry))
-                    if is_last(event):
-                        return
-                    after = event.id
-                if not entries and (not follow or vigil.ended):
-                    return
-                over = not follow or (not entries and await asyncio.to_thread(vigil.look))
-                span = 0 if over else LOOK_EVERY
+            while not reading.over:
+                entries = await self._read(client, "events", reading.after, reading.span)
+                if not entries:
+                    await asyncio.to_thread(reading.pause)
+                for event in reading.take(entries):
+                    yield event
 
     def _connect(self) -> Any:
         # Per wait, because a connection belongs to one event loop.
         return redis.asyncio.from_url(self._run._ledger.url, **OPTIONS)
 
     async def _read(self, client: Any, stream: str, after: str, seconds: float) -> list[Any]:
-        name, block = key("run", self.id, stream), max(1, round(seconds * 1000))
+        name, block = key("run", self.id, stream), round(seconds * 1000) or None
         try:
             found = await client.xread({name: after}, count=journal.PAGE, block=block)
         except redis.RedisError:

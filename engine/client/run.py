@@ -1,15 +1,13 @@
 """A handle on one run."""
 
 import json
-import logging
-import time
 from collections.abc import Iterator
 from typing import Any
 
-from stretto.compose.durations import parse_duration
 from stretto.compose.reducers import BUILT_IN
 from stretto.engine.client.archive import Archive
 from stretto.engine.client.views import RunInfo, Status, StepInfo, run_info, step_info
+from stretto.engine.client.waiting import LOOK_EVERY, Reading, Vigil
 from stretto.engine.errors import RunCancelled, RunFailed, RunNotFound
 from stretto.engine.history.records import RunRecord
 from stretto.engine.ledger import journal, runs
@@ -19,10 +17,6 @@ from stretto.engine.services import Services
 from stretto.engine.steps.state import State, accumulating
 from stretto.skills.options import Duration
 
-log = logging.getLogger("stretto")
-
-#: While it waits, a client looks this often for a reason why the run cannot go on.
-LOOK_EVERY = 2.0
 #: How many seconds of outage a waiting client sits through.
 WAITING_PATIENCE = 30
 _SAMPLE = 200
@@ -56,7 +50,7 @@ class Run:
 
     def result(self, timeout: Duration | None = None) -> Any:
         """Wait for the output. Raises `RunFailed`, `RunCancelled` or `TimeoutError`."""
-        vigil = Vigil(self, timeout)
+        vigil = Vigil(self.info, timeout)
         while not (entries := self._read("done", "0", vigil.span())):
             if vigil.look():
                 return self._output(self._read("done", "0"))
@@ -67,17 +61,12 @@ class Run:
 
         With `follow=False`, only those that have already happened.
         """
-        vigil, after, span = Vigil(self, None), after or "0", None
-        while True:
-            entries = self._read("events", after, span)
-            for entry in entries:
-                yield (event := Event.of(*entry))
-                if is_last(event):
-                    return
-                after = event.id
-            if not entries and (not follow or vigil.ended):
-                return
-            span = None if not follow or (not entries and vigil.look()) else LOOK_EVERY
+        reading = Reading(self.info, after, follow)
+        while not reading.over:
+            entries = self._read("events", reading.after, reading.span)
+            if not entries:
+                reading.pause()
+            yield from reading.take(entries)
 
     def steps(self) -> list[StepInfo]:
         """Every attempt that has ended, in the order they ended."""
@@ -109,9 +98,9 @@ class Run:
         header: str | None = self._ledger.do(lambda c: c.hget(key("run", self.id), "header"))
         return header
 
-    def _read(self, stream: str, after: str, seconds: float | None = None) -> list[Any]:
-        block = None if seconds is None else max(1, round(seconds * 1000))
-        patience = None if seconds is None or seconds < LOOK_EVERY else WAITING_PATIENCE
+    def _read(self, stream: str, after: str, seconds: float = 0) -> list[Any]:
+        block = round(seconds * 1000) or None
+        patience = None if seconds < LOOK_EVERY else WAITING_PATIENCE
         return journal.read(self._ledger, key("run", self.id, stream), after, block, patience)
 
     def _archived(self) -> RunRecord:
@@ -136,35 +125,3 @@ class Run:
             return json.loads(ref)
         family = self._family or self._services.outline(self._header() or "").header.family
         return self._services.values(family).load(ref)
-
-
-def is_last(event: Event) -> bool:
-    return event.type == "run" and Status(event.data["status"]).ended
-
-
-class Vigil:
-    """One wait for a run: keeps its time, and says so if no worker is there to end it."""
-
-    def __init__(self, run: Run, timeout: Duration | None) -> None:
-        self._run = run
-        self._timeout = float("inf") if timeout is None else parse_duration(timeout)
-        self._deadline = time.monotonic() + self._timeout
-        self._said: set[str] = set()
-        self.ended = False
-
-    def span(self) -> float:
-        """How long to block next."""
-        return max(0, min(LOOK_EVERY, self._deadline - time.monotonic()))
-
-    def look(self) -> bool:
-        """Whether the run has ended. Raises `TimeoutError` when the time is up."""
-        info = self._run.info()
-        self.ended = info.status.ended
-        if not self.ended and time.monotonic() >= self._deadline:
-            cause = "".join(f" It is waiting for {wait}." for wait in info.waiting_for)
-            raise TimeoutError(f"Run {info.id} is {info.status} after {self._timeout:g} s.{cause}")
-        for wait in info.waiting_for:
-            if wait.kind == "pool" and wait.name not in self._said:
-                self._said.add(wait.name)
-                log.warning("Run %s is waiting for %s.", info.id, wait)
-        return self.ended

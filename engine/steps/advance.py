@@ -58,8 +58,9 @@ def advance(strand: Strand, items: Fan | None = None) -> Move:
         if unsure and isinstance(step.node, nodes.SkillStep) and position is step:
             undo.remember(strand, step)
         # At its own frame a branch has no step yet, and its owner belongs to the parent.
-        branch = strand.frame and strand.frame.path == position.path and strand.frame
-        return walk.fail(strand, branch or step, failure)
+        if strand.frame and strand.frame.path == position.path:
+            return walk.fail(strand, strand.frame, failure)
+        return walk.fail(strand, step, failure)
 
 
 def _need_reducers(strand: Strand) -> None:

@@ -64,7 +64,7 @@ Move: TypeAlias = Go | Wait | Fork | Call | End
 
 
 class Postponed(Exception):
-    """Ends the step that is being taken, for now."""
+    """Puts off the step that is being taken."""
 
     def __init__(self, move: Wait) -> None:
         self.move = move

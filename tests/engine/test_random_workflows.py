@@ -19,7 +19,7 @@ from tests.support.generator import INPUTS, Generator
 
 
 def check_on(cluster, seeds):
-    paths = [Generator(seed, cluster.folder).write() for seed in seeds]
+    paths = [Generator(seed, cluster.folder).write(depth=3 + seed % 3) for seed in seeds]
     runs = [cluster.client.submit(path, INPUTS) for path in paths]
     for run, path in zip(runs, paths, strict=True):
         assert_agrees(run, path, cluster.folder)
@@ -44,7 +44,7 @@ def test_on_real_workers_and_fakeredis(tmp_path, monkeypatch):
         assert not server.durable
         with closing(Cluster(server.url, tmp_path)) as cluster:
             cluster.start("default", "io", slots=2)
-            for first in range(0, 50, 5):
+            for first in range(0, 30, 5):
                 check_on(cluster, range(first, first + 5))
             assert not cluster.errors()
 
@@ -68,9 +68,9 @@ def test_in_any_order_of_delivery(redis_url, tmp_path, monkeypatch, time_slice):
     registry = Registry.of([one for one in declarations() if one.module == arithmetic.__name__])
     worker = Shuffling(Settings(time_slice=time_slice), registry, Ledger(redis_url, 0))
     with closing(Client._on(worker.services)) as client:
-        for seed in range(1000 + time_slice * 10, 1200 + time_slice * 10):
+        for seed in range(1000 + time_slice * 10, 1120 + time_slice * 10):
             worker.random.seed(seed)
-            path = Generator(seed, tmp_path).write()
+            path = Generator(seed, tmp_path).write(depth=3 + seed % 3)
             run = client.submit(path, INPUTS)
             worker.work()
             assert run.status().ended, path

@@ -69,6 +69,7 @@ class Generator:
                 "dag",
             ]
             kinds += [] if place.planned or place.safe else ["plan", "call"]
+            kinds += kinds[8:] * max(0, place.depth - 3)
         if self.chance(0.06):
             kinds = ["sleep"] if place.safe else ["sleep", "fail", "fail"]
         kind = self.random.choice(kinds)

@@ -34,6 +34,7 @@ class Scope:
     names: dict = field(default_factory=dict)
     writes: list = field(default_factory=list)
     #: The undo's steps, the scope that it sees, and whether its step is sure to have finished.
+    #: None for a step of a child that succeeded, which is undone only if it is cancelled first.
     undos: list = field(default_factory=list)
 
     def write(self, key, value, own=True):
@@ -101,6 +102,8 @@ class Reference:
     def undo(self, scope, mark):
         while len(scope.undos) > mark:
             steps, seen, sure = scope.undos.pop()
+            if sure is None:
+                continue
             before = self.certain.copy()
             try:
                 self.block(steps, seen)
@@ -235,7 +238,10 @@ class Reference:
 
     def _call(self, step, path, scope):
         flow = json.loads(Path(path).read_text())
-        return self.workflow(flow, self.begin(flow, scope.render(step["with"])))
+        child = self.begin(flow, scope.render(step["with"]))
+        output = self.workflow(flow, child)
+        scope.undos += [(steps, seen, None) for steps, seen, _ in child.undos]
+        return output
 
     def _sleep(self, step, seconds, scope):
         return None

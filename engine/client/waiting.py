@@ -1,0 +1,67 @@
+"""The rules of a client's waits, apart from how it blocks, so that both clients share them."""
+
+import logging
+import time
+from collections.abc import Callable
+from typing import Any
+
+from stretto.compose.durations import parse_duration
+from stretto.engine.client.views import RunInfo, Status
+from stretto.engine.ledger.journal import Event
+from stretto.skills.options import Duration
+
+log = logging.getLogger("stretto")
+
+#: While it waits, a client looks this often for a reason why the run cannot go on.
+LOOK_EVERY = 2.0
+
+
+class Vigil:
+    """One wait for a run: keeps its time, and says so if no worker is there to end it."""
+
+    def __init__(self, info: Callable[[], RunInfo], timeout: Duration | None = None) -> None:
+        self._info = info
+        self._timeout = float("inf") if timeout is None else parse_duration(timeout)
+        self._deadline = time.monotonic() + self._timeout
+        self._said: set[str] = set()
+
+    def span(self) -> float:
+        """How long to block next."""
+        return max(0, min(LOOK_EVERY, self._deadline - time.monotonic()))
+
+    def look(self) -> bool:
+        """Whether the run has ended. Raises `TimeoutError` when the time is up."""
+        info = self._info()
+        if not info.status.ended and time.monotonic() >= self._deadline:
+            cause = "".join(f" It is waiting for {wait}." for wait in info.waiting_for)
+            raise TimeoutError(f"Run {info.id} is {info.status} after {self._timeout:g} s.{cause}")
+        for wait in info.waiting_for:
+            if wait.kind == "pool" and wait.name not in self._said:
+                self._said.add(wait.name)
+                log.warning("Run %s is waiting for %s.", info.id, wait)
+        return info.status.ended
+
+
+class Reading:
+    """A place in a run's events."""
+
+    def __init__(self, info: Callable[[], RunInfo], after: str | None, follow: bool) -> None:
+        self._vigil = Vigil(info)
+        self._follow = follow
+        self.after = after or "0"
+        #: How long to block next. Not at first, in case nothing more will ever come.
+        self.span = 0.0
+        self.over = False
+
+    def take(self, entries: list[Any]) -> list[Event]:
+        events = [Event.of(*entry) for entry in entries]
+        for event in events:
+            self.after, self.span = event.id, LOOK_EVERY if self._follow else 0
+            self.over = event.type == "run" and Status(event.data["status"]).ended
+        return events
+
+    def pause(self) -> None:
+        """There was nothing to read. Once the run has ended, one more read gets all the rest."""
+        self.over = not self._follow
+        self._follow = self._follow and not self._vigil.look()
+        self.span = LOOK_EVERY if self._follow else 0
