@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, cast
 
 import celery
@@ -126,8 +126,12 @@ class App(celery.Celery):  # type: ignore[misc]
             producer = self.amqp.Producer(connection, auto_declare=False)
         try:
             yield producer
-        finally:
-            idle.append(producer)
+        except BaseException:
+            # Kombu may have closed its channel for good.
+            with suppress(Exception):
+                producer.connection.collect()
+            raise
+        idle.append(producer)
 
     def send_task(self, *args: Any, headers: Any = None, **options: Any) -> Any:
         headers = {**(headers or {}), SENT: self._ledger_clock()}

@@ -2,12 +2,13 @@
 
 import logging
 from collections.abc import Mapping
+from contextlib import suppress
 from hashlib import blake2b
 from typing import Any
 
 import celery
 from celery.canvas import Signature, _chain
-from kombu.exceptions import ChannelError, OperationalError
+from kombu.exceptions import ChannelError
 
 from stretto.engine.canvas.app import App, queue
 from stretto.engine.canvas.compiler import Canvas, Chain, Chord, Link
@@ -47,13 +48,13 @@ class Broker:
 
     def is_empty(self, pool: str) -> bool | None:
         """None if the broker cannot be reached."""
-        with self.app.producer_or_acquire() as producer:
-            try:
+        try:
+            with self.app.producer_or_acquire() as producer, suppress(ChannelError):
                 return not producer.channel.queue_declare(queue(pool), passive=True).message_count
-            except ChannelError:
-                return True  # On Redis, an empty queue does not exist.
-            except (OperationalError, *producer.connection.connection_errors):
-                return None
+        except Exception as error:
+            log.debug("broker.unasked: %s", error)
+            return None
+        return True  # On Redis, an empty queue does not exist.
 
     def close(self) -> None:
         self.app.close()

@@ -1,0 +1,50 @@
+"""Sending canvases through Celery."""
+
+import base64
+import json
+from contextlib import closing
+
+import pytest
+
+from stretto.engine.canvas.app import App
+from stretto.engine.canvas.broker import Broker
+from stretto.engine.canvas.compiler import Chord, Link
+
+CHAIN = [Link("run", str(index), "default", "work") for index in range(3)]
+
+
+@pytest.fixture
+def broker(redis_url):
+    with closing(Broker(App(redis_url, None, lambda: 0))) as broker:
+        yield broker
+
+
+def test_a_chain_goes_as_the_message_that_celery_itself_would_send(broker, redis_server):
+    def sent():
+        message = json.loads(redis_server.client.rpop("stretto.default"))
+        args, _, embedded = json.loads(base64.b64decode(message["body"]))
+        links = [(one["task"], one["args"], one["options"]["task_id"]) for one in embedded["chain"]]
+        headers = [message["headers"][name] for name in ("task", "id", "shadow", "ignore_result")]
+        return args, links, headers
+
+    broker.send(CHAIN)
+    ours = sent()
+    broker.signature(CHAIN).apply_async()
+    assert ours == sent()
+
+
+def test_sending_works_again_after_a_chord_met_an_outage(broker, redis_server):
+    broker.send(CHAIN)
+    with broker.app.producer_or_acquire() as producer:
+        producer.channel.close()  # As kombu's own retry leaves it, when Redis is still down.
+    broker.send(Chord([CHAIN], CHAIN[0]))
+    broker.is_empty("default")
+    redis_server.client.delete("stretto.default")
+    assert broker.is_empty("default") is True
+    broker.send(CHAIN)
+    assert broker.is_empty("default") is False
+
+
+def test_an_outage_is_not_taken_for_an_empty_queue(broker, redis_server):
+    redis_server.kill()
+    assert broker.is_empty("default") is None
