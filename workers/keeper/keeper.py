@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Protocol
 
 from celery.worker import state
@@ -13,6 +14,7 @@ from stretto.engine.host import Host
 from stretto.workers.keeper.agenda import Agenda
 from stretto.workers.keeper.archivist import Archivist
 from stretto.workers.keeper.children import Children
+from stretto.workers.keeper.forking import fork_lock
 from stretto.workers.keeper.liveness import Liveness
 
 log = logging.getLogger(__name__)
@@ -41,10 +43,14 @@ class Keeper:
 
     def start(self) -> None:
         _turn(self._liveness)  # So that the worker is known before it reports that it is ready.
+        # A fork then waits for the slow duties first, and holds up the heartbeat least.
+        locks = {duty: fork_lock() for duty in reversed(self._duties)}
         for duty in self._duties:
             done = threading.Event()
             name = f"keeper-{type(duty).__name__.lower()}"
-            thread = threading.Thread(target=_serve, args=(duty, done), name=name, daemon=True)
+            thread = threading.Thread(
+                target=_serve, args=(duty, done, locks[duty]), name=name, daemon=True
+            )
             self._threads.append((done, thread))
             thread.start()
 
@@ -57,9 +63,11 @@ class Keeper:
                 thread.join(timeout=10)
 
 
-def _serve(duty: Duty, done: threading.Event) -> None:
-    while not done.wait(_turn(duty)):
-        pass
+def _serve(duty: Duty, done: threading.Event, no_forks: AbstractContextManager[object]) -> None:
+    pause = 0.0
+    while not done.wait(pause):
+        with no_forks:
+            pause = _turn(duty)
     try:
         duty.close()
     except Unreachable as error:
