@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-_SEAT = struct.Struct("=qQd")
-_DEADLINE = struct.Struct("=d")
+_SEAT = struct.Struct("=qQdq")
+_LIMIT = struct.Struct("=dq")
 _SEATS = 1024
 
 
@@ -22,6 +22,8 @@ class Seat(NamedTuple):
     holder: str
     #: On the monotonic clock. Zero while no skill is running.
     deadline: float
+    #: The index of the branch that the deadline is for, since a batch has one holder.
+    item: int
 
 
 class Board:
@@ -60,7 +62,7 @@ class Board:
             with self._lock:
                 self._threads.add(holder)
         else:
-            _SEAT.pack_into(self._memory, self.child * _SEAT.size, os.getpid(), number, 0)
+            _SEAT.pack_into(self._memory, self.child * _SEAT.size, os.getpid(), number, 0, 0)
         try:
             yield holder
         finally:
@@ -68,17 +70,17 @@ class Board:
                 with self._lock:
                     self._threads.discard(holder)
             else:
-                _SEAT.pack_into(self._memory, self.child * _SEAT.size, 0, 0, 0)
+                _SEAT.pack_into(self._memory, self.child * _SEAT.size, 0, 0, 0, 0)
 
     @property
     def occupied(self) -> bool:
         """Whether this child is in a task."""
         return bool(self.child and _SEAT.unpack_from(self._memory, self.child * _SEAT.size)[1])
 
-    def limit(self, deadline: float) -> None:
+    def limit(self, deadline: float, item: int = 0) -> None:
         """Have this child killed if it is still in its skill at that time. Zero lifts it."""
         assert self.child is not None
-        _DEADLINE.pack_into(self._memory, (self.child + 1) * _SEAT.size - _DEADLINE.size, deadline)
+        _LIMIT.pack_into(self._memory, (self.child + 1) * _SEAT.size - _LIMIT.size, deadline, item)
 
     @property
     def busy_threads(self) -> int:
@@ -90,7 +92,7 @@ class Board:
 
     def children(self) -> list[Seat]:
         seats = _SEAT.iter_unpack(self._memory[_SEAT.size :])
-        return [Seat(pid, self._holder(number), due) for pid, number, due in seats if number]
+        return [Seat(pid, self._holder(number), *rest) for pid, number, *rest in seats if number]
 
     def _holder(self, number: int) -> str:
         return f"{self.worker}/{number:x}"

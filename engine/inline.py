@@ -6,7 +6,7 @@ from collections import deque
 import fakeredis
 
 from stretto.engine.board import Board
-from stretto.engine.canvas.compiler import Canvas, Chord, Link
+from stretto.engine.canvas.compiler import Canvas, Chain, Chord, Link
 from stretto.engine.host import Host
 from stretto.engine.ledger.connection import Ledger
 from stretto.engine.ledger.records import millis
@@ -26,6 +26,9 @@ class Queue:
         self.links += [
             chain[0] for chain in (canvas.branches if isinstance(canvas, Chord) else [canvas])
         ]
+
+    def parcel(self, chain: Chain) -> None:
+        return None
 
     def close(self) -> None:
         self.links.clear()

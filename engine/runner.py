@@ -5,6 +5,8 @@ import time
 from dataclasses import replace
 from typing import Any, Protocol
 
+from stretto.engine import batch
+from stretto.engine.batch import Batch
 from stretto.engine.canvas.compiler import Canvas, Chord, link
 from stretto.engine.host import Host
 from stretto.engine.ledger.connection import Reply
@@ -28,7 +30,7 @@ class Watcher(Protocol):
     def began(self, strand: Strand) -> None: ...
 
     def ended(self, strand: Strand, move: Move) -> None:
-        """After the commit."""
+        """After the commit, unless that waits for the rest of a batch."""
 
 
 class Runner:
@@ -41,9 +43,11 @@ class Runner:
         self._holder = holder
         #: Whether the task still carries the branch that it is counted for in a chord.
         self.member = member
-        self._slice_ends = time.monotonic() + self._services.settings.time_slice
+        self._slice = self._services.settings.time_slice
+        self._slice_ends = time.monotonic() + self._slice
         self._may_run_ahead = True
         self._items: Fan | None = None
+        self._batch: Batch | None = None
 
     def run(self, run: str, at: str, **delivery: Any) -> Canvas | None:
         """Returns the canvas that takes the task's place. All other work has been sent."""
@@ -79,8 +83,12 @@ class Runner:
             move = advance(strand, self._items)
             # The holder has been told to stop, and that must not reach the steps that follow.
             self._may_run_ahead &= strand.claim.stop is None
-            request = commit.request(strand, move) | self._appetite()
-            reply = self._services.ledger.change("commit", **request)
+            whole = batch.is_whole_item(strand, move)
+            if whole and self._batch and (claim := self._batch.defer(strand, move)):
+                if self._watcher:
+                    self._watcher.ended(strand, move)
+                return self._next_item(strand, claim)
+            reply = self._commit(strand, move, whole)
             if reply.get("stale"):
                 raise Stale
             if "stop" not in reply:
@@ -92,15 +100,26 @@ class Runner:
             strand = Strand(self._host, strand.outline, self._holder, claim)
             strand.attempt = attempt
 
+    def _commit(self, strand: Strand, move: Move, whole_item: bool) -> Reply:
+        request = commit.request(strand, move) | self._appetite()
+        last, self._batch = self._batch, None
+        if whole_item:
+            request["more"] = batch.next_size(strand, last) - 1
+        if last is None:
+            return self._services.ledger.change("commit", **request)
+        with last.closing() as held:
+            return self._services.ledger.change("commit", batch=held, **request)
+
     def _appetite(self) -> dict[str, Any]:
         """Which next steps the ledger may hand straight to this task."""
         host = self._host
-        if self._may_run_ahead and not host.board.draining:
-            if time.monotonic() < self._slice_ends or host.board.busy_threads < host.threads:
-                return {"pools": host.pools}
-            if host.threads:
-                return {"pools": host.pools, "yield_after": YIELD_AFTER}
-        return {"pools": {}}
+        if not self._may_run_ahead or host.board.draining:
+            return {"pools": {}}
+        if time.monotonic() < self._slice_ends or host.board.busy_threads < host.threads:
+            return {"pools": host.pools}
+        if host.threads:
+            return {"pools": host.pools, "yield_after": YIELD_AFTER}
+        return {"pools": host.pools if self._slice else {}, "yield_after": 0}
 
     def _follow(self, strand: Strand, move: Move, reply: Reply) -> Strand | Canvas | None:
         outline = strand.outline
@@ -109,7 +128,10 @@ class Runner:
             woken, own = woken + own, []
         self._services.dispatch(woken, outline)
         if "claim" in reply:
-            return self._run_ahead(strand, move, Claim(**reply["claim"]))
+            successor = self._run_ahead(strand, move, Claim(**reply["claim"]))
+            if reply.get("more"):
+                self._batch = Batch(successor, reply["more"])
+            return successor
         if not own:
             return None
         if isinstance(move, Fork) and move.chord:
@@ -123,11 +145,15 @@ class Runner:
         return self._switch(due, outline)
 
     def _run_ahead(self, strand: Strand, move: Move, claim: Claim) -> Strand:
-        if isinstance(move, Go):
-            if time.monotonic() >= self._slice_ends:
-                strand.state.forget()
-            strand.begin(claim, move.to)
-            return strand
+        if time.monotonic() >= self._slice_ends:  # But nothing else was waiting.
+            self._slice_ends = time.monotonic() + self._slice
+            strand.state.forget()
+        if not isinstance(move, Go):
+            return self._next_item(strand, claim)
+        strand.begin(claim, move.to)
+        return strand
+
+    def _next_item(self, strand: Strand, claim: Claim) -> Strand:
         successor = Strand(self._host, strand.outline, self._holder, claim)
         successor.state.inherited = strand.state.inherited
         self._items = self._items or Fan(successor, claim.parent)

@@ -59,7 +59,7 @@ class Node:
 
         @self.app.task(name=TASK, bind=True, shared=False, typing=False, Request=cures.Request)  # type: ignore[untyped-decorator]
         def step(task: Any, run: str, at: str) -> None:
-            take_steps(node.host, node._broker, task.request, run, at)
+            take_steps(node.host, node._broker, task)
 
         class Stretto(bootsteps.StartStopStep):  # type: ignore[misc]
             requires = ("celery.worker.components:Pool",)

@@ -1,28 +1,52 @@
 """The one Celery task: it runs steps, and then rewrites its own request to say what follows."""
 
+import time
 from typing import Any
 
-from stretto.engine.canvas.app import SENT, queue
+from stretto.engine.canvas.app import queue
 from stretto.engine.canvas.broker import Broker, task_id
 from stretto.engine.canvas.compiler import Canvas, Chord, Link
+from stretto.engine.canvas.envelope import SENT
 from stretto.engine.host import Host
 from stretto.engine.runner import Runner
 from stretto.workers.flower import Reporter
 
 
-def take_steps(host: Host, broker: Broker, request: Any, run: str, at: str) -> None:
-    membership = _membership(request)
+def take_steps(host: Host, broker: Broker, task: Any) -> None:
+    """In a child process, it spends the rest of its slice on the queue's next messages.
+
+    That spares each of them the way through the worker's main process, which costs more than a
+    short run does.
+    """
+    request, span = task.request, host.services.settings.time_slice
+    slice_ends = time.monotonic() + span
     pool = request.delivery_info["routing_key"].removeprefix(queue(""))
+    reporter = Reporter(broker.app, request, span) if host.board.monitored else None
+    _serve(host, broker, request, pool, reporter)
+    # Celery sends what follows this request only when the task returns.
+    free = host.board.child and not (request.chain or request.chord)
+    while free and time.monotonic() < slice_ends and not host.board.draining:
+        if not (taken := broker.take(pool)):
+            break
+        task.request_stack.push(taken)
+        try:
+            _serve(host, broker, taken, pool, reporter)
+            broker.conclude(taken)
+        finally:
+            task.request_stack.pop()
+    if reporter:
+        reporter.close()
+
+
+def _serve(host: Host, broker: Broker, request: Any, pool: str, reporter: Reporter | None) -> None:
+    run, at = request.args
+    membership = _membership(request)
     delivery = {"queue": pool, "sent": request.get(SENT) or False}
-    every = host.services.settings.time_slice
-    reporter = Reporter(broker.app, request, every) if host.board.monitored else None
     with host.board.occupy() as holder:
         runner = Runner(host, holder, bool(membership), reporter)
         # A worker that is stopping may still get a message or two, which it passes on.
         again = [Link(run, at, pool, request.shadow)]
         canvas = again if host.board.draining else runner.run(run, at, **delivery)
-    if reporter:
-        reporter.close()
     if canvas and _skip_to(request, canvas):
         return
     request.chain = request.chord = None

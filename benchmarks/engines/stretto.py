@@ -14,7 +14,7 @@ from benchmarks.harness.processes import Process
 from benchmarks.harness.rig import Rig
 from benchmarks.workloads import Workload
 
-#: Workers copy ended runs to history once a second. A round waits for that, to count its cost.
+#: An idle worker copies ended runs to history within a second. A round waits, to count that cost.
 LINGER = 1.1
 
 PLAIN = "benchmarks.skills.plain"

@@ -9,10 +9,9 @@ import celery
 import kombu
 from celery.backends.redis import RedisBackend
 from kombu.transport import redis as redis_transport
-from pydantic_core import to_json
 
-#: The header that says when a message was sent, on the ledger's clock.
-SENT = "stretto_sent"
+from stretto.engine.canvas.envelope import SENT
+
 #: Once, on a new connection. After that the agenda takes over.
 _RETRY = {"max_retries": 1, "interval_start": 0}
 
@@ -68,12 +67,13 @@ class App(celery.Celery):  # type: ignore[misc]
         super().__init__("stretto", set_as_current=False, fixups=[])
         self._backend_url = _socket_url(url, "socket")
         self._broker_url = _socket_url(broker_url or url, "redis+socket")
-        self._ledger_clock = clock
+        self.stamp = clock
         self._idle: dict[int, list[kombu.Producer]] = {}
-        self._on_redis = self._broker_url.startswith(("redis://", "rediss://", "redis+socket://"))
+        self.on_redis = self._broker_url.startswith(("redis://", "rediss://", "redis+socket://"))
+        self.shares_ledger = broker_url in (None, url)
         self.conf.update(
             broker_url=self._broker_url,
-            broker_transport=f"{__name__}:Transport" if self._on_redis else None,
+            broker_transport=f"{__name__}:Transport" if self.on_redis else None,
             broker_connection_retry_on_startup=True,
             broker_connection_max_retries=None,
             broker_channel_error_retry=True,
@@ -134,41 +134,8 @@ class App(celery.Celery):  # type: ignore[misc]
         idle.append(producer)
 
     def send_task(self, *args: Any, headers: Any = None, **options: Any) -> Any:
-        headers = {**(headers or {}), SENT: self._ledger_clock()}
+        headers = {**(headers or {}), SENT: self.stamp()}
         return super().send_task(*args, headers=headers, **options)
-
-    def send_chain(self, links: list[dict[str, Any]]) -> None:
-        """The message that `chain(links).apply_async()` sends, at a third of the cost."""
-        first, rest = links[0], links[:0:-1]
-        options = first["options"]
-        message = self.amqp.as_task_v2(
-            options["task_id"],
-            first["task"],
-            first["args"],
-            group_id=options.get("group_id"),
-            group_index=options.get("group_index"),
-            chord=options.get("chord"),
-            shadow=options["shadow"],
-            chain=rest,
-            ignore_result=True,
-            argsrepr=repr(first["args"]),
-            kwargsrepr="{}",
-        )
-        with self.producer_or_acquire() as producer:
-            producer.publish(
-                to_json(message.body),
-                options["queue"],
-                content_type="application/json",
-                content_encoding="utf-8",
-                exchange="",
-                headers=message.headers | {SENT: self._ledger_clock()},
-                # On Redis a queue is just a list, which needs no declaring.
-                declare=[] if self._on_redis else [self.amqp.queues[options["queue"]]],
-                delivery_mode=2,
-                retry=not self._on_redis,
-                retry_policy=_RETRY,
-                **message.properties,
-            )
 
     def close(self) -> None:
         for producer in self._idle.pop(os.getpid(), ()):

@@ -1,15 +1,19 @@
 """Turns canvases into Celery's own, and sends them."""
 
 import logging
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from hashlib import blake2b
 from typing import Any
 
 import celery
+import redis
+from celery import states
+from celery.app.task import Context
 from celery.canvas import Signature, _chain
 from kombu.exceptions import ChannelError
 
+from stretto.engine.canvas import envelope
 from stretto.engine.canvas.app import App, queue
 from stretto.engine.canvas.compiler import Canvas, Chain, Chord, Link
 
@@ -27,6 +31,7 @@ def task_id(run: str, at: str) -> str:
 class Broker:
     def __init__(self, app: App) -> None:
         self.app = app
+        self._pops = app.on_redis
 
     def signature(self, canvas: Canvas, membership: Mapping[str, Any] | None = None) -> Signature:
         """`membership` makes the canvas's last task a member of an outer chord."""
@@ -37,14 +42,41 @@ class Broker:
         return self._chain(canvas, membership)
 
     def send(self, canvas: Canvas, membership: Mapping[str, Any] | None = None) -> None:
-        try:
+        with _agenda_covers():
             if isinstance(canvas, Chord):
                 self.signature(canvas, membership).apply_async(add_to_parent=False)
             else:
-                self.app.send_chain(self._links(canvas, membership))
-        except Exception as error:
-            # The work is on the agenda, so a keeper will send it again.
-            log.warning("broker.unsent: %s", error)
+                self._send_links(self._links(canvas, membership))
+
+    def parcel(self, chain: Chain) -> tuple[str, str] | None:
+        """A list and a message, for the ledger to push in the same trip, if it shares its Redis."""
+        if not self.app.shares_ledger:
+            return None
+        return queue(chain[0].pool), envelope.seal(self._links(chain, None), self.app.stamp())
+
+    def take(self, pool: str) -> Context | None:
+        """The request in a queue's next message, if it has one. It takes Redis 7 or newer."""
+        if not self._pops:
+            return None
+        with _agenda_covers(), self._redis() as client:
+            try:
+                found = client.lmpop(1, queue(pool), direction="RIGHT")
+            except redis.ResponseError as error:
+                self._pops = "unknown command" not in str(error)
+                return None
+            if found and not (request := envelope.unseal(found[1][0], TASK)):
+                client.rpush(found[0], found[1][0])
+            elif found:
+                return request
+        return None
+
+    def conclude(self, request: Context) -> None:
+        """Do for a request that was taken what Celery does once a task has returned."""
+        with _agenda_covers():
+            if request.chain:
+                self._send_links(request.chain[::-1])
+            elif request.chord:
+                self.app.backend.on_chord_part_return(request, states.SUCCESS, None)
 
     def is_empty(self, pool: str) -> bool | None:
         """None if the broker cannot be reached."""
@@ -59,14 +91,38 @@ class Broker:
     def close(self) -> None:
         self.app.close()
 
+    @contextmanager
+    def _redis(self) -> Iterator[Any]:
+        with self.app.producer_or_acquire() as producer, producer.channel.conn_or_acquire() as one:
+            yield one
+
+    def _send_links(self, links: list[dict[str, Any]]) -> None:
+        if self.app.on_redis:
+            with self._redis() as client:
+                client.lpush(links[0]["options"]["queue"], envelope.seal(links, self.app.stamp()))
+        else:
+            self._joined(links).apply_async(add_to_parent=False)
+
     def _chain(self, chain: Chain, membership: Mapping[str, Any] | None = None) -> Signature:
-        links = [Signature(link, app=self.app) for link in self._links(chain, membership)]
-        return links[0] if len(links) == 1 else _chain(*links, app=self.app)
+        return self._joined(self._links(chain, membership))
+
+    def _joined(self, links: list[dict[str, Any]]) -> Signature:
+        signatures = [Signature(link, app=self.app) for link in links]
+        return signatures[0] if len(links) == 1 else _chain(*signatures, app=self.app)
 
     def _links(self, chain: Chain, membership: Mapping[str, Any] | None) -> list[dict[str, Any]]:
         links = [_signature(link) for link in chain]
         links[-1]["options"].update(membership or {})
         return links
+
+
+@contextmanager
+def _agenda_covers() -> Iterator[None]:
+    """The work is on the agenda, so a keeper will send it again."""
+    try:
+        yield
+    except Exception as error:
+        log.warning("broker.failed: %s", error)
 
 
 def _signature(link: Link) -> dict[str, Any]:

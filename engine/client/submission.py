@@ -12,6 +12,7 @@ from stretto.compose.catalog import Catalog
 from stretto.compose.errors import InvalidInput, InvalidWorkflow, Problem
 from stretto.compose.inputs import bind_inputs
 from stretto.engine import launch
+from stretto.engine.canvas.compiler import compile_chain
 from stretto.engine.client.programs import checked
 from stretto.engine.ledger.records import dump
 from stretto.engine.program import Program
@@ -79,8 +80,9 @@ def _offer(
         }
     values = services.values(header.id)
     spec = launch.spec(outline, bound, values, **fields)
+    parcel = services.sender.parcel(compile_chain(outline, outline.root.first()))
     reply = services.ledger.change(
-        "submit", run=spec, program=program.text, catalog=version or False
+        "submit", run=spec, program=program.text, catalog=version or False, parcel=parcel or False
     )
     if reply.get("id") != header.id:
         values.discard()

@@ -48,7 +48,7 @@ def _under_alarm(call: GuardedCall, proceed: Callable[[], Any]) -> Any:
             if caller is None:
                 # Each time, as a skill may have set its own. `signal.signal` is far slower.
                 _signal.signal(signal.SIGALRM, _ring)
-                board.limit(call.deadline + KILL_AFTER)
+                board.limit(call.deadline + KILL_AFTER, call.site.claim.index)
             _set_alarm(call.deadline)
             result = proceed()
         finally:

@@ -33,6 +33,15 @@ def test_a_chain_goes_as_the_message_that_celery_itself_would_send(broker, redis
     assert ours == sent()
 
 
+def test_a_message_is_taken_as_it_was_sent_but_another_tasks_is_left(broker, redis_server):
+    broker.signature(CHAIN).apply_async()
+    broker.app.send_task("theirs", queue="stretto.default")
+    taken = broker.take("default")
+    assert (taken.args, [link["args"][1] for link in taken.chain]) == (["run", "0"], ["2", "1"])
+    assert broker.take("default") is None
+    assert redis_server.client.llen("stretto.default") == 1
+
+
 def test_sending_works_again_after_a_chord_met_an_outage(broker, redis_server):
     broker.send(CHAIN)
     with broker.app.producer_or_acquire() as producer:

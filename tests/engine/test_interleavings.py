@@ -71,7 +71,7 @@ def test_a_run_ends_even_if_every_worker_that_touches_it_crashes(start, monkeypa
         with suppress(ZeroDivisionError):
             take(worker)
         claims = worker.ledger.redis.hgetall(f"stretto:claims:{worker.host.board.worker}")
-        worker.services.act("reclaim", claims=claims, verdict="abandoned", losses=3)
+        worker.services.act("reclaim", claims=claims, losses=3)
     assert (failure(run).kind, failure(run).step) == ("worker_lost", "1/join")
     assert not worker.ledger.redis.keys("stretto:run:*:strands")
 

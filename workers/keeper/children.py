@@ -18,15 +18,15 @@ class Children:
     def __init__(self, board: Board, on_lost: Callable[[], None]) -> None:
         self._board = board
         self._on_lost = on_lost
-        #: The holders that were killed for being overdue, until their claims are freed.
-        self.overdue: set[str] = set()
+        #: The holders that were killed for being overdue, each with its item, until they are freed.
+        self.overdue: dict[str, int] = {}
 
     def tick(self) -> float:
         for seat in self._board.children():
             late = 0 < seat.deadline < time.monotonic()
             if late and seat.holder not in self.overdue and _is_alive(seat.pid):
                 log.warning("child.killed: process %d did not stop at its timeout", seat.pid)
-                self.overdue.add(seat.holder)
+                self.overdue[seat.holder] = seat.item
                 _kill(seat)
         return TICK
 
@@ -35,7 +35,7 @@ class Children:
         return {seat.holder for seat in self._board.children() if _is_alive(seat.pid)}
 
     def lost(self, holder: str) -> None:
-        self.overdue.discard(holder)
+        self.overdue.pop(holder, None)
         self._on_lost()
 
     def close(self) -> None:

@@ -102,11 +102,12 @@ class Liveness:
     def _free_orphans(self, claims: dict[str, str]) -> None:
         """The claims were read first, so a holder that is gone by now did not just begin."""
         alive = self._host.board.threads() | self._children.holders() if claims else set()
-        orphans = {ref: holder for ref, holder in claims.items() if holder not in alive}
-        for ref, holder in orphans.items():
-            verdict = "timeout" if holder in self._children.overdue else "abandoned"
-            if self._free("reclaim", claims={ref: holder}, verdict=verdict):
-                log.warning("task.lost: step %s (%s)", ref, verdict)
+        for holder in set(claims.values()) - alive:
+            held = {ref: holder for ref in claims if claims[ref] == holder}
+            overdue = self._children.overdue.get(holder, False)
+            if self._free("reclaim", claims=held, overdue=overdue):
+                verdict = "abandoned" if overdue is False else "timeout"
+                log.warning("task.lost: step %s (%s)", min(held), verdict)
                 self._children.lost(holder)
 
     def _free(self, op: str, **request: Any) -> int:

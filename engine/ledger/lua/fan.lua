@@ -48,21 +48,21 @@ local function open(fan, index)
   return branch
 end
 
-local function open_next(fan)
+function Fan.open_next(fan)
   if fan.stopped or fan.opened >= fan.total then return nil end
   return open(fan, bump(fan, 'opened', 1) - 1)
 end
 
 function Fan.fill(fan, list)
   while fan.queued < fan.spare and fan.open < fan.limit do
-    local branch = open_next(fan)
+    local branch = Fan.open_next(fan)
     if not branch then return end
     Strand.due(branch, nil, list)
   end
 end
 
 -- Wakes the parent when all branches have ended or, if it decides what starts, when any has.
-local function settle(fan)
+function Fan.settle(fan)
   local news = fan.steered and not fan.stopped and fan.ended > fan.seen
   local parent = (news or fan.open == 0) and Strand.get(fan.run, fan.id)
   if parent and parent.state == 'forked' then Strand.due(parent, nil, own) end
@@ -80,7 +80,7 @@ function Fan.fork(parent, move)
     for _, index in ipairs(move.open) do Strand.due(open(fan, index), nil, own) end
     Fan.fill(fan, own)
   end
-  settle(fan)
+  Fan.settle(fan)
 end
 
 -- Undoing is shielded: it always runs to its end.
@@ -100,7 +100,6 @@ function Fan.stop(parent)
   return fan.open > 0
 end
 
--- Ends a branch, and returns the one that takes its place in the lane, if there is any.
 function Fan.close(branch, move)
   local fan = Fan.above(branch)
   Strand.remove(branch)
@@ -112,7 +111,4 @@ function Fan.close(branch, move)
     change(fan, { cause = branch.index })
     stop(fan)
   end
-  local successor = open_next(fan)
-  if not successor then settle(fan) end
-  return successor
 end

@@ -41,7 +41,7 @@
 local CONTROL = 'control'
 local HOUR = 3600000
 local NONE = {}
-local Op, Run, Strand, Scope, Fan, Gate, Hold = {}, {}, {}, {}, {}, {}, {}
+local Op, Run, Strand, Scope, Fan, Batch, Gate, Hold = {}, {}, {}, {}, {}, {}, {}, {}
 
 -- Set afresh for each request, by main.lua.
 local call, req, now

@@ -127,10 +127,11 @@ function Op.submit()
     local fingerprint = Run.field(Run.get(earlier), 'fingerprint')
     return { id = earlier, conflict = fingerprint ~= spec.fields.fingerprint }
   end
-  call('HSET', key('program', spec.fields.program), 'text', req.program)
+  call('HSETNX', key('program', spec.fields.program), 'text', req.program)
   if idempotency then call('SET', idempotency, spec.id) end
   call('PERSIST', key('run', spec.id, 'blobs'))
-  Run.create(spec)
+  Run.create(spec, req.parcel and {})
+  if req.parcel then call('LPUSH', unpack(req.parcel)) end
   return { id = spec.id }
 end
 

@@ -54,8 +54,11 @@ function Move.call(strand, move)
 end
 
 function Move.close(strand, move)
-  local successor = Fan.close(strand, move)
-  return successor and proceed(successor)
+  local fan = Fan.above(strand)
+  Fan.close(strand, move)
+  local successor = Fan.open_next(fan) -- It takes the branch's place in its lane.
+  if not successor then return Fan.settle(fan) end
+  return proceed(successor)
 end
 
 function Move.finish(strand, move)
@@ -66,6 +69,7 @@ end
 function Op.commit()
   Run.check_time(Run.get(req.run))
   local strand = Strand.held()
+  if req.batch then Batch.close() end
   if not strand then return { stale = true } end
   -- The caller must work out its commit again, knowing of the stop.
   if strand.stop ~= req.stop then return { stop = strand.stop } end
@@ -89,5 +93,6 @@ function Op.commit()
   if req.cursor then change(strand, { cursor = req.cursor }) end
   if move.target then Strand.place(strand, move.target) end
   local claim = Move[move.kind](strand, move)
-  return { claim = claim, loose = run.loose and true }
+  local more = claim and req.more and Batch.open(Fan.above(strand)) or nil
+  return { claim = claim, more = more, loose = run.loose and true }
 end

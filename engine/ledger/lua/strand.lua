@@ -87,7 +87,8 @@ function Strand.wait(strand, reason, time, gate)
 end
 
 -- Gives the strand to the caller, and tells it what it needs to take the step.
-function Strand.hold(strand)
+-- One held `ahead` of its turn is not yet reported as running.
+function Strand.hold(strand, ahead)
   local run, waited = strand.run, 0
   if strand.state ~= 'held' then
     if strand.state == 'due' then waited = now - strand.since end
@@ -100,7 +101,7 @@ function Strand.hold(strand)
     exhausted = Run.count_step(run, strand.counts == 'exempt')
     if not exhausted then change(strand, { counts = false }) end
   end
-  if strand.label and not (exhausted or strand.stop or strand.verdict) then
+  if strand.label and not (ahead or exhausted or strand.stop or strand.verdict) then
     Run.emit(run, 'step', strand.at, strand.attempt, 'running', strand.label)
   end
   return { strand = strand.id, at = strand.at, attempt = strand.attempt, waited = waited,

@@ -56,7 +56,7 @@ end
 
 -- Frees claims that were lost together. A strand is blamed for its crashes only when no other is
 -- under the same suspicion; until then it runs apart from other suspects.
-local function reclaim(claims, verdict, crashed)
+local function reclaim(claims, crashed)
   local freed, suspects = {}, 0
   for ref, holder in pairs(claims) do
     local strand = Strand.of(ref)
@@ -66,6 +66,7 @@ local function reclaim(claims, verdict, crashed)
     end
   end
   for _, strand in ipairs(freed) do
+    local verdict = req.overdue == (strand.index or 0) and 'timeout' or 'abandoned'
     Hold.release_all(strand, verdict)
     Run.loosen(strand.run)
     if verdict == 'timeout' then
@@ -88,8 +89,9 @@ local function reclaim(claims, verdict, crashed)
   return { freed = #freed }
 end
 
+-- If the holder was killed at a timeout, `overdue` is the index of the branch that it was running.
 function Op.reclaim()
-  return reclaim(req.claims, req.verdict, true)
+  return reclaim(req.claims, true)
 end
 
 -- Takes a worker off the list, unless it has been heard from since the caller judged it.
@@ -104,5 +106,5 @@ function Op.bury()
   end
   call('ZREM', key('workers'), req.worker)
   call('HDEL', key('pools'), req.worker)
-  return reclaim(claims, 'abandoned', req.beat)
+  return reclaim(claims, req.beat)
 end

@@ -1,0 +1,42 @@
+-- A lane of quick items holds several at once. It always has one open besides those that it
+-- closes here, so none of these can be the last of its fan-out.
+
+function Batch.open(fan)
+  local claims = {}
+  while #claims < req.more and fan.open < fan.limit do
+    local branch = Fan.open_next(fan)
+    if not branch then break end
+    claims[#claims + 1] = Strand.hold(branch, true)
+  end
+  return claims
+end
+
+local function held(id)
+  local strand = Strand.get(Run.get(req.run), id)
+  return strand and strand.holder == req.holder and strand
+end
+
+function Batch.close()
+  for _, commit in ipairs(req.batch.ended) do
+    local strand = held(commit.strand)
+    if strand then
+      for _, event in ipairs(commit.events) do Run.emit(strand.run, 'step', unpack(event)) end
+      Fan.close(strand, commit.move)
+    end
+  end
+  for _, id in ipairs(req.batch.unstarted) do
+    local strand = held(id)
+    if strand then Strand.due(strand, strand.stop and CONTROL) end
+  end
+end
+
+-- The item that the caller is running has proved slow.
+function Op.unbatch()
+  local strand = Strand.held()
+  if not strand then return end
+  Batch.close()
+  Fan.fill(Fan.above(strand))
+  if #req.batch.ended > 0 then
+    Run.emit(strand.run, 'step', strand.at, strand.attempt, 'running', strand.label)
+  end
+end
