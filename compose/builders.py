@@ -8,15 +8,17 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields
 from datetime import datetime, timedelta
 from os import PathLike
-from typing import Any, TypeAlias, TypedDict, Unpack
+from typing import Any, Literal, Required, TypeAlias, TypedDict, Unpack
 
 __all__ = [
     "Workflow",
+    "ask",
     "assign",
     "call",
     "dag",
     "each",
     "fail",
+    "graph_step",
     "loop",
     "match",
     "parallel",
@@ -57,6 +59,18 @@ class Limits(TypedDict, total=False):
     repeats: int
 
 
+class Concurrency(TypedDict, total=False):
+    key: str
+    max: int
+    full: Literal["wait", "replace"]
+
+
+class Schedule(TypedDict, total=False):
+    cron: Required[str]
+    timezone: str
+    overlap: Literal["skip", "wait", "replace", "allow"]
+
+
 @dataclass(frozen=True)
 class Workflow:
     """A workflow. Its fields are the top-level keys of a workflow file."""
@@ -71,6 +85,8 @@ class Workflow:
     fallback: Steps | None = None
     output: Any = None
     allowed_compositions: Sequence[tuple[SkillRef, SkillRef]] | None = None
+    concurrency: Concurrency | None = None
+    schedule: Schedule | None = None
 
     def to_data(self) -> dict[str, Any]:
         """The workflow as a mapping."""
@@ -170,6 +186,36 @@ def call(
 ) -> Step:
     """Run another workflow as a child run."""
     return _mapping(call=workflow, with_=with_, **options)
+
+
+def graph_step(
+    graph: str,
+    with_: Arguments = None,
+    *,
+    thread: str | None = None,
+    timeout: Duration | None = None,
+    retries: int | None = None,
+    backoff: Duration | None = None,
+    pool: str | None = None,
+    **options: Unpack[Options],
+) -> Step:
+    """Run a graph that `stretto.graph` has registered: a `graph` step."""
+    overrides = _mapping(timeout=timeout, retries=retries, backoff=backoff, pool=pool)
+    return _mapping(graph=graph, with_=with_, thread=thread, **overrides, **options)
+
+
+def ask(
+    text: str,
+    *,
+    choices: str | Sequence[Any] | None = None,
+    schema: str | Mapping[str, Any] | None = None,
+    timeout: Duration | None = None,
+    default: Any = ...,
+    **options: Unpack[Options],
+) -> Step:
+    """Wait for an answer from a person or a webhook."""
+    asking = _mapping(ask=text, choices=choices, schema=schema, timeout=timeout, **options)
+    return asking if default is ... else asking | {"default": default}
 
 
 def sleep(until: Duration | datetime, **options: Unpack[Options]) -> Step:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from stretto.compose.catalog import Catalog
 from stretto.compose.loader import Loaded, Source, load_all
 from stretto.compose.nodes import Flow
 from stretto.compose.parse import parse_workflow, raise_problems
@@ -61,4 +62,4 @@ def load(source: Source, *, base: Path | None) -> Bundle:
 
     A file calls the files beside it. A dict or a `Workflow` calls those in `base`, or none.
     """
-    return Bundle.of(load_all(source, base))
+    return Bundle.of(load_all(source, base, Catalog()))

@@ -1,6 +1,6 @@
 """What is known of the skills without their code."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,11 +24,20 @@ class SkillInfo:
     risk: str | None = None
     examples: list[str] = field(default_factory=list)
     tags: list[str] = field(default_factory=list)
+    #: `graph` for a LangGraph graph, which only a `graph` step can run.
+    kind: str = "skill"
 
     @property
     def required(self) -> list[str]:
         """The parameters that have no default."""
         return list(self.parameters.get("required", ()))
+
+    @property
+    def implied(self) -> list[str]:
+        """The arguments that a step may take from the state by name."""
+        return (
+            list(self.parameters.get("properties", ())) if self.kind == "graph" else self.required
+        )
 
     def accepts(self, argument: str) -> bool:
         """Whether the skill has this parameter, or takes any."""
@@ -36,9 +45,25 @@ class SkillInfo:
         return named or self.parameters.get("additionalProperties", True) is not False
 
 
+@dataclass(frozen=True, eq=False)
+class Deployment:
+    """One version of a named workflow, with the files that it calls."""
+
+    name: str
+    version: int
+    #: Definitions by key, that of `name` first, and for each the keys of the files that it names.
+    flows: Mapping[str, Any]
+    links: Mapping[str, Mapping[str, str]]
+    #: What its scheduled runs are submitted with.
+    tenant: str = "default"
+    permissions: Sequence[str] = ()
+
+
 @dataclass(frozen=True, slots=True)
 class Catalog:
-    """The skills and the user's reducers that workflows may name."""
+    """The skills, the user's reducers and the deployed workflows that workflows may name."""
 
     skills: Mapping[str, SkillInfo] = field(default_factory=dict)
     reducers: frozenset[str] = frozenset()
+    #: The latest version of each.
+    workflows: Mapping[str, Deployment] = field(default_factory=dict)

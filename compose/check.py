@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from stretto.compose.bundle import Bundle
-from stretto.compose.catalog import Catalog
+from stretto.compose.catalog import Catalog, Deployment
 from stretto.compose.checks.calls import Calls
 from stretto.compose.checks.scope import Scope
 from stretto.compose.checks.steps import StepChecker
@@ -17,7 +17,7 @@ from stretto.compose.parse import raise_problems, read_steps
 
 
 def prepare(
-    source: Source,
+    source: Source | Deployment,
     catalog: Catalog | None,
     *,
     base: Path | None,
@@ -28,7 +28,22 @@ def prepare(
     Without a `catalog`, what depends on skills goes unchecked. `given` names the inputs of a run;
     without it, any name may be an input of a workflow that declares none.
     """
-    loaded = load_all(source, base, catalog.skills if catalog else ())
+    return _check(load_all(source, base, catalog or Catalog()), catalog, given)
+
+
+def prepare_deployment(source: Source, catalog: Catalog, *, base: Path | None) -> Deployment:
+    """Check a workflow, and gather it with the files that it calls. It has no version yet.
+
+    The deployed workflows that it calls are left out, so that each run gets their latest version.
+    """
+    loaded = load_all(source, base, catalog)
+    data = _check(loaded, catalog, None).to_data()
+    own = [each.key for each in loaded if not each.deployed]
+    links = {key: {name: to for name, to in data["links"][key].items() if to in own} for key in own}
+    return Deployment(own[0], 0, {key: data["flows"][key] for key in own}, links)
+
+
+def _check(loaded: list[Loaded], catalog: Catalog | None, given: Collection[str] | None) -> Bundle:
     inputs = _inputs_passed(loaded, given)
     for each in loaded:
         if each.flow:

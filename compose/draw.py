@@ -134,6 +134,10 @@ class _Chart:
 
 def _caption(node: Node) -> tuple[str, str]:
     match node:
+        case nodes.GraphStep():
+            shape, text = _CHILD, f"graph {node.skill}"
+        case nodes.Ask():
+            shape, text = _ROUND, f"ask {_text(node.text)}"
         case nodes.SkillStep():
             shape, text = _BOX, node.skill
         case nodes.SetStep():

@@ -58,6 +58,11 @@ def read_input(flow: Flow, name: str, text: str) -> Any:
             text = read_text(path)
         except UnreadableFile as error:
             raise InvalidInput([error.problem]) from None
+    return from_text(schema, text)
+
+
+def from_text(schema: Mapping[str, Any], text: str) -> Any:
+    """Text unchanged if the schema takes text, and otherwise JSON if it parses."""
     if schema.get("type") == "string":
         return text
     if schema.get("type") == "boolean" and text.strip().lower() in ("true", "false"):

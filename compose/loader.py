@@ -1,18 +1,20 @@
 """Finds and parses the files that a workflow reaches."""
 
 import os
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from stretto.compose.bounds import MAX_FILE_BYTES
 from stretto.compose.builders import Workflow
+from stretto.compose.catalog import Catalog, Deployment
 from stretto.compose.documents.document import Document
 from stretto.compose.documents.files import read_document
 from stretto.compose.hints import nearest
-from stretto.compose.nodes import CallStep, Flow, Plan, walk
+from stretto.compose.nodes import CallStep, Flow, Plan
 from stretto.compose.parse import read_workflow
 from stretto.compose.text import UnreadableFile
 
@@ -32,36 +34,48 @@ class Loaded:
     key: str = ""
     #: The workflows that it names, as it writes them.
     links: dict[str, "Loaded"] = field(default_factory=dict)
+    deployed: bool = False
 
     def callers(self) -> Iterator[CallStep | Plan]:
         """Its steps that may start another workflow."""
         if self.flow:
-            steps = walk((*self.flow.steps, *(self.flow.fallback or ())))
-            yield from (step for step in steps if isinstance(step, CallStep | Plan))
+            yield from (step for step in self.flow.nodes() if isinstance(step, CallStep | Plan))
 
 
-def load_all(source: Source, base: Path | None, skills: Container[str] = ()) -> list[Loaded]:
-    """Load a workflow, and after it each that it reaches. A name in `skills` is not a file."""
-    by_path: dict[Path, Loaded] = {}
-    if isinstance(source, str | os.PathLike):
-        path = Path(source)
-        main = _load_file(path)
-        if main.flow:
-            by_path[path.resolve()] = main
+def load_all(source: Source | Deployment, base: Path | None, catalog: Catalog) -> list[Loaded]:
+    """Load a workflow, and after it each that it reaches: a file beside it, or a deployed one."""
+    found: dict[Path | str, Loaded] = {}
+    if isinstance(source, Deployment):
+        loaded = _load_deployment(source)
+        found[source.name] = loaded[0]
+    elif isinstance(source, str | os.PathLike):
+        loaded = [_load_file(Path(source))]
+        if loaded[0].flow:
+            found[Path(source).resolve()] = loaded[0]
     else:
         data = source.to_data() if isinstance(source, Workflow) else source
         document = Document(dict(data) if isinstance(data, Mapping) else data)
-        main = Loaded(document, read_workflow(document), base)
+        loaded = [Loaded(document, read_workflow(document), base)]
 
-    loaded = [main]
-    for caller in loaded:  # It grows as files are found.
-        for name, path in _named_files(caller, skills):
-            if (real := path.resolve()) not in by_path:
-                by_path[real] = _load_file(path)
-                loaded.append(by_path[real])
-            caller.links[name] = by_path[real]
+    for caller in loaded:  # It grows as workflows are found.
+        for name, path in _named(caller, catalog):
+            if (place := path.resolve() if path else name) not in found:
+                more = [_load_file(path)] if path else _load_deployment(catalog.workflows[name])
+                found[place] = more[0]
+                loaded += more
+            caller.links[name] = found[place]
     _assign_keys(loaded)
     return loaded
+
+
+def _load_deployment(deployment: Deployment) -> list[Loaded]:
+    loaded = {}
+    for key, definition in deployment.flows.items():
+        document = Document(deepcopy(definition), f"{deployment.name}@{deployment.version}")
+        loaded[key] = Loaded(document, read_workflow(document), None, deployed=True)
+    for key, links in deployment.links.items():
+        loaded[key].links = {name: loaded[target] for name, target in links.items()}
+    return list(loaded.values())
 
 
 def _load_file(path: Path) -> Loaded:
@@ -72,20 +86,22 @@ def _load_file(path: Path) -> Loaded:
     return Loaded(document, read_workflow(document, path.stem.strip() or "workflow"), path.parent)
 
 
-def _named_files(caller: Loaded, skills: Container[str]) -> Iterator[tuple[str, Path]]:
+def _named(caller: Loaded, catalog: Catalog) -> Iterator[tuple[str, Path | None]]:
+    """The workflows that it names. A deployed one has no path."""
     for step in caller.callers():
         if isinstance(step, Plan):
-            names = [name for name in step.among if name not in skills]
+            names = [name for name in step.among if name not in catalog.skills]
         else:
             names = [step.workflow]
         for name in names:
             if not name or name in caller.links:
                 continue
-            if path := _find(name, caller.folder):
+            if (path := _find(name, caller.folder)) or name in catalog.workflows:
                 yield name, path
             elif isinstance(step, CallStep):
                 cause = f"Cannot find the workflow {name!r}."
-                caller.document.report((*step.where, "call"), cause, _fix(name, caller.folder))
+                fix = nearest(name, catalog.workflows) or _fix(name, caller.folder)
+                caller.document.report((*step.where, "call"), cause, fix)
 
 
 def _find(name: str, folder: Path | None) -> Path | None:
@@ -100,9 +116,12 @@ def _find(name: str, folder: Path | None) -> Path | None:
 
 def _fix(name: str, folder: Path | None) -> str:
     if folder is None:
-        return "Only a workflow that is read from a folder can call a file."
+        return "Deploy it. Only a workflow that is read from a folder can call a file."
     stems = [path.stem for suffix in _SUFFIXES for path in folder.glob(f"*{suffix}")]
-    return nearest(name, stems) or f"Put its .yaml, .yml or .json file in {folder.absolute()}."
+    return (
+        nearest(name, stems)
+        or f"Put its .yaml, .yml or .json file in {folder.absolute()}, or deploy it."
+    )
 
 
 def _assign_keys(loaded: list[Loaded]) -> None:

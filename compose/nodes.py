@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from stretto.compose.expressions import Template
+from stretto.compose.schedule import Schedule
 
 Block: TypeAlias = "tuple[Node, ...]"
 #: The keys and indexes that lead to something in the document it was written in.
@@ -37,6 +38,13 @@ class SkillStep(Node):
     retries: int | None = None
     backoff: float | None = None
     pool: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class GraphStep(SkillStep):
+    """A graph is called like a skill, and `skill` is its name."""
+
+    thread: Template | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -160,6 +168,15 @@ class CallStep(Node):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
+class Ask(Node):
+    text: Template
+    choices: Template | None = None
+    schema: Mapping[str, Any] | None = None
+    timeout: float | None = None
+    default: Template | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Sleep(Node):
     #: Renders to a duration or a time.
     until: Template
@@ -189,6 +206,16 @@ class Input:
     schema: Mapping[str, Any]
 
 
+@dataclass(frozen=True, slots=True)
+class Concurrency:
+    """How many of a tenant's runs with one key may go at once."""
+
+    #: It sees the inputs. None stands for the workflow's name.
+    key: Template | None = None
+    max: int = 1
+    full: str = "wait"
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Flow:
     """A parsed workflow."""
@@ -204,6 +231,11 @@ class Flow:
     fallback: "Block | None" = None
     output: Template | None = None
     allowed_compositions: frozenset[tuple[str, str]] | None = None
+    concurrency: Concurrency | None = None
+    schedule: Schedule | None = None
+
+    def nodes(self) -> Iterator[Node]:
+        return walk((*self.steps, *(self.fallback or ())))
 
 
 def walk(block: Block) -> Iterator[Node]:
@@ -218,6 +250,10 @@ def templates(node: Node) -> tuple[Template, ...]:
     """The templates that a step itself evaluates."""
     found: list[Template | None] = []
     match node:
+        case GraphStep():
+            found += [*node.arguments.values(), node.thread]
+        case Ask():
+            found += [node.text, node.choices, node.default]
         case SkillStep() | CallStep():
             found += node.arguments.values()
         case Plan():

@@ -29,6 +29,18 @@ class RunNotFound(StrettoError):
     """No run has this ID or key."""
 
 
+class StepNotFound(StrettoError):
+    """The run has no step with this `id` or path, or the step has not got that far."""
+
+
+class CannotRewind(StrettoError):
+    """The run cannot be retried, or cannot be forked at this step."""
+
+
+class InvalidAnswer(StrettoError):
+    """The answer does not fit its question, or it is not clear which question is meant."""
+
+
 class Unreachable(StrettoError):
     """Redis cannot be reached, or cannot take the request."""
 

@@ -2,6 +2,7 @@
 
 import secrets
 from collections import deque
+from collections.abc import Callable
 
 import fakeredis
 
@@ -46,13 +47,14 @@ class InlineWorker:
         board = Board(f"inline-{secrets.token_hex(4)}")
         self.host = Host(self.services, registry, board, registry.pools, sleep=self._skip)
 
-    def work(self) -> None:
-        """Take steps until none is left, moving the clock on instead of waiting."""
+    def work(self, idle: Callable[[], object] = lambda: None) -> None:
+        """Take steps until none is left. It calls `idle`, and then moves the clock on to wait."""
         stride = 0.05
         while True:
             while self.queue.links:
                 self.take(self.queue.links.popleft())
                 stride = 0.05
+            idle()
             reply = self.services.act("wake", grace=0)
             if self.queue.links:
                 continue

@@ -1,14 +1,20 @@
-"""What the ledger needs to create a run, whether it is submitted or called by another."""
+"""What the ledger needs to create a run, whether it is submitted, called, retried or forked."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
-from stretto.compose.nodes import Limits
+from stretto.compose.errors import ExpressionError
+from stretto.compose.expressions.conversion import as_text
+from stretto.compose.nodes import GraphStep, Limits
+from stretto.engine.ledger import threads
 from stretto.engine.ledger.connection import key
 from stretto.engine.ledger.records import FORMAT, Header, budget, dump, millis
 from stretto.engine.ledger.values import Values
 from stretto.engine.program import Program
+from stretto.engine.settings import Settings
 from stretto.engine.steps.outline import Outline
+from stretto.engine.steps.positions import step_of
 
 DEFAULT_LIMITS = Limits(steps=1_000_000, depth=5, calls=50, repeats=4)
 
@@ -18,12 +24,15 @@ def limit(limits: Limits, name: str) -> int:
     return getattr(DEFAULT_LIMITS, name) if declared is None else declared
 
 
-def first_header(id: str, program: Program, tenant: str, permissions: list[str]) -> Header:
+def first_header(
+    id: str, program: Program, tenant: str, permissions: list[str], priority: int = 0
+) -> Header:
     main = program.bundle.main
     limits = program.bundle.flows[main].limits
     depth, calls, repeats = (limit(limits, name) for name in ("depth", "calls", "repeats"))
     budgets = [(id, budget(limits.tokens, limits.usd))]
-    return Header(id, program.digest, main, tenant, permissions, budgets, depth, calls, repeats)
+    bounds = (budgets, depth, calls, repeats)
+    return Header(id, program.digest, main, tenant, permissions, *bounds, priority=priority)
 
 
 def idempotency_key(tenant: str, name: str) -> str:
@@ -31,10 +40,11 @@ def idempotency_key(tenant: str, name: str) -> str:
 
 
 def spec(
-    outline: Outline, inputs: Mapping[str, Any], values: Values, **fields: Any
+    outline: Outline, inputs: Mapping[str, Any], values: Values, settings: Settings, **fields: Any
 ) -> dict[str, Any]:
-    """Raises `ValueError` if an input cannot be stored."""
+    """Raises `ValueError` if an input cannot be stored, or the concurrency key be made."""
     header, flow = outline.header, outline.flow
+    turn = _turn(outline, inputs)
     refs = {name: values.store(value) for name, value in inputs.items()}
     fields |= {
         "format": FORMAT,
@@ -42,16 +52,47 @@ def spec(
         "program": header.program,
         "workflow": flow.name,
         "tenant": header.tenant,
+        "priority": header.priority,
         "lineage": header.lineage and dump(header.lineage),
         "max_steps": str(limit(flow.limits, "steps")),
         "undoable": int(header.flow in outline.program.undoable),
     }
-    timed = flow.limits.time is not None and not header.undoing
+    start: dict[str, Any] = {}
+    if flow.limits.time is not None and not header.undoing:
+        start["time"] = millis(flow.limits.time)
+    if name := _first_thread(outline, inputs):
+        start["thread"] = threads.line(header.tenant, name, settings.thread_retention)
     return {
         "id": header.id,
         "fields": {name: value for name, value in fields.items() if value},
-        "time": timed and millis(flow.limits.time or 0),
         "inputs": dump(refs),
         "cells": [(name, ref, False) for name, ref in refs.items()],
-        "start": outline.target(outline.root.first()),
+        "target": outline.target(outline.root.first()),
+        "start": start or False,
+        "turn": turn or False,
     }
+
+
+def _turn(outline: Outline, inputs: Mapping[str, Any]) -> dict[str, Any] | None:
+    """The line of its concurrency key. A child goes in its caller's turn, which it could block."""
+    rule = outline.flow.concurrency
+    if rule is None or outline.header.lineage:
+        return None
+    try:
+        name = as_text(rule.key.render(inputs)) if rule.key else outline.flow.name
+    except ExpressionError as error:
+        raise ValueError(f"The concurrency key cannot be made from these inputs: {error}") from None
+    return {
+        "key": key("line", dump([outline.header.tenant, name])),
+        "title": f"concurrency:{name}",
+        "max": rule.max,
+        "replace": rule.full == "replace",
+    }
+
+
+def _first_thread(outline: Outline, inputs: Mapping[str, Any]) -> str | None:
+    node = step_of(outline.root.first()).node
+    if isinstance(node, GraphStep) and node.thread:
+        with suppress(ExpressionError, ValueError):  # The step will say what is wrong.
+            return threads.name_from(node.thread.render(inputs))
+    return None

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from typing import NamedTuple
 from stretto.compose.bundle import Bundle
 from stretto.compose.catalog import Catalog
 from stretto.compose.expressions import Template
-from stretto.compose.nodes import Flow, Node, Plan, SkillStep, templates, walk
+from stretto.compose.nodes import Flow, Plan, SkillStep, templates
 from stretto.engine.ledger.records import FORMAT, dump
 
 _NOT_ANOTHER_FIELD = re.compile(r"run\b(?!\.(id|tenant|tokens|cost_usd)\b)")
@@ -28,10 +28,6 @@ def lists_skills(template: Template) -> bool:
     return "run" in template.names and bool(_NOT_ANOTHER_FIELD.search(str(template.source)))
 
 
-def _nodes(flow: Flow) -> Iterator[Node]:
-    return walk((*flow.steps, *(flow.fallback or ())))
-
-
 @dataclass(frozen=True, eq=False)
 class Program:
     bundle: Bundle
@@ -40,13 +36,13 @@ class Program:
     @classmethod
     def of(cls, bundle: Bundle, catalog: Catalog) -> "Program":
         names: set[str] = set()
-        for node in (node for flow in bundle.flows.values() for node in _nodes(flow)):
+        for node in (node for flow in bundle.flows.values() for node in flow.nodes()):
             if isinstance(node, SkillStep):
                 names.add(node.skill)
             elif isinstance(node, Plan):
                 names.update((node.planner, *node.among))
         used = (catalog.skills[name] for name in sorted(names & catalog.skills.keys()))
-        return cls(bundle, {info.name: Pin(info.pool, info.required) for info in used})
+        return cls(bundle, {info.name: Pin(info.pool, info.implied) for info in used})
 
     @classmethod
     def parse(cls, text: str) -> "Program":
@@ -65,7 +61,7 @@ class Program:
     @cached_property
     def pools(self) -> set[str]:
         """Every pool that a run of it could need."""
-        nodes = (node for flow in self.bundle.flows.values() for node in _nodes(flow))
+        nodes = (node for flow in self.bundle.flows.values() for node in flow.nodes())
         named = {node.pool for node in nodes if isinstance(node, SkillStep) and node.pool}
         return named | {pin.pool for pin in self.pins.values()}
 
@@ -73,15 +69,15 @@ class Program:
     def undoable(self) -> frozenset[str]:
         """The workflows that have an `undo`."""
         flows = self.bundle.flows
-        return frozenset(key for key in flows if any(node.undo for node in _nodes(flows[key])))
+        return frozenset(key for key in flows if any(node.undo for node in flows[key].nodes()))
 
     @cached_property
     def listing_skills(self) -> frozenset[str]:
         """The workflows that may read `run.skills_called`. The others do not pay to keep it."""
 
         def may_read(flow: Flow) -> bool:
-            used = [flow.output, *(one for node in _nodes(flow) for one in templates(node))]
-            plans = any(isinstance(node, Plan) for node in _nodes(flow))
+            used = [flow.output, *(one for node in flow.nodes() for one in templates(node))]
+            plans = any(isinstance(node, Plan) for node in flow.nodes())
             return plans or any(lists_skills(one) for one in used if one)
 
         return frozenset(key for key, flow in self.bundle.flows.items() if may_read(flow))

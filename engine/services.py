@@ -47,6 +47,10 @@ class Services:
         """The outline of the run that has this header."""
         return self._outline(header)
 
+    def plan(self, run: str, path: str) -> Any:
+        """The steps that a planner returned."""
+        return json.loads(self._field(key("run", run, "plans"), path))
+
     def values(self, family: str) -> Values:
         return Values(self.ledger, family, self.settings.blob_url)
 
@@ -82,7 +86,7 @@ class Services:
         return Outline(header, self._program(header.program), partial(self._load_plan, header.id))
 
     def _load_plan(self, run: str, path: str) -> Block:
-        return parse_steps(json.loads(self._field(key("run", run, "plans"), path)))
+        return parse_steps(self.plan(run, path))
 
 
 def due_in(reply: Reply, part: str = "woken") -> list[Due]:

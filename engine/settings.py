@@ -44,7 +44,7 @@ def _split(value: Any) -> Any:
 
 
 class Settings(BaseSettings):
-    """docs/settings.md describes each field."""
+    """docs/operations.md describes each field."""
 
     model_config = SettingsConfigDict(
         env_prefix="STRETTO_", env_ignore_empty=True, frozen=True, extra="forbid"
@@ -57,6 +57,7 @@ class Settings(BaseSettings):
     home: Path = Path(".stretto")
     skills: Annotated[list[str], NoDecode, BeforeValidator(_split)] = []
     retention: Period = 86400
+    thread_retention: Period = 30 * 86400
     lease: Annotated[Period, Field(ge=2)] = 10
     time_slice: Seconds = 0.05
     shutdown_grace: Seconds = 25

@@ -1,11 +1,13 @@
 """The decorators that users declare things with. They record, and return what they were given."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar, Unpack, overload
 
 from stretto.compose.reducers import BUILT_IN
 from stretto.skills.context import Guard
+from stretto.skills.graphs.graph import Graph
 from stretto.skills.options import Written
 from stretto.skills.signals import InvalidSkill
 from stretto.skills.skill import Skill
@@ -36,8 +38,13 @@ def declarations() -> list[Declaration]:
 def _record(kind: Kind, name: str, function: Callable[..., Any], value: Any) -> None:
     code = getattr(function, "__code__", None)
     place = f"{code.co_filename}:{code.co_firstlineno}" if code else repr(function)
-    _declared.pop((kind, name, place), None)
-    _declared[kind, name, place] = Declaration(kind, name, function.__module__, place, value)
+    _add(Declaration(kind, name, function.__module__, place, value))
+
+
+def _add(declaration: Declaration) -> None:
+    key = declaration.kind, declaration.name, declaration.place
+    _declared.pop(key, None)
+    _declared[key] = declaration
 
 
 @overload
@@ -54,6 +61,34 @@ def skill(function: Any = None, /, **options: Unpack[Written]) -> Any:
     _record("skill", declared.name, declared.function, declared)
     function.__stretto__ = declared
     return function
+
+
+def graph(
+    name: str,
+    builder: Any = None,
+    /,
+    *,
+    recursion_limit: int | None = None,
+    types: Sequence[type] = (),
+    **options: Unpack[Written],
+) -> Any:
+    """Register a LangGraph `StateGraph`, or a function that makes one, for `graph` steps.
+
+    It takes a skill's options. `types` lists classes in its state that no annotation names.
+    """
+    caller = sys._getframe(1)
+    module, place = caller.f_globals["__name__"], f"{caller.f_code.co_filename}:{caller.f_lineno}"
+    if not isinstance(name, str):
+        raise InvalidSkill(f'{place}: the name comes first, as in stretto.graph("chat", builder).')
+    if recursion_limit is not None and (type(recursion_limit) is not int or recursion_limit < 1):
+        raise InvalidSkill(f"{place}: recursion_limit takes a whole number, 1 or more.")
+
+    def declare(source: Any) -> Any:
+        declared = Graph(source, {**options, "name": name}, place, recursion_limit, types)
+        _add(Declaration("skill", name, module, place, declared))
+        return source
+
+    return declare if builder is None else declare(builder)
 
 
 @overload

@@ -1,7 +1,7 @@
 """A function with its options: what the engine calls."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cached_property
 from typing import Any
 
@@ -53,6 +53,10 @@ class Skill:
             ) from None
         except (NameError, TypeError) as error:
             raise InvalidSkill(f"{self}: its signature cannot be used: {error}.") from None
+
+    def implied(self, given: Collection[str]) -> set[str]:
+        """The arguments that a step takes by name, when its `with` has these."""
+        return {name for name in self.signature.required if name not in given}
 
     @cached_property
     def info(self) -> SkillInfo:

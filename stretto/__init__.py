@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from stretto.compose.builders import (
         Workflow,
+        ask,
         assign,
         call,
         dag,
         each,
         fail,
+        graph_step,
         loop,
         match,
         parallel,
@@ -29,35 +31,51 @@ if TYPE_CHECKING:
     from stretto.engine.client.asynchronous import AsyncClient, AsyncRun
     from stretto.engine.client.client import Client
     from stretto.engine.client.run import Run
-    from stretto.engine.client.views import RunInfo, Status, StepInfo
+    from stretto.engine.client.views import (
+        Checkpoint,
+        Question,
+        RunInfo,
+        Status,
+        StepInfo,
+        WorkflowInfo,
+    )
     from stretto.engine.errors import (
+        CannotRewind,
+        InvalidAnswer,
         InvalidSettings,
         RunCancelled,
         RunFailed,
         RunNotFound,
+        StepNotFound,
         Unreachable,
     )
     from stretto.engine.ledger.journal import Event
     from stretto.ops.local.stack import local
     from stretto.skills.context import Call, Context
-    from stretto.skills.declare import guard, on_worker_start, reducer, skill
+    from stretto.skills.declare import graph, guard, on_worker_start, reducer, skill
+    from stretto.skills.graphs.nodes import SkillNode, node_context, skill_graph
     from stretto.skills.signals import CallFailed, Fatal, InvalidSkill, Refused, Retry, Update
 
 _HOMES = {
     "compose.builders": (
-        "Workflow assign call dag each fail loop match parallel plan sequence sleep step when"
+        "Workflow ask assign call dag each fail graph_step loop match parallel plan sequence "
+        "sleep step when"
     ),
     "compose.catalog": "SkillInfo",
     "compose.errors": "InvalidInput InvalidWorkflow Problem StrettoError",
     "engine.client.asynchronous": "AsyncClient AsyncRun",
     "engine.client.client": "Client",
     "engine.client.run": "Run",
-    "engine.client.views": "RunInfo Status StepInfo",
-    "engine.errors": "InvalidSettings RunCancelled RunFailed RunNotFound Unreachable",
+    "engine.client.views": "Checkpoint Question RunInfo Status StepInfo WorkflowInfo",
+    "engine.errors": (
+        "CannotRewind InvalidAnswer InvalidSettings RunCancelled RunFailed RunNotFound "
+        "StepNotFound Unreachable"
+    ),
     "engine.ledger.journal": "Event",
     "ops.local.stack": "local",
     "skills.context": "Call Context",
-    "skills.declare": "guard on_worker_start reducer skill",
+    "skills.declare": "graph guard on_worker_start reducer skill",
+    "skills.graphs.nodes": "SkillNode node_context skill_graph",
     "skills.signals": "CallFailed Fatal InvalidSkill Refused Retry Update",
 }
 
@@ -66,15 +84,19 @@ __all__ = [
     "AsyncRun",
     "Call",
     "CallFailed",
+    "CannotRewind",
+    "Checkpoint",
     "Client",
     "Context",
     "Event",
     "Fatal",
+    "InvalidAnswer",
     "InvalidInput",
     "InvalidSettings",
     "InvalidSkill",
     "InvalidWorkflow",
     "Problem",
+    "Question",
     "Refused",
     "Retry",
     "Run",
@@ -83,27 +105,35 @@ __all__ = [
     "RunInfo",
     "RunNotFound",
     "SkillInfo",
+    "SkillNode",
     "Status",
     "StepInfo",
+    "StepNotFound",
     "StrettoError",
     "Unreachable",
     "Update",
     "Workflow",
+    "WorkflowInfo",
+    "ask",
     "assign",
     "call",
     "dag",
     "each",
     "fail",
+    "graph",
+    "graph_step",
     "guard",
     "local",
     "loop",
     "match",
+    "node_context",
     "on_worker_start",
     "parallel",
     "plan",
     "reducer",
     "sequence",
     "skill",
+    "skill_graph",
     "sleep",
     "step",
     "when",

@@ -3,13 +3,18 @@
 from collections.abc import Iterable, Mapping
 from contextlib import closing
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from stretto.compose.bundle import Source
+from stretto.compose.catalog import SkillInfo
 from stretto.engine.client.client import Client
+from stretto.engine.client.run import Run
 from stretto.engine.inline import InlineWorker
+from stretto.engine.ledger.questions import open_in
 from stretto.engine.settings import Settings
 from stretto.skills.declare import declarations
+from stretto.skills.graphs.graph import Graph
 from stretto.skills.loading import load_packs
 from stretto.skills.options import Written
 from stretto.skills.registry import Registry
@@ -22,6 +27,7 @@ def run(
     flow: Source,
     inputs: Mapping[str, Any] | None = None,
     skills: Mapping[str, Any] | None = None,
+    answers: Mapping[str, Any] | None = None,
     *,
     tenant: str | None = None,
     permissions: Iterable[str] = (),
@@ -29,7 +35,8 @@ def run(
     """Run a workflow in this process, with no server and no waiting, and return its output.
 
     It can use every skill that has been imported. `skills` adds or replaces some, each with a
-    function or a fixed result. Raises what `Client.submit` and `Run.result` raise.
+    function or a fixed result. `answers` has those to questions, by `id`, graph node or path; any
+    other question times out. Raises what `Client.submit` and `Run.result` raise.
     """
     packs = load_packs()
     # Tests often declare the same name more than once, so the latest wins.
@@ -39,8 +46,17 @@ def run(
     worker = InlineWorker(settings, replace(registry, skills={**registry.skills, **fakes}))
     with closing(Client._on(worker.services)) as client:
         submitted = client.submit(flow, inputs, tenant=tenant, permissions=permissions)
-        worker.work()
+        worker.work(lambda: _answer(worker, submitted, answers or {}))
+        if unanswered := submitted.questions():
+            id, text = unanswered[0].id, unanswered[0].text
+            raise TimeoutError(f"The run asks {text!r}. Pass answers={{{id!r}: …}}.")
         return submitted.result(timeout=0)
+
+
+def _answer(worker: InlineWorker, run: Run, answers: Mapping[str, Any]) -> None:
+    for asking, _, _ in open_in(worker.ledger, run.id):
+        if names := [name for name in (asking.path, *asking.names[::-1]) if name in answers]:
+            run.answer(answers[names[0]], asking.path)
 
 
 def _fake(name: str, fake: Any, real: Skill | None) -> Skill:
@@ -48,4 +64,11 @@ def _fake(name: str, fake: Any, real: Skill | None) -> Skill:
     own = getattr(fake, "__stretto__", None)
     model = own if isinstance(own, Skill) else real
     written: Written = {**(model.written if model else {}), "name": name}
-    return Skill(fake if callable(fake) else lambda **_: fake, written)
+    function = fake if callable(fake) else lambda **_: fake
+    return (_FakeGraph if isinstance(real, Graph) else Skill)(function, written)
+
+
+class _FakeGraph(Skill):
+    @cached_property
+    def info(self) -> SkillInfo:
+        return replace(super().info, kind="graph")

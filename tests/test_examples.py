@@ -3,12 +3,14 @@
 import json
 import shlex
 import shutil
+import subprocess
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from tests.ops.command import Shell
+from tests.support.servers import require_redis
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -52,3 +54,34 @@ def test_booking_releases_its_seats_unless_it_is_paid_and_within_budget(stretto,
         "cost": 0.04,
     }
     assert book(["A2"])["message"] == "Seat A2 is taken."
+
+
+def typing(stretto, text, *arguments, code=0):
+    process = stretto.start(*arguments, stdin=subprocess.PIPE)
+    process.popen.communicate(text.encode(), 120)
+    return process.ends(code)
+
+
+def test_a_conversation_is_remembered_between_runs_until_it_is_forgotten(stretto):
+    require_redis()
+    *command, introduction = enter(stretto, "conversation")
+    assert stretto(*command, introduction).json == "Noted. That makes 1 from you."
+    assert stretto(*command, "text=What is my name?").json == "Your name is Ada."
+    assert typing(stretto, "yes\n", *command, "text=Forget me").json == "It is forgotten."
+    history = stretto("checkpoints", "--thread", "user-ada", "--json").json
+    assert [one["content"] for one in history[-1]["state"]["messages"]] == ["It is forgotten."]
+
+
+def test_an_order_is_undone_and_then_retried_without_asking_again(stretto, redis_url):
+    command = enter(stretto, "order")
+    stretto.env["STRETTO_URL"] = redis_url
+    stretto.start("worker", "-s", "skills.py").wait_to_say("ready")
+    books = stretto.flow({"skill": "books"})
+    stretto.write("strike", "")
+    assert "on strike" in typing(stretto, "accept\n", *command, code=1).err
+    [failed] = stretto("runs", "--json").json
+    assert stretto("run", books).json == []
+    (stretto.folder / "strike").unlink()
+    stretto("retry", failed["id"])
+    assert stretto("result", failed["id"]).json["parcel"] == "lamp for ada"
+    assert stretto("run", books).json == ["charged: ada, 250", "reserved: lamp"]

@@ -9,7 +9,7 @@ from celery.events.event import get_exchange
 from celery.utils.time import utcoffset
 
 from stretto.engine.canvas.app import App
-from stretto.engine.canvas.broker import task_id
+from stretto.engine.ledger.records import task_id
 from stretto.engine.steps.moves import Move, Wait
 from stretto.engine.steps.outline import title
 from stretto.engine.steps.strand import Strand

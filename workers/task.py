@@ -4,10 +4,11 @@ import time
 from typing import Any
 
 from stretto.engine.canvas.app import queue
-from stretto.engine.canvas.broker import Broker, task_id
+from stretto.engine.canvas.broker import Broker
 from stretto.engine.canvas.compiler import Canvas, Chord, Link
 from stretto.engine.canvas.envelope import SENT
 from stretto.engine.host import Host
+from stretto.engine.ledger.records import task_id
 from stretto.engine.runner import Runner
 from stretto.workers.flower import Reporter
 
@@ -45,7 +46,7 @@ def _serve(host: Host, broker: Broker, request: Any, pool: str, reporter: Report
     with host.board.occupy() as holder:
         runner = Runner(host, holder, bool(membership), reporter)
         # A worker that is stopping may still get a message or two, which it passes on.
-        again = [Link(run, at, pool, request.shadow)]
+        again = [Link(run, at, pool, request.shadow, request.delivery_info.get("priority") or 0)]
         canvas = again if host.board.draining else runner.run(run, at, **delivery)
     if canvas and _skip_to(request, canvas):
         return

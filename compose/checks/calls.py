@@ -7,7 +7,7 @@ from stretto.compose.catalog import Catalog, SkillInfo
 from stretto.compose.checks.scope import Scope
 from stretto.compose.documents.document import Document
 from stretto.compose.hints import choices, nearest
-from stretto.compose.nodes import CallStep, Flow, Plan, SkillStep, Where
+from stretto.compose.nodes import CallStep, Flow, GraphStep, Plan, SkillStep, Where
 from stretto.compose.syntax.values import UNREAD_MAPPING
 
 
@@ -26,7 +26,8 @@ class Calls:
                 if self.among is not None and step.pool is not None:
                     where = (*step.where, "pool")
                     self.document.report(where, "A plan cannot set `pool`.", "Leave it out.")
-                self._check_skill(step, "skill", step.skill, scope, supplied={"state"})
+                kind = "graph" if isinstance(step, GraphStep) else "skill"
+                self._check_skill(step, kind, step.skill, scope, supplied={"state"})
             case Plan():
                 self._check_skill(step, "plan", step.planner, scope, supplied={"state", "error"})
                 for index, name in enumerate(step.among):
@@ -61,9 +62,13 @@ class Calls:
     def _check_skill(
         self, step: SkillStep | Plan, key: str, name: str, scope: Scope, supplied: set[str]
     ) -> None:
-        where = (*step.where, key)
-        if self._allowed(name, where) and (skill := self.find_skill(name, where)):
-            owner = f"The skill {name!r}"
+        where, kind = (*step.where, key), "graph" if key == "graph" else "skill"
+        if self._allowed(name, where) and (skill := self.find_skill(name, where, kind)):
+            if skill.kind != kind:
+                cause = f"{name!r} is a {skill.kind}, not a {kind}."
+                self.document.report(where, cause, f"Write `{skill.kind}: {name}`.")
+                return
+            owner = f"The {kind} {name!r}"
             known = skill.parameters.get("properties", ())
             self._check_passed(step, owner, "argument", known, skill.accepts)
             required = [parameter for parameter in skill.required if parameter not in supplied]

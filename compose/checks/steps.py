@@ -3,17 +3,20 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
+from stretto.compose.checks.ask import check_ask
 from stretto.compose.checks.calls import Calls
 from stretto.compose.checks.scope import ANY, AncestorScope, Scope
 from stretto.compose.checks.writes import Writes
 from stretto.compose.expressions import Template
 from stretto.compose.hints import nearest
 from stretto.compose.nodes import (
+    Ask,
     Block,
     CallStep,
     Dag,
     Each,
     Fail,
+    GraphStep,
     Match,
     Node,
     Parallel,
@@ -84,6 +87,12 @@ class StepChecker:
                 self._mapping(node.arguments, (*at, "with"), scope)
                 self._calls.check(node, scope)
                 self._after_skill |= isinstance(node, SkillStep)
+                if isinstance(node, GraphStep) and node.thread:
+                    self.template(node.thread, (*at, "thread"), scope)
+            case Ask():
+                parts = {"ask": node.text, "choices": node.choices, "default": node.default}
+                self._mapping({key: one for key, one in parts.items() if one}, at, scope)
+                check_ask(node, self._document)
             case Plan():
                 self._mapping(node.arguments, (*at, "with"), scope.child(["error"]))
                 self._calls.check(node, scope)

@@ -6,6 +6,7 @@ from stretto.compose.checks.calls import Calls
 from stretto.compose.checks.schemas import is_of, name_of, schema_faults, value_faults
 from stretto.compose.checks.scope import ANY, Scope
 from stretto.compose.checks.steps import StepChecker
+from stretto.compose.expressions import Template
 from stretto.compose.hints import choices, describe
 from stretto.compose.nodes import Flow
 from stretto.compose.reducers import BUILT_IN, REPLACE
@@ -21,6 +22,10 @@ def check_workflow(flow: Flow, calls: Calls, given: Collection[str] | None) -> N
     inputs = given if flow.inputs is None else flow.inputs
     scope = Scope({*([ANY] if inputs is None else inputs), *reduced_keys(flow)})
     checker = StepChecker(calls, flow.reducers)
+    if flow.concurrency and flow.concurrency.key:
+        _check_key(flow.concurrency.key, inputs, calls)
+    if flow.schedule:
+        _check_schedule(flow, calls)
     scope = checker.block(flow.steps, scope)
     if flow.fallback is not None:
         scope.names |= checker.block(flow.fallback, scope.child(["error"])).names
@@ -65,3 +70,17 @@ def _check_reducers(flow: Flow, calls: Calls) -> None:
         if name and name not in known:
             fix = choices(name, known, "Known reducers")
             calls.document.report(("state", key), f"Unknown reducer {name!r}.", fix)
+
+
+def _check_key(key: Template, inputs: Collection[str] | None, calls: Calls) -> None:
+    for name in sorted(key.names - key.type_names):
+        if name in ("run", "state") or (inputs is not None and name not in inputs):
+            cause = f"The key names {name!r}, but sees only the inputs."
+            calls.document.report(("concurrency", "key"), cause, "Build it from an input.")
+
+
+def _check_schedule(flow: Flow, calls: Calls) -> None:
+    for name, declared in (flow.inputs or {}).items():
+        if "default" not in declared.schema:
+            cause = f"A scheduled run has no one to give it the input {name!r}."
+            calls.document.report(("inputs", name), cause, "Give the input a default.")

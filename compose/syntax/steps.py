@@ -115,6 +115,13 @@ VERTEX = Record(
 )
 
 _WITH = Key("arguments", v.ARGUMENTS, "the arguments, by name")
+_CALLING = {
+    "with": _WITH,
+    "timeout": Key("timeout", v.TIMEOUT, "how long one attempt may take"),
+    "retries": Key("retries", v.COUNT, "how many further attempts follow a failure"),
+    "backoff": Key("backoff", v.DURATION, "the delay before the first retry"),
+    "pool": Key("pool", v.POOL, "the worker pool that runs it"),
+}
 _DO = Key("body", BLOCK, "the steps to run", required=True)
 _ELSE = Key("otherwise", BLOCK, "the steps to run if no condition holds")
 _CONCURRENCY = Key("concurrency", v.POSITIVE, "how many may run at once")
@@ -127,11 +134,7 @@ KINDS: Mapping[str, Kind] = dict(
         _kind(
             nodes.SkillStep,
             skill=Key("skill", v.NAME, "the skill to call"),
-            with_=_WITH,
-            timeout=Key("timeout", v.TIMEOUT, "how long one attempt may take"),
-            retries=Key("retries", v.COUNT, "how many further attempts follow a failure"),
-            backoff=Key("backoff", v.DURATION, "the delay before the first retry"),
-            pool=Key("pool", v.POOL, "the worker pool that runs it"),
+            **_CALLING,
         ),
         _kind(nodes.SetStep, set=Key("values", v.ASSIGNMENTS, "the state keys to write")),
         _kind(nodes.Steps, steps=Key("steps", BLOCK, "the steps to run in order")),
@@ -177,6 +180,20 @@ KINDS: Mapping[str, Kind] = dict(
         ),
         _kind(_dag, dag=Key("linked", _DAG, "steps that start once those they need have ended")),
         _kind(nodes.CallStep, call=Key("workflow", v.NAME, "the workflow to run"), with_=_WITH),
+        _kind(
+            nodes.GraphStep,
+            graph=Key("skill", v.NAME, "the LangGraph graph to run"),
+            thread=Key("thread", v.VALUE, "the name of a thread that outlives the run"),
+            **_CALLING,
+        ),
+        _kind(
+            nodes.Ask,
+            ask=Key("text", v.VALUE, "the question"),
+            choices=Key("choices", v.CHOICES, "the answers that it takes"),
+            schema=Key("schema", v.SCHEMA, "the answer's type or JSON Schema"),
+            timeout=Key("timeout", v.TIMEOUT, "how long to wait for an answer"),
+            default=Key("default", v.VALUE, "the answer if none comes in time", reads_null=True),
+        ),
         _kind(nodes.Sleep, sleep=Key("until", v.WAIT, "a duration, or a time with its zone")),
         _kind(nodes.Fail, fail=Key("message", v.VALUE, "the message to fail with")),
     ]

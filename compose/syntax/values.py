@@ -8,7 +8,7 @@ from typing import Any
 from stretto.compose.bounds import MAX_ITEMS
 from stretto.compose.durations import DURATION_PATTERN, parse_duration, parse_wait
 from stretto.compose.expressions import Template
-from stretto.compose.hints import describe
+from stretto.compose.hints import choices, describe
 from stretto.compose.nodes import Tolerance, Where
 from stretto.compose.syntax.shapes import Mismatch, Reader, Shape, mapping_of, scalar
 
@@ -17,6 +17,8 @@ UNREAD = Template.of(None)
 #: Stands in for a `with` or a `set` that could not be read.
 UNREAD_MAPPING: MappingProxyType[str, Template] = MappingProxyType({})
 
+_TYPES = ["string", "integer", "number", "boolean", "array", "object", "any"]
+_PYTHON_TYPES = {"str": "string", "float": "number", "list": "array", "dict": "object"}
 _PERCENT = r"^(100(\.0+)?|[0-9]{1,2}(\.[0-9]+)?) ?%$"
 
 
@@ -93,6 +95,30 @@ def _tolerance(reader: Reader, value: Any, where: Where) -> Tolerance:
         raise Mismatch(cause, "Write one such as 5 or 2%.") from None
 
 
+def _choices(_: Reader, value: Any, where: Where) -> Template:
+    if not (isinstance(value, list) and value) and not (isinstance(value, str) and "${" in value):
+        raise Mismatch.of(value, where, "a list of answers", "Write one such as [yes, no].")
+    return Template.of(value)
+
+
+def _schema(_: Reader, value: Any, where: Where) -> dict[str, Any]:
+    if isinstance(value, str):
+        value = {"type": value}
+    if not isinstance(value, dict):
+        fix = f"Write one of {', '.join(_TYPES)}. A default goes in `{{default: …}}`."
+        raise Mismatch.of(value, where, "a type or a JSON Schema", fix)
+    name = value.get("type")
+    if isinstance(name, str) and name not in (*_TYPES, "null"):
+        fix = choices(_PYTHON_TYPES.get(name, name).upper(), _TYPES, "The types")
+        raise Mismatch(f"Unknown type {name!r}.", fix)
+    return {key: item for key, item in value.items() if (key, item) != ("type", "any")}
+
+
+def one_of(*words: str) -> Shape:
+    expected = f"{', '.join(words[:-1])} or {words[-1]}"
+    return scalar(expected, lambda value: value in words, {"enum": list(words)}, words[0])
+
+
 TEXT = scalar("text", lambda value: isinstance(value, str), {"type": "string"}, "")
 # A name that could not be read is "", which the checks pass over.
 NAME = _matching("a name", r"(?!\$\{)\S(?:.*\S)?", "")
@@ -124,5 +150,7 @@ WAIT = Shape(_wait, {"type": ["number", "string"], "minimum": 0}, UNREAD)
 VALUE = Shape(lambda _, value, where: Template.of(value), {}, UNREAD)
 CONDITION = Shape(_condition, {"type": ["string", "boolean"]}, UNREAD)
 ITEMS = Shape(_items, {"type": ["string", "array"], "maxItems": MAX_ITEMS}, UNREAD)
+CHOICES = Shape(_choices, {"type": ["string", "array"], "minItems": 1})
+SCHEMA = Shape(_schema, {"anyOf": [{"enum": [*_TYPES, "null"]}, {"type": "object"}]}, {})
 ARGUMENTS = mapping_of(TEXT, VALUE, UNREAD_MAPPING)
 ASSIGNMENTS = mapping_of(STATE_KEY, VALUE, UNREAD_MAPPING)

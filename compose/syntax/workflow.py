@@ -1,28 +1,33 @@
 """The top level of a workflow."""
 
+import time
 from typing import Any
+from zoneinfo import ZoneInfo, available_timezones
 
-from stretto.compose.hints import choices
-from stretto.compose.nodes import Input, Limits, Where
+from stretto.compose.hints import nearest
+from stretto.compose.nodes import Concurrency, Input, Limits, Where
+from stretto.compose.schedule import Schedule
 from stretto.compose.syntax import values as v
 from stretto.compose.syntax.shapes import Key, Mismatch, Reader, Record, Shape, mapping_of
 from stretto.compose.syntax.steps import BLOCK
 
-_TYPES = ["string", "integer", "number", "boolean", "array", "object", "any"]
-_PYTHON_TYPES = {"str": "string", "float": "number", "list": "array", "dict": "object"}
+
+def _cron(reader: Reader, value: Any, where: Where) -> str:
+    fix = "Write minute, hour, day, month and weekday, as in '30 9 * * mon-fri'."
+    try:
+        if Schedule(v.NAME.read(reader, value, where)).after(time.time()) is None:
+            raise ValueError("no such day ever comes")
+    except ValueError as error:
+        raise Mismatch(f"{value!r} is not a cron time: {str(error).lower()}.", fix) from None
+    return str(value)
 
 
-def _input(_: Reader, value: Any, where: Where) -> Input:
-    if isinstance(value, str):
-        value = {"type": value}
-    if not isinstance(value, dict):
-        fix = f"Write one of {', '.join(_TYPES)}. A default goes in `{{default: …}}`."
-        raise Mismatch.of(value, where, "a type or a JSON Schema", fix)
-    name = value.get("type")
-    if isinstance(name, str) and name not in (*_TYPES, "null"):
-        fix = choices(_PYTHON_TYPES.get(name, name).upper(), _TYPES, "The types")
-        raise Mismatch(f"Unknown type {name!r}.", fix)
-    return Input({key: item for key, item in value.items() if (key, item) != ("type", "any")})
+def _timezone(reader: Reader, value: Any, where: Where) -> str:
+    try:
+        return ZoneInfo(v.NAME.read(reader, value, where)).key
+    except (KeyError, ValueError, OSError):
+        fix = nearest(value, available_timezones()) or "Write one such as Europe/Paris or UTC."
+        raise Mismatch(f"Unknown time zone {value!r}.", fix) from None
 
 
 def _pairs(reader: Reader, value: Any, where: Where) -> frozenset[tuple[str, str]]:
@@ -37,7 +42,7 @@ def _pairs(reader: Reader, value: Any, where: Where) -> frozenset[tuple[str, str
     )
 
 
-_INPUT = Shape(_input, {"anyOf": [{"enum": [*_TYPES, "null"]}, {"type": "object"}]}, Input({}))
+_INPUT = Shape(lambda *place: Input(v.SCHEMA.read(*place)), v.SCHEMA.schema, Input({}))
 _PAIR = {"type": "array", "items": v.NAME.schema, "minItems": 2, "maxItems": 2}
 _BOUNDS = [
     ("tokens", v.COUNT, "the tokens that a run and its children may use"),
@@ -51,6 +56,26 @@ _BOUNDS = [
 # A limit left blank is refused, not taken for no limit.
 _LIMITS = Record(
     "`limits`", {name: Key(name, shape, text, reads_null=True) for name, shape, text in _BOUNDS}
+)
+_CONCURRENCY = Record(
+    "`concurrency`",
+    {
+        "key": Key("key", v.VALUE, "what runs must share to count together; it sees the inputs"),
+        "max": Key("max", v.POSITIVE, "how many of them may go at once"),
+        "full": Key("full", v.one_of("wait", "replace"), "whether a new run cancels the oldest"),
+    },
+)
+_SCHEDULE = Record(
+    "`schedule`",
+    {
+        "cron": Key("cron", Shape(_cron, {"type": "string"}), "when it starts", required=True),
+        "timezone": Key("timezone", Shape(_timezone, {"type": "string"}), "the zone of `cron`"),
+        "overlap": Key(
+            "overlap",
+            v.one_of("skip", "wait", "replace", "allow"),
+            "what happens if the last run is still going",
+        ),
+    },
 )
 
 WORKFLOW = Record(
@@ -69,5 +94,9 @@ WORKFLOW = Record(
             Shape(_pairs, {"type": "array", "items": _PAIR}),
             "the only pairs [a, b] in which skill b may directly follow a",
         ),
+        "concurrency": Key(
+            "concurrency", _CONCURRENCY.shape(Concurrency), "a limit on runs that share a key"
+        ),
+        "schedule": Key("schedule", _SCHEDULE.shape(Schedule), "when it starts, once deployed"),
     },
 )

@@ -7,6 +7,7 @@ from typing import Any
 from stretto.engine.failure import Failure
 from stretto.engine.host import Host
 from stretto.engine.ledger.records import Claim, Fence, Freedom, Header
+from stretto.engine.ledger.threads import Thread
 from stretto.engine.steps.moves import Wait
 
 
@@ -23,6 +24,9 @@ class Site:
     #: The workflow's `allowed_compositions`, and the skills that this call directly follows.
     allowed: frozenset[tuple[str, str]] | None
     previous: Sequence[str]
+    #: For a graph: its checkpoints, and its step's `id`, by which its questions may be called.
+    thread: Thread | None
+    names: Sequence[str]
 
 
 @dataclass(slots=True)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
@@ -11,9 +11,10 @@ from typing import Any
 from stretto.compose.catalog import SkillInfo
 from stretto.engine.calls.attempt import Site
 from stretto.engine.ledger.connection import Reply
+from stretto.engine.ledger.questions import Asking
 from stretto.engine.ledger.records import Stale
 from stretto.skills.options import Options
-from stretto.skills.signals import CallFailed, Refused
+from stretto.skills.signals import CallFailed, Refused, Retry
 from stretto.skills.skill import Skill
 
 
@@ -22,6 +23,14 @@ class Blocked(BaseException):
 
     def __init__(self, gate: str) -> None:
         self.gate = gate
+
+
+class Paused(Retry):
+    """A graph has stopped to ask. To guards it is a call that will be made again."""
+
+    def __init__(self, questions: Sequence[Asking]) -> None:
+        super().__init__("It is waiting for an answer.")
+        self.questions = questions
 
 
 class Spent(Refused):
@@ -60,7 +69,7 @@ class GuardedCall:
         self.tenant = site.header.tenant
         self.step = site.fence.at
         self.attempt = attempt or site.claim.attempt
-        self.key = key or f"{self.run_id}/{self.step}"
+        self.key = key or f"{self.run_id}/{site.claim.identity}"
         #: Whether the skill's own code has been entered.
         self.started = False
         #: On the monotonic clock. The timeout guard sets it.
@@ -73,6 +82,8 @@ class GuardedCall:
         self.charged: dict[str, int] = {}
         self.settled: dict[str, int] = {}
         self.spent_inside: dict[str, int] = {}
+        #: By key, the dollars that each of the calls that it made has spent.
+        self.costs: dict[str, float] = {}
         self.notes: dict[str, str] = {}
         self.calls: list[dict[str, Any]] = []
         self.report: dict[str, Any] = {}

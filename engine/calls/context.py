@@ -31,6 +31,7 @@ class StepContext:
         self._call = call
         self._invoke = invoke
         self._calls = count()
+        self._made: list[str] = []
         self._notices = count()
         self.run_id = call.run_id
         self.tenant = call.tenant
@@ -47,6 +48,17 @@ class StepContext:
     def store(self) -> MutableMapping[str, Any]:
         return Store(self._call.services.ledger, self.tenant)
 
+    @property
+    def cost_usd(self) -> float:
+        """What the skills that it has called have spent."""
+        return sum(self._call.costs.get(key, 0.0) for key in self._made)
+
+    def part(self, name: str) -> "StepContext":
+        """For a graph's node, whose calls have keys of their own."""
+        part = StepContext(self._call, self._invoke)
+        part.key, part._notices = f"{self.key}/{name}", self._notices
+        return part
+
     def charge(self, *, tokens: int | None = None, usd: float | None = None) -> None:
         for amount in (tokens, usd):
             if amount is not None and not (math.isfinite(amount) and 0 <= amount < 10**14):
@@ -56,10 +68,10 @@ class StepContext:
 
     def progress(self, percent: float, message: str = "") -> None:
         percent = min(100, max(0, float(percent)))
-        self._notify("progress", percent=percent, message=str(message)[:MAX_NOTICE_LENGTH])
+        self.notify("progress", percent=percent, message=str(message)[:MAX_NOTICE_LENGTH])
 
     def token(self, text: str) -> None:
-        self._notify("token", text=str(text)[:MAX_NOTICE_LENGTH])
+        self.notify("token", text=str(text)[:MAX_NOTICE_LENGTH])
 
     def skills(self) -> list[SkillInfo]:
         return list(self._call.services.catalog.read().skills.values())
@@ -73,14 +85,15 @@ class StepContext:
     async def acall(
         self, skill: str | Callable[..., Any], args: Mapping[str, Any] | None = None
     ) -> Any:
-        return await asyncio.wrap_future(threads.submit(self._prepare(skill, args)))
+        return await threads.in_thread(self._prepare(skill, args))
 
     def _prepare(self, skill: Any, args: Mapping[str, Any] | None) -> Callable[[], Any]:
         name = skill.__stretto__.name if hasattr(skill, "__stretto__") else str(skill)
         inner = f"{self.key}/call[{next(self._calls)}]"
+        self._made.append(inner)
         return lambda: self._invoke(self._call, name, args or {}, inner)
 
-    def _notify(self, type: str, **data: Any) -> None:
+    def notify(self, type: str, **data: Any) -> None:
         if next(self._notices) < MAX_NOTICES_PER_CALL:
             fence = self._call.site.fence._asdict()
             with suppress(Unreachable):

@@ -13,13 +13,14 @@ from stretto.compose.hints import nearest
 from stretto.engine import guards
 from stretto.engine.calls import hooks, threads
 from stretto.engine.calls.attempt import Attempt, Site
-from stretto.engine.calls.call import Blocked, CutOff, GuardedCall, Spent
+from stretto.engine.calls.call import Blocked, CutOff, GuardedCall, Paused, Spent
 from stretto.engine.calls.context import StepContext
 from stretto.engine.failure import CANCELLED, Failure
 from stretto.engine.guards.timeout import Alarm, timed_out
 from stretto.engine.host import STOP_LATENCY
 from stretto.engine.ledger.records import Stale
 from stretto.engine.steps.moves import Wait
+from stretto.skills.graphs.graph import Graph
 from stretto.skills.options import Options
 from stretto.skills.signals import CallFailed, Fatal, Refused, Retry
 from stretto.skills.skill import Skill
@@ -41,6 +42,8 @@ def invoke(site: Site, skill: Skill, options: Options, args: Mapping[str, Any]) 
         attempt = Attempt(_guarded(call))
     except Blocked as blocked:
         attempt = Attempt(wait=Wait(f"limit:{blocked.gate}", gate=blocked.gate))
+    except Paused as paused:
+        attempt = Attempt(wait=Wait("question", questions=paused.questions))
     except Retry as retry:
         attempt = Attempt(wait=Wait("retry", retry.after, attempted=call.started))
     except CallFailed as error:
@@ -60,8 +63,9 @@ def invoke_inside(caller: GuardedCall, name: str, args: Mapping[str, Any], key: 
     if skill is None:
         hint = nearest(name, host.registry.skills) or "Load its module on this worker."
         raise CallFailed(f"This worker has no skill '{name}'. {hint}", "bad_input")
-    if skill.options.once:
-        raise Refused(f"'{name}' is declared `once`, so it can only be a workflow's step.")
+    if skill.options.once or isinstance(skill, Graph):
+        what = "a graph" if isinstance(skill, Graph) else "declared `once`"
+        raise Refused(f"'{name}' is {what}, so it can only be a workflow's step.")
     try:
         args = plain(dict(args))
     except ValueError as error:
@@ -116,9 +120,18 @@ def _run(call: GuardedCall) -> Any:
     if signature.context:
         arguments[signature.context] = StepContext(call, invoke_inside)
     call.started = True
-    start = partial(skill.target, **arguments)
+    start = (
+        _graph(call, arguments) if isinstance(skill, Graph) else partial(skill.target, **arguments)
+    )
     result = _foreign(partial(_await, call, start) if skill.is_async else start)
     return _foreign(partial(signature.result, result))
+
+
+def _graph(call: GuardedCall, inputs: Mapping[str, Any]) -> Callable[[], Any]:
+    from stretto.engine.graphs import bridge
+
+    run: Callable[..., Any] = bridge.arun if call.declared.is_async else bridge.run
+    return partial(run, call, invoke_inside, inputs)
 
 
 def _await(call: GuardedCall, start: Callable[[], Any]) -> Any:

@@ -7,8 +7,12 @@ import queue
 import threading
 import time
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Future
-from typing import Any
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from typing import Any, ParamSpec, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 #: How many seconds a cancelled coroutine has to clean up.
 _CLEANUP = 5
@@ -50,6 +54,8 @@ class _Threads:
         with self._lock:
             if self._loop is None:
                 self._loop = asyncio.new_event_loop()
+                # Every call in the process shares it, and the default has a handful of threads.
+                self._loop.set_default_executor(ThreadPoolExecutor(1024, "skill"))
                 threading.Thread(target=_spin, args=[self._loop], name="loop", daemon=True).start()
             return self._loop
 
@@ -65,6 +71,12 @@ def _spin(loop: asyncio.AbstractEventLoop) -> None:
 _threads = _Threads()
 os.register_at_fork(after_in_child=_threads.__init__)  # type: ignore[misc]
 submit = _threads.submit
+
+
+async def in_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """Like `asyncio.to_thread`, but it never waits for a free thread."""
+    result: T = await asyncio.wrap_future(submit(partial(function, *args, **kwargs)))
+    return result
 
 
 class Coroutine:

@@ -11,13 +11,21 @@ from celery.backends.redis import RedisBackend
 from kombu.transport import redis as redis_transport
 
 from stretto.engine.canvas.envelope import SENT
+from stretto.engine.ledger.records import MAX_PRIORITY
 
+#: In the order they are served.
+PRIORITIES = list(range(MAX_PRIORITY, -1, -1))
 #: Once, on a new connection. After that the agenda takes over.
 _RETRY = {"max_retries": 1, "interval_start": 0}
 
 
 def queue(pool: str) -> str:
     return f"stretto.{pool}"
+
+
+def redis_list(name: str, priority: int) -> str:
+    """On Redis, a queue is a list for each priority."""
+    return f"{name}{Channel.sep}{priority}" if priority else name
 
 
 class Backend(RedisBackend):  # type: ignore[misc]
@@ -38,7 +46,12 @@ class Channel(redis_transport.Channel):  # type: ignore[misc]
     keyprefix_queue = "stretto:kombu:binding:%s"
     keyprefix_binding_deadlines = "stretto:kombu:binding_deadlines"
     keyprefix_binding_permanent = "stretto:kombu:binding_permanent:%s"
+    max_priority = MAX_PRIORITY
     _sender: Any = None
+
+    def _q_for_pri(self, queue: str, pri: int) -> str:
+        """Kombu's own needs the lowest number first, the opposite of RabbitMQ."""
+        return redis_list(queue, pri)
 
     def _create_client(self, asynchronous: bool = False) -> Any:
         """Kombu makes a client for each message, which takes longer than sending it."""
@@ -80,7 +93,7 @@ class App(celery.Celery):  # type: ignore[misc]
             broker_transport_options={
                 # The ledger redelivers, so the broker need not track what it has handed out.
                 "ack_emulation": False,
-                "priority_steps": [0],
+                "priority_steps": PRIORITIES,
                 "socket_timeout": 20,
                 "socket_connect_timeout": 2,
             },
@@ -89,6 +102,7 @@ class App(celery.Celery):  # type: ignore[misc]
             redis_max_connections=2**16,
             redis_socket_timeout=20,
             task_ignore_result=True,
+            task_queue_max_priority=MAX_PRIORITY,
             task_default_queue=queue("default"),
             task_publish_retry_policy=_RETRY,
             accept_content=["json"],

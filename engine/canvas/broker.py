@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from hashlib import blake2b
 from typing import Any
 
 import celery
@@ -14,18 +13,13 @@ from celery.canvas import Signature, _chain
 from kombu.exceptions import ChannelError
 
 from stretto.engine.canvas import envelope
-from stretto.engine.canvas.app import App, queue
+from stretto.engine.canvas.app import PRIORITIES, App, queue, redis_list
 from stretto.engine.canvas.compiler import Canvas, Chain, Chord, Link
+from stretto.engine.ledger.records import task_id
 
 log = logging.getLogger(__name__)
 
 TASK = "stretto.step"
-
-
-def task_id(run: str, at: str) -> str:
-    """Shaped as a UUID, like any other task's."""
-    text = blake2b(f"{run}/{at}".encode(), digest_size=16).hexdigest()
-    return f"{text[:8]}-{text[8:12]}-{text[12:16]}-{text[16:20]}-{text[20:]}"
 
 
 class Broker:
@@ -50,17 +44,16 @@ class Broker:
 
     def parcel(self, chain: Chain) -> tuple[str, str] | None:
         """A list and a message, for the ledger to push in the same trip, if it shares its Redis."""
-        if not self.app.shares_ledger:
-            return None
-        return queue(chain[0].pool), envelope.seal(self._links(chain, None), self.app.stamp())
+        return self._sealed(self._links(chain, None)) if self.app.shares_ledger else None
 
     def take(self, pool: str) -> Context | None:
         """The request in a queue's next message, if it has one. It takes Redis 7 or newer."""
         if not self._pops:
             return None
+        lists = [redis_list(queue(pool), priority) for priority in PRIORITIES]
         with _agenda_covers(), self._redis() as client:
             try:
-                found = client.lmpop(1, queue(pool), direction="RIGHT")
+                found = client.lmpop(len(lists), *lists, direction="RIGHT")
             except redis.ResponseError as error:
                 self._pops = "unknown command" not in str(error)
                 return None
@@ -96,10 +89,15 @@ class Broker:
         with self.app.producer_or_acquire() as producer, producer.channel.conn_or_acquire() as one:
             yield one
 
+    def _sealed(self, links: list[dict[str, Any]]) -> tuple[str, str]:
+        options = links[0]["options"]
+        message = envelope.seal(links, self.app.stamp())
+        return redis_list(options["queue"], options["priority"]), message
+
     def _send_links(self, links: list[dict[str, Any]]) -> None:
         if self.app.on_redis:
             with self._redis() as client:
-                client.lpush(links[0]["options"]["queue"], envelope.seal(links, self.app.stamp()))
+                client.lpush(*self._sealed(links))
         else:
             self._joined(links).apply_async(add_to_parent=False)
 
@@ -130,6 +128,7 @@ def _signature(link: Link) -> dict[str, Any]:
         "task_id": task_id(link.run, link.at),
         "queue": queue(link.pool),
         "shadow": link.title,
+        "priority": link.priority,
         "ignore_result": True,
     }
     arguments = {"args": (link.run, link.at), "kwargs": {}, "immutable": True}

@@ -16,6 +16,7 @@ class Link(NamedTuple):
     at: str
     pool: str
     title: str
+    priority: int = 0
 
 
 Chain: TypeAlias = list[Link]
@@ -31,7 +32,8 @@ Canvas: TypeAlias = Chain | Chord
 
 
 def link(outline: Outline, position: Position, pool: str | None = None) -> Link:
-    return Link(outline.id, position.path, pool or outline.pool(position), title(position))
+    pool = pool or outline.pool(position)
+    return Link(outline.id, position.path, pool, title(position), outline.header.priority)
 
 
 def compile_chain(outline: Outline, position: Position, pool: str | None = None) -> Chain:

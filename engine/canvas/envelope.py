@@ -37,6 +37,7 @@ def seal(links: list[dict[str, Any]], sent: int) -> str:
         "properties": {
             "correlation_id": id,
             "delivery_mode": 2,
+            "priority": options["priority"],
             "delivery_info": {"exchange": "", "routing_key": options["queue"]},
             "body_encoding": "base64",
             "delivery_tag": f"{id}@{sent}",
@@ -51,4 +52,5 @@ def unseal(text: bytes, task: str) -> Context | None:
     if message["headers"].get("task") != task:
         return None
     args, _, embedded = from_json(b64decode(message["body"]))
-    return Context(message["headers"], args=args, **embedded)
+    delivery = {"priority": message["properties"].get("priority")}
+    return Context(message["headers"], args=args, delivery_info=delivery, **embedded)

@@ -10,7 +10,15 @@ from stretto.compose.bundle import Source
 from stretto.compose.catalog import SkillInfo
 from stretto.engine.client.client import Client
 from stretto.engine.client.run import Run
-from stretto.engine.client.views import RunInfo, Status, StepInfo
+from stretto.engine.client.submission import Moment
+from stretto.engine.client.views import (
+    Checkpoint,
+    Question,
+    RunInfo,
+    Status,
+    StepInfo,
+    WorkflowInfo,
+)
 from stretto.engine.client.waiting import Reading, Vigil
 from stretto.engine.ledger import journal
 from stretto.engine.ledger.connection import OPTIONS, key
@@ -37,8 +45,26 @@ class AsyncRun:
     async def steps(self) -> list[StepInfo]:
         return await asyncio.to_thread(self._run.steps)
 
-    async def state(self) -> dict[str, Any]:
-        return await asyncio.to_thread(self._run.state)
+    async def state(self, at: str | None = None) -> dict[str, Any]:
+        return await asyncio.to_thread(self._run.state, at)
+
+    async def questions(self) -> list[Question]:
+        return await asyncio.to_thread(self._run.questions)
+
+    async def answer(self, value: Any, question: str | Question | None = None) -> bool:
+        return await asyncio.to_thread(self._run.answer, value, question)
+
+    async def retry(self) -> Self:
+        await asyncio.to_thread(self._run.retry)
+        return self
+
+    async def fork(
+        self, at: str, state: Mapping[str, Any] | None = None, *, checkpoint: str | None = None
+    ) -> "AsyncRun":
+        return AsyncRun(await asyncio.to_thread(self._run.fork, at, state, checkpoint=checkpoint))
+
+    async def checkpoints(self, at: str) -> list[Checkpoint]:
+        return await asyncio.to_thread(self._run.checkpoints, at)
 
     async def cancel(self) -> bool:
         return await asyncio.to_thread(self._run.cancel)
@@ -96,9 +122,18 @@ class AsyncClient:
         key: str | None = None,
         tenant: str | None = None,
         permissions: Iterable[str] = (),
+        at: Moment | None = None,
+        priority: int = 0,
     ) -> AsyncRun:
         run = await asyncio.to_thread(
-            self._client.submit, workflow, inputs, key=key, tenant=tenant, permissions=permissions
+            self._client.submit,
+            workflow,
+            inputs,
+            key=key,
+            tenant=tenant,
+            permissions=permissions,
+            at=at,
+            priority=priority,
         )
         return AsyncRun(run)
 
@@ -121,6 +156,26 @@ class AsyncClient:
 
     async def skills(self) -> list[SkillInfo]:
         return await asyncio.to_thread(self._client.skills)
+
+    async def deploy(
+        self, workflow: Source, *, tenant: str | None = None, permissions: Iterable[str] = ()
+    ) -> WorkflowInfo:
+        return await asyncio.to_thread(
+            self._client.deploy, workflow, tenant=tenant, permissions=permissions
+        )
+
+    async def undeploy(self, name: str) -> bool:
+        return await asyncio.to_thread(self._client.undeploy, name)
+
+    async def workflows(self) -> list[WorkflowInfo]:
+        return await asyncio.to_thread(self._client.workflows)
+
+    async def checkpoints(
+        self, task_id: str | None = None, *, thread: str | None = None, tenant: str | None = None
+    ) -> list[Checkpoint]:
+        return await asyncio.to_thread(
+            self._client.checkpoints, task_id, thread=thread, tenant=tenant
+        )
 
     async def close(self) -> None:
         await asyncio.to_thread(self._client.close)

@@ -6,13 +6,14 @@ from typing import Any, Self
 
 from stretto.compose.bundle import Source
 from stretto.compose.catalog import SkillInfo
-from stretto.engine.client import submission
+from stretto.engine.client import deployments, submission
 from stretto.engine.client.archive import Archive
 from stretto.engine.client.run import Run
-from stretto.engine.client.views import RunInfo, Status, run_info
+from stretto.engine.client.submission import Moment, Order, granted
+from stretto.engine.client.views import Checkpoint, RunInfo, Status, WorkflowInfo, run_info
 from stretto.engine.errors import RunNotFound
 from stretto.engine.launch import idempotency_key
-from stretto.engine.ledger import runs
+from stretto.engine.ledger import runs, threads
 from stretto.engine.services import Services
 from stretto.engine.settings import Settings
 
@@ -54,13 +55,17 @@ class Client:
         key: str | None = None,
         tenant: str | None = None,
         permissions: Iterable[str] = (),
+        at: Moment | None = None,
+        priority: int = 0,
     ) -> Run:
-        """Start a run of a file, a dict or a `Workflow`. The same `key` gives the same run.
+        """Start a run of a file, a dict, a `Workflow` or a deployed name.
 
+        The same `key` gives the same run. `at` is a time or a delay. Higher priorities go first.
         Raises `InvalidWorkflow` or `InvalidInput`, having stored nothing.
         """
         tenant = tenant or self._tenant or DEFAULT_TENANT
-        id = submission.submit(self._services, workflow, inputs, key, tenant, permissions)
+        order = Order(workflow, inputs, tenant, granted(permissions), key, at, priority)
+        id = submission.submit(self._services, order)
         return Run(self._services, self._archive, id, family=id)
 
     def get(
@@ -104,6 +109,42 @@ class Client:
     def skills(self) -> list[SkillInfo]:
         """The skills that workers have published."""
         return list(self._services.catalog.read().skills.values())
+
+    def deploy(
+        self, workflow: Source, *, tenant: str | None = None, permissions: Iterable[str] = ()
+    ) -> WorkflowInfo:
+        """Store a workflow under its name, as a new version if it has changed.
+
+        Its scheduled runs get the tenant and the permissions. Raises `InvalidWorkflow`.
+        """
+        submission.check_name("tenant", tenant := tenant or self._tenant or DEFAULT_TENANT)
+        name = deployments.deploy(self._services, workflow, tenant, granted(permissions))
+        deployed = deployments.find(name, self._services.catalog.read(), None)
+        return deployments.describe(self._services.ledger, deployed)
+
+    def undeploy(self, name: str) -> bool:
+        """Take a name and its schedule out of use. Its runs go on. False if it was not deployed."""
+        return deployments.undeploy(self._services.ledger, name)
+
+    def workflows(self) -> list[WorkflowInfo]:
+        """The deployed workflows, by name."""
+        found = self._services.catalog.read().workflows.values()
+        return [deployments.describe(self._services.ledger, one) for one in found]
+
+    def checkpoints(
+        self, task_id: str | None = None, *, thread: str | None = None, tenant: str | None = None
+    ) -> list[Checkpoint]:
+        """Those of a graph step or of a named thread, oldest first. Empty if there is no such."""
+        from stretto.engine.graphs.history import checkpoints
+
+        if (task_id is None) == (thread is None):
+            raise TypeError("Give either a step's task ID or a thread's name.")
+        ledger, tenant = self._services.ledger, tenant or self._tenant
+        if task_id is not None:
+            found = threads.of_task(ledger, task_id, tenant)
+            return checkpoints(found, task_id) if found else []
+        home = threads.named_home(tenant or DEFAULT_TENANT, str(thread))
+        return checkpoints(threads.Thread(ledger, str(thread), home))
 
     def close(self) -> None:
         self._archive.close()

@@ -8,7 +8,7 @@ from typing import Any
 from stretto.compose.bounds import MAX_FILE_BYTES
 from stretto.compose.builders import Workflow
 from stretto.compose.bundle import Source
-from stretto.compose.catalog import Catalog
+from stretto.compose.catalog import Catalog, Deployment
 from stretto.compose.check import prepare
 from stretto.engine.program import Program
 
@@ -16,7 +16,9 @@ _MOST = 64
 _checked: dict[object, tuple[Catalog, Program]] = {}
 
 
-def checked(workflow: Source, catalog: Catalog, given: frozenset[str] | None) -> Program:
+def checked(
+    workflow: Source | Deployment, catalog: Catalog, given: frozenset[str] | None
+) -> Program:
     """Raises `InvalidWorkflow`. `given` names the inputs."""
     content = _content(workflow)
     known = _checked.get((content, given))
@@ -24,15 +26,18 @@ def checked(workflow: Source, catalog: Catalog, given: frozenset[str] | None) ->
         return known[1]
     program = Program.of(prepare(workflow, catalog, base=Path.cwd(), given=given), catalog)
     # Not one that calls other files, which can change while it stays the same.
-    if content and len(program.bundle.flows) == 1 and content == _content(workflow):
+    whole = isinstance(workflow, Deployment) or len(program.bundle.flows) == 1
+    if content and whole and content == _content(workflow):
         if len(_checked) >= _MOST:
             _checked.clear()
         _checked[content, given] = catalog, program
     return program
 
 
-def _content(workflow: Source) -> object:
+def _content(workflow: Source | Deployment) -> object:
     """Something that is equal only for equal workflows, or None."""
+    if isinstance(workflow, Deployment):
+        return workflow.name, workflow.version
     try:
         if isinstance(workflow, str | os.PathLike):
             path = Path(workflow)

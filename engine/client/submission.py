@@ -4,97 +4,145 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import Any
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, TypeAlias
 from uuid import uuid4
 
 from stretto.compose.bundle import Source
-from stretto.compose.catalog import Catalog
+from stretto.compose.catalog import Catalog, Deployment
+from stretto.compose.durations import parse_wait
 from stretto.compose.errors import InvalidInput, InvalidWorkflow, Problem
 from stretto.compose.inputs import bind_inputs
 from stretto.engine import launch
 from stretto.engine.canvas.compiler import compile_chain
+from stretto.engine.client import deployments
 from stretto.engine.client.programs import checked
-from stretto.engine.ledger.records import dump
+from stretto.engine.ledger.records import MAX_PRIORITY, dump, millis
 from stretto.engine.program import Program
 from stretto.engine.services import Services, due_in
 from stretto.engine.steps.outline import Outline
+from stretto.skills.options import Duration
 from stretto.skills.values import plain
 
+Moment: TypeAlias = datetime | Duration
+
 _MAX_NAME = 512
+#: A number of seconds from here on, some 30 years, is a time since the epoch and not a delay.
+_EPOCH_LIKE = 10**9
 
 
-def check(workflow: Source, inputs: Any, catalog: Catalog) -> tuple[Program, dict[str, Any]]:
+@dataclass(frozen=True, slots=True)
+class Order:
+    """What a run is submitted with. Making one raises `InvalidInput`."""
+
+    workflow: Source | Deployment
+    inputs: Mapping[str, Any] | None
+    tenant: str
+    permissions: list[str]
+    key: str | None = None
+    at: Moment | None = None
+    priority: int = 0
+    #: For a scheduled run, what `Schedule.fire` takes.
+    firing: Mapping[str, Any] | None = None
+
+    def __post_init__(self) -> None:
+        check_name("tenant", self.tenant)
+        if self.key is not None:
+            check_name("key", self.key)
+        if type(self.priority) is not int or not 0 <= self.priority <= MAX_PRIORITY:
+            fix = f"Use a whole number from 0 to {MAX_PRIORITY}. Higher goes first."
+            raise InvalidInput([Problem(f"{self.priority!r:.80} cannot be a priority.", fix)])
+        self.start()
+
+    def start(self) -> dict[str, int]:
+        try:
+            when = None if self.at is None else parse_wait(self.at)
+        except ValueError as error:
+            raise InvalidInput([Problem(f"Cannot start the run then. {error}")]) from None
+        if isinstance(when, datetime):
+            return {"at": millis(when.timestamp())}
+        return {"at" if when >= _EPOCH_LIKE else "delay": millis(when)} if when else {}
+
+
+def granted(permissions: Iterable[str]) -> list[str]:
+    return sorted({permissions} if isinstance(permissions, str) else set(map(str, permissions)))
+
+
+def check(
+    workflow: Source | Deployment, inputs: Any, catalog: Catalog
+) -> tuple[Program, dict[str, Any]]:
     """Raises `InvalidWorkflow` or `InvalidInput`. It needs no server."""
     inputs = {} if inputs is None else inputs
     given = frozenset(map(str, inputs)) if isinstance(inputs, Mapping) else None
     program = checked(workflow, catalog, given)
     if isinstance(inputs, Mapping):
-        inputs = _as_json(inputs)
+        inputs = as_json(inputs)
     return program, bind_inputs(program.bundle.flows[program.bundle.main], inputs)
 
 
-def submit(
-    services: Services,
-    workflow: Source,
-    inputs: Mapping[str, Any] | None,
-    key: str | None,
-    tenant: str,
-    permissions: Iterable[str],
-) -> str:
-    """The run's ID."""
-    check_name("tenant", tenant)
-    if key is not None:
-        check_name("key", key)
-    granted = sorted({permissions} if isinstance(permissions, str) else set(map(str, permissions)))
-    request = (workflow, inputs, key, tenant, granted)
+def submit(services: Services, order: Order) -> str:
+    """The run's ID. It is empty for a scheduled run that was not to start."""
     # First on the catalog as last read, which saves a trip. The ledger says if that is outdated.
     version, catalog = services.catalog.last
     if version:
-        with suppress(InvalidWorkflow):
-            if id := _offer(services, catalog, version, *request):
+        with suppress(InvalidWorkflow, InvalidInput):
+            if (id := _offer(services, order, catalog, version)) is not None:
                 return id
-    return str(_offer(services, services.catalog.read(), None, *request))
+    return str(_offer(services, order, services.catalog.read(), None))
 
 
-def _offer(
-    services: Services,
-    catalog: Catalog,
-    version: str | None,
-    workflow: Source,
-    inputs: Mapping[str, Any] | None,
-    key: str | None,
-    tenant: str,
-    granted: list[str],
-) -> str | None:
+def _offer(services: Services, order: Order, catalog: Catalog, version: str | None) -> str | None:
     """The run's ID, or None if the catalog no longer has this version."""
-    program, bound = check(workflow, inputs, catalog)
-    header = launch.first_header(uuid4().hex, program, tenant, granted)
+    source = deployments.resolve(order.workflow, catalog, services.ledger)
+    program, bound = check(source, order.inputs, catalog)
+    id = uuid4().hex
+    header = launch.first_header(id, program, order.tenant, order.permissions, order.priority)
     outline = Outline(header, program, lambda _: ())
-    fields = {}
-    if key is not None:
-        content = json.dumps([program.bundle.to_data(), bound, granted], sort_keys=True)
-        fields = {
-            "name": key,
-            "idempotency": launch.idempotency_key(tenant, key),
-            "fingerprint": hashlib.sha256(content.encode()).hexdigest(),
-        }
-    values = services.values(header.id)
-    spec = launch.spec(outline, bound, values, **fields)
-    parcel = services.sender.parcel(compile_chain(outline, outline.root.first()))
+    fields = _keyed(order, source, program, bound) if order.key is not None else {}
+    if isinstance(source, Deployment):
+        fields["version"] = str(source.version)
+    values = services.values(id)
+    try:
+        spec = launch.spec(outline, bound, values, services.settings, **fields)
+    except ValueError as error:
+        raise InvalidInput([Problem(str(error))]) from None
+    parcel = None
+    if not (start := order.start()) and not spec["turn"]:
+        parcel = services.sender.parcel(compile_chain(outline, outline.root.first()))
     reply = services.ledger.change(
-        "submit", run=spec, program=program.text, catalog=version or False, parcel=parcel or False
+        "submit",
+        run=spec | start,
+        program=program.text,
+        catalog=version or False,
+        parcel=parcel or False,
+        firing=order.firing or False,
     )
-    if reply.get("id") != header.id:
+    if reply.get("id") != id:
         values.discard()
     if reply.get("outdated"):
         return None
     if reply.get("conflict"):
-        cause = f"The key {dump(key)} belongs to run {reply['id']}, which has other content."
+        cause = f"The key {dump(order.key)} belongs to run {reply['id']}, which has other content."
         raise InvalidInput(
             [Problem(cause, "Use a new key, or submit the same workflow and inputs.")]
         )
     services.dispatch(due_in(reply), outline)
     return str(reply["id"])
+
+
+def _keyed(order: Order, source: object, program: Program, bound: Any) -> dict[str, str]:
+    """A request that is repeated after a new version was deployed is still the same request."""
+    assert order.key is not None
+    content = [program.bundle.to_data(), bound]
+    if isinstance(source, Deployment):
+        content = [source.name, as_json(order.inputs or {})]
+    text = json.dumps([*content, order.permissions], sort_keys=True)
+    return {
+        "name": order.key,
+        "idempotency": launch.idempotency_key(order.tenant, order.key),
+        "fingerprint": hashlib.sha256(text.encode()).hexdigest(),
+    }
 
 
 def check_name(what: str, name: Any) -> None:
@@ -103,13 +151,13 @@ def check_name(what: str, name: Any) -> None:
         raise InvalidInput([Problem(f"{name!r:.80} cannot be a run's {what}.", fix)])
 
 
-def _as_json(inputs: Mapping[str, Any]) -> dict[str, Any]:
+def as_json(values: Mapping[str, Any], noun: str = "input") -> dict[str, Any]:
     converted, problems = {}, []
-    for name, value in inputs.items():
+    for name, value in values.items():
         try:
             converted[name] = plain(value)
         except ValueError as error:
-            problems.append(Problem(f"The input {name!r} cannot be stored: {error}."))
+            problems.append(Problem(f"The {noun} {name!r} cannot be stored: {error}."))
     if problems:
         raise InvalidInput(problems)
     return converted

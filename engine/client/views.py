@@ -1,13 +1,13 @@
 """What a client is told about a run and its steps."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any
 
 from stretto.engine.history.records import RunRecord, StepRecord
-from stretto.engine.ledger.records import CONTROL
+from stretto.engine.ledger.records import CONTROL, task_id
 
 
 class Status(StrEnum):
@@ -27,15 +27,17 @@ class Status(StrEnum):
 class Waiting:
     """Something that a run cannot go on without."""
 
-    #: `timer`, `limit`, or `pool` for a worker that is not there.
+    #: `person`, `timer`, `limit`, or `pool` for a worker that is not there.
     kind: str
-    #: `sleep` or `retry` for a timer; the limit's name; the pool, or what its workers lack.
+    #: `question`; `start`, `sleep` or `retry`; the limit's name; the pool, or what workers lack.
     name: str
     #: One step that is waiting for it.
     step: str
     until: datetime | None = None
 
     def __str__(self) -> str:
+        if self.kind == "person":
+            return "an answer to a question"
         if self.kind == "timer" and self.until:
             return f"a timer ({self.name}) until {self.until:%Y-%m-%d %H:%M:%S} UTC"
         if self.kind == "limit":
@@ -60,6 +62,8 @@ class Usage:
 class RunInfo:
     id: str
     workflow: str
+    #: That of a deployed workflow.
+    version: int | None
     tenant: str
     key: str | None
     parent: str | None
@@ -94,6 +98,54 @@ class StepInfo:
     error: Mapping[str, Any] | None
     #: Among others: `guards` (their decisions), `calls` (made through `ctx.call`) and `seconds`.
     detail: Mapping[str, Any]
+    #: As Flower shows it, and as `Client.checkpoints` takes it.
+    task_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """An open question: an `ask`, a graph's interrupt, or a plan that needs approval."""
+
+    #: Its step's `id` or its graph node if no other open question has that too, and else `step`.
+    id: str
+    #: Its path, which names it for good.
+    step: str
+    text: str
+    choices: Sequence[Any] | None
+    schema: Mapping[str, Any] | None
+    #: What there is to decide on: the plan, or the value that was given to `interrupt`.
+    details: Any
+    asked_at: datetime
+    until: datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class Checkpoint:
+    """A graph's state between two rounds of nodes."""
+
+    id: str
+    parent: str | None
+    #: Empty for the graph itself. A subgraph's names the node that it runs in.
+    namespace: str
+    step: int
+    time: datetime
+    #: The nodes that run next.
+    next: Sequence[str]
+    state: Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class WorkflowInfo:
+    """A deployed workflow's latest version."""
+
+    name: str
+    version: int
+    description: str
+    #: Each input's JSON Schema. None if it takes any.
+    inputs: Mapping[str, Mapping[str, Any]] | None
+    #: Its cron time and zone.
+    schedule: str | None
+    next_run: datetime | None
 
 
 def _time(seconds: float) -> datetime:
@@ -105,7 +157,8 @@ def step_info(record: StepRecord) -> StepInfo:
         name: v for name, v in record.items() if name not in ("run_id", "seq")
     }
     fields.update({name: _time(fields[name]) for name in ("started_at", "ended_at")})
-    return StepInfo(**fields)
+    task = record["detail"].get("task_id") or task_id(record["run_id"], record["path"])
+    return StepInfo(**fields, task_id=task)
 
 
 def run_info(
@@ -120,6 +173,7 @@ def run_info(
     return RunInfo(
         id=record["id"],
         workflow=record["workflow"],
+        version=record["version"],
         tenant=record["tenant"],
         key=record["key"],
         parent=record["parent"],
@@ -136,6 +190,8 @@ def run_info(
 
 def _waiting(strand: Mapping[str, Any], served: Collection[str]) -> Waiting | None:
     step = strand["at"]
+    if strand["state"] == "waiting" and strand["reason"] == "question":
+        return Waiting("person", "question", step, _wake(strand))
     # Timers, limits and lost claims need a worker too, to wake them.
     if not served:
         return Waiting("pool", strand["pool"] if strand["state"] == "due" else CONTROL, step)
@@ -146,4 +202,12 @@ def _waiting(strand: Mapping[str, Any], served: Collection[str]) -> Waiting | No
     kind, _, name = strand["reason"].partition(":")
     if name:
         return Waiting("limit" if kind == "limit" else "pool", name, step)
-    return Waiting("timer", kind, step, _time(min(int(strand["wake"]) / 1000, 2.5e11)))
+    return Waiting("timer", kind, step, _wake(strand))
+
+
+def _wake(strand: Mapping[str, Any]) -> datetime | None:
+    return moment(strand["wake"]) if "wake" in strand else None
+
+
+def moment(milliseconds: float) -> datetime:
+    return _time(min(milliseconds / 1000, 2.5e11))  # A datetime ends in the year 9999.

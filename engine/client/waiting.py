@@ -7,7 +7,7 @@ from typing import Any
 
 from stretto.compose.durations import parse_duration
 from stretto.engine.client.views import RunInfo, Status
-from stretto.engine.ledger.journal import Event
+from stretto.engine.ledger.journal import PAGE, Event, visible
 from stretto.skills.options import Duration
 
 log = logging.getLogger("stretto")
@@ -54,11 +54,13 @@ class Reading:
         self.over = False
 
     def take(self, entries: list[Any]) -> list[Event]:
-        events = [Event.of(*entry) for entry in entries]
-        for event in events:
-            self.after, self.span = event.id, LOOK_EVERY if self._follow else 0
-            self.over = event.type == "run" and Status(event.data["status"]).ended
-        return events
+        if entries:
+            self.after, last = entries[-1]
+            ended = last["type"] == "run" and Status(last["status"]).ended
+            # After a full page, a retry's events may follow the end.
+            self.over = ended and len(entries) < PAGE
+            self.span = LOOK_EVERY if self._follow and not ended else 0
+        return list(visible(entries))
 
     def pause(self) -> None:
         """There was nothing to read. Once the run has ended, one more read gets all the rest."""

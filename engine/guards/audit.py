@@ -37,6 +37,7 @@ def _record(call: GuardedCall, status: str | None, seconds: float) -> None:
     }
     call.report = {name: value for name, value in report.items() if value}
     if caller := call.caller:
+        caller.costs[call.key] = caller.costs.get(call.key, 0) + spent["usd"] / NANO
         for unit, amount in spent.items():
             caller.spent_inside[unit] = caller.spent_inside.get(unit, 0) + amount
         if status and len(caller.calls) < MAX_LISTED_CALLS:

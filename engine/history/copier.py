@@ -39,7 +39,8 @@ class Copier:
         if not self._ledger.do(lambda client: client.exists(waiting)):
             return 0
         history = self._open()
-        ids = list(self._ledger.ask("borrow", most=RUNS_AT_ONCE, lease=millis(LOAN))["ids"])
+        loan = self._ledger.ask("borrow", most=RUNS_AT_ONCE, lease=millis(LOAN))
+        ids = list(loan["ids"])
         records: list[RunRecord] = []
         rows: list[StepRecord] = []
         for id, fields, events in self._read(ids):
@@ -54,7 +55,8 @@ class Copier:
                 history.save(records, rows)  # Large outputs are not kept in memory together.
                 records, rows = [], []
         history.save(records, rows)
-        self._ledger.ask("archived", ids=ids, retention=millis(self._services.settings.retention))
+        retention = millis(self._services.settings.retention)
+        self._ledger.ask("archived", ids=ids, term=loan["term"], retention=retention)
         return len(ids)
 
     def purge(self) -> None:
@@ -77,7 +79,8 @@ class Copier:
             return list(pipeline.execute())
 
         found = self._ledger.do(read)
-        return [run for run in zip(ids, found[::2], found[1::2], strict=True) if run[1]]
+        # One that is being retried is lent again when it has ended.
+        return [run for run in zip(ids, found[::2], found[1::2], strict=True) if "ended" in run[1]]
 
     def _output(self, fields: dict[str, str]) -> str | None:
         if ref := fields.get("result"):

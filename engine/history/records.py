@@ -9,6 +9,8 @@ class RunRecord(TypedDict):
     id: str
     tenant: str
     workflow: str
+    #: That of a deployed workflow.
+    version: int | None
     #: The idempotency key that it was submitted with.
     key: str | None
     #: The run that called it.

@@ -32,6 +32,7 @@ class RunRow(_Row, table=True):
     id: str = Field(sa_type=AnyText, primary_key=True)
     tenant: str = Field(sa_type=AnyText)
     workflow: str = Field(sa_type=AnyText)
+    version: int | None = Field(sa_type=BigInteger)
     key: str | None = Field(sa_type=AnyText)
     parent: str | None = Field(sa_type=AnyText)
     status: str = Field(sa_type=AnyText)

@@ -4,10 +4,11 @@ import hashlib
 import json
 from dataclasses import fields
 from typing import Any
+from uuid import uuid4
 
-from stretto.compose.catalog import Catalog, SkillInfo
+from stretto.compose.catalog import Catalog, Deployment, SkillInfo
 from stretto.engine.ledger.connection import Ledger, key
-from stretto.engine.ledger.records import FORMAT, dump
+from stretto.engine.ledger.records import FORMAT, NewerFormat, dump
 
 _KEY = key("catalog")
 _KNOWN = {field.name for field in fields(SkillInfo)}
@@ -39,7 +40,7 @@ class SharedCatalog:
         if self._ledger.do(lambda client: client.hget(_KEY, "version")) == version:
             return catalog
         stored: dict[str, str] = self._ledger.do(lambda client: client.hgetall(_KEY))
-        skills, reducers = {}, set()
+        skills, reducers, workflows = {}, set(), {}
         for field, text in sorted(stored.items()):
             kind, _, name = field.partition(":")
             if kind == "skill":
@@ -47,8 +48,27 @@ class SharedCatalog:
                 skills[name] = SkillInfo(**{known: entry[known] for known in _KNOWN & entry.keys()})
             elif kind == "reducer":
                 reducers.add(name)
-        self.last = stored.get("version"), Catalog(skills, frozenset(reducers))
+            elif kind == "workflow":
+                number, _, content = text.partition(" ")
+                workflows[name] = deployment(name, int(number), content)
+        self.last = stored.get("version"), Catalog(skills, frozenset(reducers), workflows)
         return self.last[1]
 
     def clear(self) -> None:
-        self._ledger.do(lambda client: client.delete(_KEY))
+        """Forget the skills and reducers."""
+
+        def forget(client: Any) -> None:
+            names = [name for name in client.hkeys(_KEY) if name.startswith(("skill:", "reducer:"))]
+            if names:
+                client.pipeline().hdel(_KEY, *names).hset(_KEY, "version", uuid4().hex).execute()
+
+        self._ledger.do(forget)
+
+
+def deployment(name: str, version: int, text: str) -> Deployment:
+    stored = json.loads(text)
+    if stored.pop("format") > FORMAT:
+        raise NewerFormat(
+            f"The workflow '{name}' was deployed by a newer Stretto. Upgrade this one."
+        )
+    return Deployment(name, version, **stored)

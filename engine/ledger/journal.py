@@ -13,6 +13,11 @@ PAGE = 1000
 FIRST_PAGE = 100
 #: A step event with any other status ends an attempt.
 _UNENDED = ("running", "waiting")
+_SUMMED = ("tokens", "usd", "seconds", "waited")
+#: With these, a step has a result, or a planner has given its plan.
+GOOD = ("succeeded", "recovered", "reused", "planned")
+#: The kinds of step whose result comes from outside, so that a replay cannot work it out.
+CALLS = ("skill", "graph", "ask", "sleep", "call")
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +25,7 @@ class Event:
     """Something that happened in a run."""
 
     id: str
-    #: `run`, `step`, `progress` or `token`.
+    #: `run`, `step`, `progress`, `token` or `question`.
     type: str
     #: The step's path. None for `run` events.
     step: str | None
@@ -39,12 +44,21 @@ class Event:
         return cls(id, fields["type"], fields["step"], int(fields["attempt"]), time, data)
 
 
+def visible(entries: Iterable[Any]) -> Iterator[Event]:
+    """Notes are for replays, not for watchers."""
+    return (Event.of(id, fields) for id, fields in entries if fields["type"] != "note")
+
+
 def events(ledger: Ledger, run_id: str, first: list[Any] | None = None) -> Iterator[Event]:
-    """The events so far. `first` is the stream's first page, if the caller has read it."""
+    return visible(entries(ledger, run_id, first))
+
+
+def entries(ledger: Ledger, run_id: str, first: list[Any] | None = None) -> Iterator[Any]:
+    """The stream so far. `first` is its first page, if the caller has read it."""
     stream = key("run", run_id, "events")
     page = read(ledger, stream, "0") if first is None else first
     while page:
-        yield from (Event.of(*entry) for entry in page)
+        yield from page
         page = read(ledger, stream, page[-1][0]) if len(page) >= FIRST_PAGE else []
 
 
@@ -59,18 +73,31 @@ def read(
 
 
 def steps(run_id: str, events: Iterable[Event]) -> Iterator[StepRecord]:
-    """Each attempt of the run's own that has ended."""
+    """Each attempt of the run's own that has ended. A retry does not list again what it reuses."""
     began: dict[str, tuple[float, dict[str, Any]]] = {}
+    good: set[str] = set()
+    earlier_round: frozenset[str] = frozenset()
     for seq, event in enumerate(events):
+        if event.type == "run" and event.data["status"] == "queued":
+            began, earlier_round = {}, frozenset(good)
         if event.type != "step" or event.step is None or "child" in event.data:
             continue
         detail, time = dict(event.data), event.time.timestamp()
         status = detail.pop("status")
-        if status == "running":
-            began[event.step] = time, detail
-        if status not in _UNENDED:
-            started, earlier = began.pop(event.step, (time, {}))
-            detail = earlier | detail
+        started, earlier = began.pop(event.step, (time, {}))
+        # A step that was put off may have spent something before.
+        spent = {name: earlier[name] + detail.get(name, 0) for name in _SUMMED if name in earlier}
+        if status == "running" and earlier.get("reason") != "question":
+            started = time
+        detail = earlier | detail | spent
+        if status in _UNENDED:
+            began[event.step] = started, detail
+            continue
+        detail.pop("reason", None)
+        ran = status in ("succeeded", "planned") and (detail["kind"] in CALLS or "skill" in detail)
+        if status in GOOD:
+            good.add(event.step)
+        if ran or status not in GOOD or event.step not in earlier_round:
             yield StepRecord(
                 run_id=run_id,
                 seq=seq,

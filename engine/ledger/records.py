@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from enum import IntEnum
+from hashlib import blake2b
 from typing import Any, NamedTuple, Required, TypedDict
 
 from pydantic_core import from_json, to_json
@@ -13,6 +14,7 @@ from stretto.compose.errors import StrettoError
 #: The version of everything stored for a run.
 FORMAT = 1
 CONTROL = "control"
+MAX_PRIORITY = 10
 UNITS = ("tokens", "usd")
 #: Dollars are counted in billionths, so that sums are exact.
 NANO = 10**9
@@ -48,6 +50,17 @@ def budget(tokens: int | None, usd: float | None) -> dict[str, int]:
     return {unit: limit for unit, limit in limits.items() if limit is not None}
 
 
+def task_id(run: str, at: str) -> str:
+    """Shaped as a UUID, like any other task's."""
+    text = blake2b(f"{run}/{at}".encode(), digest_size=16).hexdigest()
+    return f"{text[:8]}-{text[8:12]}-{text[12:16]}-{text[16:20]}-{text[20:]}"
+
+
+def identity(path: str, generation: int) -> str:
+    """The same for every attempt of a step, but not after it has been undone."""
+    return f"{path}~{generation}" if generation else path
+
+
 class NewerFormat(StrettoError):
     """Something was stored by a later version of Stretto."""
 
@@ -58,6 +71,32 @@ class Freedom(IntEnum):
     NONE = 0
     TIME_AND_STEPS = 1
     ALL = 2
+
+
+class Graft(TypedDict):
+    """Where the graph step `at` goes on from, and the ref of an update to its state."""
+
+    at: str
+    home: str
+    namespace: str
+    checkpoint: str
+    update: str
+
+
+class Memo(TypedDict, total=False):
+    """What a position came to, before a retry or in the run that was forked."""
+
+    #: Whether that stands: it has a `result` or a `failure`, or else its plan is stored.
+    settled: bool
+    result: str
+    writes: dict[str, list[str]]
+    spread: bool
+    failure: dict[str, Any]
+    #: What its expressions saw as `run`.
+    reading: dict[str, Any]
+    attempts: int
+    #: How many times it has been undone.
+    generation: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +119,13 @@ class Header:
     depth: int = 0
     chooser: tuple[str, str] | None = None
     undoing: bool = False
+    priority: int = 0
+    #: How many times the run has been retried.
+    round: int = 0
+    #: For a fork: by the path of a step, the state keys that are set once it has ended.
+    patches: dict[str, dict[str, str]] = field(default_factory=dict)
+    #: For a fork from a graph's checkpoint.
+    graft: "Graft | None" = None
     format: int = FORMAT
 
     @property
@@ -137,11 +183,18 @@ class Claim:
     stop: str | None = None
     #: The run whose `steps` limit refused this one.
     exhausted: str | None = None
-    #: A child run's status, a space, and its output or failure.
+    #: A child run's ID, its status, and its output or failure, with spaces between.
     returned: str | None = None
     deadline: int | None = None
+    #: A `Memo`, as text, and its generation.
+    memo: str | None = None
+    generation: int = 0
     #: With a run's first claim, its whole scope if that is small: fields and refs, in turn.
     inputs: Sequence[str] = ()
+
+    @property
+    def identity(self) -> str:
+        return identity(self.at, self.generation)
 
 
 class Undos(TypedDict):
@@ -152,7 +205,7 @@ class Undos(TypedDict):
 class Effects(TypedDict, total=False):
     """What a commit does, besides writing the state and making its move."""
 
-    #: Each is a path, an attempt, a status, its data, and then the journal's fields and values.
+    #: Each is a type, a path, an attempt, a status, its data, and then the journal's fields.
     events: Required[list[tuple[Any, ...]]]
     undos: Undos
     #: A new plan's path (`at`) and `steps`, and whether any of them has an `undo`.

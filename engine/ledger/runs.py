@@ -20,6 +20,7 @@ def record(id: str, fields: Mapping[str, str], output: str | None = None) -> Run
         id=id,
         tenant=fields["tenant"],
         workflow=fields["workflow"],
+        version=int(fields.get("version", 0)) or None,
         key=fields.get("name"),
         parent=fields.get("parent"),
         status=fields["status"],

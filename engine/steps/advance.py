@@ -6,7 +6,19 @@ from typing import Any
 from stretto.compose import nodes
 from stretto.engine.failure import STEP_ERRORS, Failure, StepFailed, failure_of
 from stretto.engine.ledger.values import NULL
-from stretto.engine.steps import child, control, dag, fanout, plan, skill, undo, walk
+from stretto.engine.steps import (
+    ask,
+    child,
+    control,
+    dag,
+    fanout,
+    graph,
+    plan,
+    replay,
+    skill,
+    undo,
+    walk,
+)
 from stretto.engine.steps.fans import Fan
 from stretto.engine.steps.moves import Move, Postponed
 from stretto.engine.steps.positions import Frame, Phase, Step, step_of
@@ -14,6 +26,8 @@ from stretto.engine.steps.strand import Strand
 
 _STEPS: Mapping[type[nodes.Node], Callable[[Strand, Step, Any], Move]] = {
     nodes.SkillStep: skill.run,
+    nodes.GraphStep: graph.run,
+    nodes.Ask: ask.run,
     nodes.SetStep: control.assign,
     nodes.Match: control.choose,
     nodes.Sleep: control.sleep,
@@ -47,6 +61,8 @@ def advance(strand: Strand, items: Fan | None = None) -> Move:
             return _resume(strand, position)
         if strand.attempt is None:
             _admit(strand)
+        if strand.memo.get("settled"):
+            return replay.reuse(strand, position)
         if isinstance(position, Step):
             return _STEPS[type(step.node)](strand, position, step.node)
         return _FRAMES[position.kind](strand, position, step.node)

@@ -12,6 +12,8 @@ from stretto.engine import launch
 from stretto.engine.failure import CANCELLED, Failure, StepFailed
 from stretto.engine.guards.recursion import too_deep
 from stretto.engine.ledger.records import Freedom, Header, budget
+from stretto.engine.rewind import retry
+from stretto.engine.rewind.past import Past
 from stretto.engine.steps import walk
 from stretto.engine.steps.moves import Call, Move
 from stretto.engine.steps.outline import Outline
@@ -23,27 +25,30 @@ def start(strand: Strand, step: Step, node: CallStep) -> Move:
     parent = strand.outline
     name = parent.program.bundle.resolve(parent.header.flow, node.workflow)
     assert name is not None, "checked before it ran"
-    header = _header(parent, step, name)
+    id = uuid5(NAMESPACE_OID, f"{parent.id}/{strand.claim.identity}").hex
+    header = _header(parent, step, name, id)
     if header.depth > parent.header.max_depth:
         raise StepFailed(Failure("recursion", too_deep(parent.header.max_depth)))
     child = Outline(header, parent.program, lambda _: ())
+    # When its caller is retried, so is a child that had begun.
+    past = Past.of(strand.services, id) if header.round else None
     try:
         spec = launch.spec(
             child,
-            _inputs(strand, step, node, child.flow),
+            past.inputs() if past else _inputs(strand, step, node, child.flow),
             strand.values,
+            strand.services.settings,
             parent=parent.id,
             caller=strand.claim.strand,
             deadline=not parent.freedom(step) and strand.claim.deadline,
         )
     except (InvalidInput, ValueError) as error:
         raise StepFailed(Failure("bad_input", f"{node.workflow}: {error}")) from None
-    return Call(Phase(step, "join"), spec)
+    return Call(Phase(step, "join"), spec | (retry.again(past) if past else {}))
 
 
 def join(strand: Strand, step: Step) -> Move:
-    status, _, payload = (strand.claim.returned or "").partition(" ")
-    child = _child_id(strand.outline, step)
+    child, status, payload = (strand.claim.returned or "").split(" ", 2)
     strand.report["run"] = child
     if status == "succeeded":
         return walk.finish(strand, step, payload)
@@ -55,12 +60,8 @@ def join(strand: Strand, step: Step) -> Move:
     raise StepFailed(replace(failure, spent=spent, step=f"{step.name}/call/{failure.step}"))
 
 
-def _child_id(parent: Outline, step: Step) -> str:
-    return uuid5(NAMESPACE_OID, f"{parent.id}/{step.path}").hex
-
-
-def _header(parent: Outline, step: Step, flow: str) -> Header:
-    above, id = parent.header, _child_id(parent, step)
+def _header(parent: Outline, step: Step, flow: str, id: str) -> Header:
+    above = parent.header
     limits, depth = parent.program.bundle.flows[flow].limits, parent.depth(step) + 1
     lineage = [*above.lineage, (above.id, "", bool(parent.freedom(step)))]
 
@@ -79,6 +80,8 @@ def _header(parent: Outline, step: Step, flow: str) -> Header:
         depth=depth,
         chooser=parent.chooser(step),
         undoing=parent.freedom(step) is Freedom.ALL,
+        patches={},
+        graft=None,
     )
 
 

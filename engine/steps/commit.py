@@ -40,6 +40,7 @@ def _move(strand: Strand, move: Move) -> dict[str, Any]:
                 "gate": move.gate or False,
                 "attempt": move.attempted and strand.claim.attempt + 1,
                 "pool": move.pool or False,
+                "questions": [one.to_ledger() for one in move.questions] or False,
             }
         case Fork():
             parts = {"fan": move.fan, "branches": move.branches, "open": move.open}
@@ -52,7 +53,7 @@ def _move(strand: Strand, move: Move) -> dict[str, Any]:
 
 def _arrive(strand: Strand, position: Position) -> dict[str, Any]:
     cursor = strand.cursor
-    cursor.failures, cursor.unsure = 0, False
+    cursor.failures, cursor.unsure, cursor.asked = 0, False, False
     if cursor.frames:
         cursor.frames = cursor.around(position.path)
     return strand.outline.target(position)

@@ -68,6 +68,8 @@ def inherit(strand: Strand, frame: Frame, node: Dag, fan: Fan) -> None:
     """Show a new branch the writes of its ancestors."""
     outcomes = dict(fan.outcomes(node.ancestors(frame.number)))
     strand.state.write(fanout.merged(outcomes.values()), own=False)
+    if strand.state.folded:
+        strand.note(frame.path, "folded", strand.state.folded)
     needs = (outcomes.get(need) for need in node.vertices[frame.number].needs)
     fanout.follow(strand, [outcome for outcome in needs if outcome and not outcome.skipped])
 

@@ -1,9 +1,11 @@
 """What a step decides that its strand does next. `step.lua` carries each of these out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from stretto.engine.failure import Failure
+from stretto.engine.ledger.questions import Asking
 from stretto.engine.ledger.values import NULL, Ref
 from stretto.engine.steps.positions import Phase, Position
 
@@ -20,7 +22,7 @@ class Go:
 
 @dataclass(slots=True)
 class Wait:
-    """Take the same step again, after a delay or when a gate has room."""
+    """Take the same step again, after a delay, or when there is room or an answer."""
 
     reason: str
     delay: float | None = None
@@ -28,6 +30,7 @@ class Wait:
     #: Whether the skill ran, so that the next try is a new attempt.
     attempted: bool = False
     pool: str | None = None
+    questions: Sequence[Asking] = ()
 
 
 @dataclass(slots=True)

@@ -12,11 +12,12 @@ from stretto.engine.steps.positions import Frame, Phase, Position, Step
 
 _KINDS: dict[type[nodes.Node], str] = {
     nodes.SkillStep: "skill",
+    nodes.GraphStep: "graph",
     nodes.SetStep: "set",
     nodes.CallStep: "call",
 }
 #: The steps that count towards the `steps` limit, besides planner calls.
-_COUNTED = (nodes.SkillStep, nodes.SetStep, nodes.CallStep, nodes.Sleep)
+_COUNTED = (nodes.SkillStep, nodes.SetStep, nodes.CallStep, nodes.Ask, nodes.Sleep)
 _COUNTS = {Freedom.NONE: True, Freedom.TIME_AND_STEPS: "exempt", Freedom.ALL: False}
 #: The steps that are over as soon as they begin, and so report only their end.
 _INSTANT = (nodes.SetStep, nodes.Match, nodes.Fail, nodes.Steps)
@@ -34,9 +35,9 @@ class Outline:
         self._plans: dict[str, Block] = {}
 
     def resolve(self, path: str) -> Position:
-        return positions.resolve(self.root, path, self._plan)
+        return positions.resolve(self.root, path, self.plan)
 
-    def _plan(self, path: str) -> Block:
+    def plan(self, path: str) -> Block:
         if path not in self._plans:
             self._plans[path] = self._load_plan(path)
         return self._plans[path]

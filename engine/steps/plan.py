@@ -1,22 +1,32 @@
 """`plan`: calls the planner, checks its steps like a file, and enters them."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from stretto.compose import nodes
 from stretto.compose.catalog import Catalog
 from stretto.compose.check import check_plan
 from stretto.compose.errors import InvalidWorkflow
 from stretto.compose.nodes import Block, CallStep, Plan, SkillStep
+from stretto.compose.parse import parse_steps
 from stretto.engine.failure import Failure, StepFailed
+from stretto.engine.ledger.questions import Asking
 from stretto.engine.ledger.records import dump
-from stretto.engine.steps import skill, walk
+from stretto.engine.ledger.values import NULL
+from stretto.engine.steps import ask, skill, walk
 from stretto.engine.steps.moves import Move
 from stretto.engine.steps.positions import Frame
 from stretto.engine.steps.strand import Strand
 from stretto.skills.signals import Update
 
+_VERDICTS = ["approve", "reject"]
+_APPROVING = ["approve", "yes", True]
+
 
 def run(strand: Strand, frame: Frame, node: Plan) -> Move:
+    if strand.cursor.asked:
+        stored = strand.services.plan(strand.outline.id, frame.path)
+        return _approved(strand, frame, parse_steps(stored), stored)
     planner, outline = skill.find(strand, node.planner), strand.outline
     try:
         steps = skill.call(strand, frame, planner, planner.options, node.arguments)
@@ -30,7 +40,7 @@ def run(strand: Strand, frame: Frame, node: Plan) -> Move:
     catalog = strand.services.catalog.read()
     known = [*strand.state.names(), *strand.locals(frame)]
     try:
-        frame.block = check_plan(
+        block = check_plan(
             steps,
             plan=node,
             bundle=outline.program.bundle,
@@ -40,16 +50,42 @@ def run(strand: Strand, frame: Frame, node: Plan) -> Move:
         )
     except InvalidWorkflow as error:
         failure = Failure("bad_plan", str(error), frame.owner.name, type(error).__name__)
-        strand.emit(frame, "failed", error=failure.visible)
-        return walk.replan(strand, frame, failure)
-    for name in _skills(strand, frame.block, outline.header.flow, set()):
-        if _is_risky(catalog, name):
-            message = f"The plan uses '{name}', a high-risk skill, and no one has approved it."
-            raise StepFailed(Failure("permission", message))
+        return refuse(strand, frame, failure)
     strand.commit["plan"] = {"at": frame.path, "steps": dump(steps)}
-    strand.commit["undoable"] = any(step.undo for step in nodes.walk(frame.block))
-    strand.emit(frame, "planned", steps=len(frame.block), depth=outline.depth(frame))
+    return _approved(strand, frame, block, steps)
+
+
+def refuse(strand: Strand, frame: Frame, failure: Failure) -> Move:
+    strand.note(frame.path, "failure", failure)
+    strand.emit(frame, "failed", error=failure.visible)
+    return walk.replan(strand, frame, failure)
+
+
+def enter(strand: Strand, frame: Frame, block: Block, status: str) -> Move:
+    frame.block = block
+    strand.commit["undoable"] = any(step.undo for step in nodes.walk(block))
+    strand.emit(frame, status, steps=len(block), depth=strand.outline.depth(frame))
     return walk.descend(strand, frame)
+
+
+def _approved(strand: Strand, frame: Frame, block: Block, steps: Any) -> Move:
+    """Enter a plan, once a person has approved any high-risk skill in it."""
+    catalog, owner = strand.services.catalog.read(), frame.owner.node
+    used = set(_skills(strand, block, strand.outline.header.flow, set()))
+    risky = sorted(name for name in used if _is_risky(catalog, name))
+    if (risky or strand.cursor.asked) and not strand.stop:
+        question = Asking(
+            frame.path,
+            [owner.id] if owner.id else [],
+            f"A plan uses {', '.join(risky)}, which is high-risk. May it run?",
+            _VERDICTS,
+            {"enum": [*_APPROVING, "reject", "no", False]},
+            {"plan": steps, "risky": risky},
+        )
+        if strand.values.load(ask.obtain(strand, frame, question, None) or NULL) not in _APPROVING:
+            message = f"The plan, which uses {', '.join(risky)}, was rejected."
+            raise StepFailed(Failure("permission", message))
+    return enter(strand, frame, block, "planned")
 
 
 def _is_risky(catalog: Catalog, name: str) -> bool:

@@ -11,6 +11,7 @@ from stretto.engine.calls.attempt import Attempt, Site
 from stretto.engine.calls.invoke import backoff, invoke
 from stretto.engine.failure import Failure, StepFailed
 from stretto.engine.ledger.records import dump
+from stretto.engine.ledger.threads import Thread
 from stretto.engine.steps import positions, walk
 from stretto.engine.steps.moves import Move, Postponed, Wait
 from stretto.engine.steps.positions import Frame, Step
@@ -21,18 +22,28 @@ from stretto.skills.signals import Update
 from stretto.skills.skill import Skill
 
 
-def run(strand: Strand, step: Step, node: SkillStep) -> Move:
+def run(strand: Strand, step: Step, node: SkillStep, thread: Thread | None = None) -> Move:
     skill = find(strand, node.skill, node.pool)
     overrides = {"timeout": node.timeout, "retries": node.retries, "backoff": node.backoff}
     overrides = {name: value for name, value in overrides.items() if value is not None}
     options = skill.options.model_copy(update=overrides) if overrides else skill.options
-    result = call(strand, step, skill, options, node.arguments)
-    if strand.outline.flow.allowed_compositions is not None:
-        strand.cursor.previous = [skill.name]
+    result = call(strand, step, skill, options, node.arguments, thread)
+    precede(strand, skill.name)
     if isinstance(result, Update):
         writes = {name: [strand.store(value)] for name, value in result.values.items()}
         return walk.finish(strand, step, strand.store(result.values), writes, spread=True)
     return walk.finish(strand, step, strand.store(result))
+
+
+def precede(strand: Strand, name: str) -> None:
+    """The next skill directly follows this one."""
+    if strand.outline.flow.allowed_compositions is not None:
+        strand.cursor.previous = [name]
+
+
+def list_as_called(strand: Strand, name: str) -> None:
+    if strand.outline.header.flow in strand.outline.program.listing_skills:
+        strand.state.write({SKILLS_CALLED: [dump(name)]})
 
 
 def find(strand: Strand, name: str, pool: str | None = None) -> Skill:
@@ -53,6 +64,7 @@ def call(
     skill: Skill,
     options: Options,
     templates: Mapping[str, Template],
+    thread: Thread | None = None,
 ) -> Any:
     """The skill's result. Raises `Postponed` to try again, or `StepFailed`."""
     claim, cursor = strand.claim, strand.cursor
@@ -64,7 +76,7 @@ def call(
             strand.attempt = Attempt.killed(options.timeout)
         else:
             arguments = _arguments(strand, position, skill, templates)
-            strand.attempt = invoke(_site(strand, position), skill, options, arguments)
+            strand.attempt = invoke(_site(strand, position, thread), skill, options, arguments)
     attempt = strand.attempt
     strand.report |= attempt.report
     cursor.unsure |= attempt.unsure
@@ -79,8 +91,7 @@ def call(
         error = walk.describe(replace(failure, step=positions.step_of(position).name))
         strand.emit(position, "retrying", error=error)
         raise Postponed(Wait("retry", backoff(options, cursor.failures), attempted=True))
-    if strand.outline.header.flow in strand.outline.program.listing_skills:
-        strand.state.write({SKILLS_CALLED: [dump(skill.name)]})
+    list_as_called(strand, skill.name)
     return attempt.result
 
 
@@ -90,7 +101,7 @@ def _arguments(
     planning = isinstance(position, Frame)
     defaults = {"error": None} if planning else {}
     given = strand.render_all(position, templates, **defaults) if templates else {}
-    wanted = {name for name in skill.signature.required if name not in given}
+    wanted = skill.implied(given)
     if planning:
         wanted |= {"error", "state"} & {*skill.signature.names} - given.keys()
     if not wanted:
@@ -104,8 +115,8 @@ def _arguments(
     return found | given
 
 
-def _site(strand: Strand, position: Step | Frame) -> Site:
-    outline = strand.outline
+def _site(strand: Strand, position: Step | Frame, thread: Thread | None) -> Site:
+    outline, step = strand.outline, positions.step_of(position)
     freedom = outline.freedom(position)
     checked = isinstance(position, Step) and freedom is not freedom.ALL
     return Site(
@@ -116,7 +127,9 @@ def _site(strand: Strand, position: Step | Frame) -> Site:
         freedom=freedom,
         depth=outline.depth(position),
         # A planner is chosen by the plans around it, not by its own.
-        chooser=outline.chooser(positions.step_of(position)),
+        chooser=outline.chooser(step),
         allowed=outline.flow.allowed_compositions,
         previous=strand.cursor.previous if checked else (),
+        thread=thread,
+        names=[step.node.id] if step.node.id else (),
     )

@@ -43,6 +43,8 @@ class State:
     saved: bool = True
     #: What the outer scopes hold. They do not change while their branches run.
     inherited: dict[str, Any] = field(default_factory=dict)
+    #: For the journal, whose readers lack users' reducers: what those made of the latest writes.
+    folded: dict[str, Ref] = field(default_factory=dict)
     _known: dict[str, Any] = field(default_factory=dict)
     _unsaved: dict[str, _Cell] = field(default_factory=dict)
 
@@ -63,7 +65,10 @@ class State:
         Writes that are not the strand's `own` are only for it to see.
         """
         results = [(name, refs, self._reduce(name, refs, own)) for name, refs in writes.items()]
+        self.folded = {}
         for name, refs, (ref, value) in results:
+            if ref and name in self.reducers and not self.reducers[name].start:
+                self.folded[name] = ref
             cell = self._unsaved.setdefault(name, _Cell())
             if ref is None or (own and self.exports(name)):
                 cell.updates += refs
@@ -80,7 +85,7 @@ class State:
                 self._known[name.removeprefix("v:")] = self.values.load(ref)
 
     def seed(self, values: Mapping[str, Any]) -> None:
-        """Set keys outright, before the strand's first step."""
+        """Set keys outright, past their reducers."""
         for name, value in values.items():
             self._known[name] = value
             self._unsaved[name] = _Cell(self.values.store(value))

@@ -10,7 +10,7 @@ from stretto.engine.calls.attempt import Attempt
 from stretto.engine.failure import CANCELLED, Failure, StepFailed
 from stretto.engine.host import Host
 from stretto.engine.ledger.connection import key
-from stretto.engine.ledger.records import NANO, Claim, Effects, Fence, dump, parse
+from stretto.engine.ledger.records import NANO, Claim, Effects, Fence, Memo, dump, parse
 from stretto.engine.ledger.values import Ref, Values
 from stretto.engine.program import lists_skills
 from stretto.engine.steps import positions
@@ -32,6 +32,8 @@ class Cursor:
     #: How many attempts of the present step have failed, and whether one had no known outcome.
     failures: int = 0
     unsure: bool = False
+    #: Whether the present step has put its question.
+    asked: bool = False
 
     def around(self, path: str) -> dict[str, Any]:
         return {at: data for at, data in self.frames.items() if positions.within(path, at)}
@@ -72,6 +74,7 @@ class Strand:
         self.claim = claim
         self.position = position
         self.fence = Fence(self.outline.id, claim.strand, claim.at, self.holder)
+        self.memo: Memo = parse(claim.memo) if claim.memo else {}
         #: The skill's call, kept in case the commit must be worked out again.
         self.attempt: Attempt | None = None
         #: How the step itself failed, if it did.
@@ -91,7 +94,11 @@ class Strand:
         """Add an event to the commit. `journal` holds fields, in pairs, that no watcher sees."""
         attempt = self.claim.attempt if at.path == self.claim.at else 1
         data, self.report = label(at) | self.report | data, {}
-        self.commit["events"].append((at.path, attempt, status, dump(data), *journal))
+        self.commit["events"].append(("step", at.path, attempt, status, dump(data), *journal))
+
+    def note(self, path: str, what: str, data: Any) -> None:
+        """Add to the journal what a replay of this position could not work out again."""
+        self.commit["events"].append(("note", path, 0, what, dump(data)))
 
     def store(self, value: Any) -> Ref:
         try:
@@ -129,7 +136,7 @@ class Strand:
         if "state" in names:
             found["state"] = {name: stored[name] for name in sorted(inner) if name in stored}
         if "run" in names:
-            found["run"] = self._run()
+            found["run"] = dict(self._reading(position))
             if any(map(lists_skills, templates)):
                 found["run"]["skills_called"] = self.state.read([SKILLS_CALLED])[SKILLS_CALLED]
         return found
@@ -145,6 +152,14 @@ class Strand:
 
     def holds(self, position: Position, condition: Template) -> bool:
         return condition.holds(self.bindings(position, [condition]))
+
+    def _reading(self, position: Position) -> dict[str, Any]:
+        """What `run` is. A replay sees what it saw before, so that it decides as it did."""
+        if not position.path:  # The output.
+            return self._run()
+        reading = self.memo.get("reading") or self._run()
+        self.note(self.claim.at, "reading", reading)
+        return reading
 
     def _run(self) -> dict[str, Any]:
         run = key("run", self.outline.id)

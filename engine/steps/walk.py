@@ -9,7 +9,7 @@ from stretto.engine.ledger.records import dump
 from stretto.engine.ledger.values import NULL, Ref
 from stretto.engine.steps import undo
 from stretto.engine.steps.moves import End, Go, Move
-from stretto.engine.steps.positions import STRANDS, Frame, Position, Step, step_of
+from stretto.engine.steps.positions import STRANDS, Frame, Phase, Position, Step, step_of
 from stretto.engine.steps.state import Writes
 from stretto.engine.steps.strand import Strand
 
@@ -53,10 +53,13 @@ def finish(
         if not fallback:
             undo.remember(strand, step)  # The work was done, though its result is refused.
         return fail(strand, fallback or step, failure_of(error))
+    journal = ["result", result, "into", into or ""] + (["writes", dump(writes)] if writes else [])
+    if outright := strand.state.folded | _patch(strand, step):
+        journal += ["outright", dump(outright)]
     if not fallback:
         undo.remember(strand, step)
-    journal = ["result", result, "into", into or ""] + (["writes", dump(writes)] if writes else [])
-    strand.emit(step, "recovered" if fallback else "succeeded", *journal)
+    reused = "result" in strand.memo and step is strand.position
+    strand.emit(step, "recovered" if fallback else "reused" if reused else "succeeded", *journal)
 
     frame, owner = step.frame, step.frame.owner
     if frame.kind == "plan" and isinstance(owner.node, Plan) and owner.node.replan:
@@ -67,6 +70,17 @@ def finish(
             return fail(strand, owner, failure_of(error))
     sibling = step.sibling()
     return go(strand, sibling.first()) if sibling else leave(strand, frame, result)
+
+
+def _patch(strand: Strand, step: Step) -> dict[str, Ref]:
+    """Make the changes that a fork asked for after this step."""
+    patch, state = strand.outline.header.patches.get(step.path, {}), strand.state
+    for name, ref in patch.items():
+        if name in state.reducers:
+            state.seed({name: strand.values.load(ref)})
+        else:
+            state.write({name: [ref]})  # So that it goes on to the join, like any write.
+    return patch
 
 
 def leave(strand: Strand, frame: Frame, result: Ref) -> Move:
@@ -101,6 +115,8 @@ def fail(strand: Strand, place: Step | Frame, failure: Failure) -> Move:
     failure = strand.stop or failure
     if not failure.step:
         failure = replace(failure, step=step_of(place).name)
+    if place is step_of(at := strand.position):
+        strand.note((at.owner if isinstance(at, Phase) else at).path, "failure", failure)
     return _unwind(strand, place, failure)
 
 

@@ -6,11 +6,26 @@ from typing import Annotated
 import typer
 
 from stretto.ops.cli import exits, output
-from stretto.ops.cli.commands import check, compile, demo, follow, run, runs, skills, worker
+from stretto.ops.cli.commands import (
+    answer,
+    check,
+    compile,
+    demo,
+    deploy,
+    follow,
+    rewind,
+    run,
+    runs,
+    skills,
+    worker,
+)
 
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Run workflows": [run.run, run.submit, worker.worker, demo.demo],
     "Follow runs": [follow.status, follow.result, follow.watch, follow.cancel, runs.runs],
+    "Answer questions": [answer.questions, answer.answer],
+    "Look back": [rewind.steps, rewind.state, rewind.checkpoints, rewind.retry, rewind.fork],
+    "Deploy workflows": [deploy.deploy, deploy.undeploy, deploy.workflows],
     "Write workflows": [check.check, check.draw, compile.compile, skills.skills, check.schema],
 }
 

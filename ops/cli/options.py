@@ -16,6 +16,9 @@ def _seconds(text: str) -> float:
 
 
 Flow = Annotated[Path, Argument(metavar="FLOW", help="A workflow file, in YAML or JSON.")]
+Runnable = Annotated[
+    Path, Argument(metavar="FLOW", help="A workflow file, or a deployed NAME or NAME@VERSION.")
+]
 RunId = Annotated[str, Argument(metavar="RUN", help="A run's ID.")]
 
 Url = Annotated[
@@ -56,9 +59,19 @@ Permissions = Annotated[
     Option("--permission", metavar="NAME", help="A permission that the run holds. It may repeat."),
 ]
 
+Start = Annotated[
+    str | None, Option("--at", metavar="WHEN", help="Start after a duration, or at an ISO time.")
+]
+Priority = Annotated[
+    int, Option("--priority", metavar="N", help="From 0 to 10. Higher goes first.")
+]
+AtStep = Annotated[str | None, Option("--at", metavar="STEP", help="A step's id or path.")]
+
 Timeout = Annotated[
     float | None,
     Option("--timeout", metavar="DURATION", parser=_seconds, help="Give up after, say, 30s or 5m."),
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+#: For output that is always JSON. The flag is taken so that a script can pass it to any command.
+AlwaysJson = Annotated[bool, Option("--json", hidden=True)]
 Verbose = Annotated[bool, Option("--verbose", "-v", help="Print a failed skill's traceback.")]

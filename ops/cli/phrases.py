@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
+from stretto.compose.expressions.conversion import as_text
+from stretto.engine.client.views import Question
+
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
@@ -34,3 +37,12 @@ def failure(error: Mapping[str, Any], *, with_step: bool = True) -> str:
 def moment(time: datetime) -> str:
     """In the local zone."""
     return time.astimezone().strftime("%Y-%m-%d %H:%M:%S")
+
+
+def question(asked: Question) -> str:
+    """With a hint at what it takes."""
+    hint = " | ".join(map(as_text, asked.choices or ()))
+    if asked.schema and not hint:
+        simple = asked.schema.keys() == {"type"}
+        hint = as_text(asked.schema["type"] if simple else asked.schema)
+    return f"{asked.text} [{'yes | no' if hint == 'boolean' else hint}]" if hint else asked.text

@@ -1,5 +1,7 @@
 """The user's settings and skills."""
 
+from dataclasses import replace
+
 from stretto.compose.catalog import Catalog
 from stretto.engine.errors import Unreachable
 from stretto.engine.settings import Settings
@@ -33,13 +35,15 @@ def catalog_of(settings: Settings) -> Catalog:
 
 def catalog_if_any(settings: Settings) -> Catalog | None:
     """For the commands that can do without one. It starts no server."""
-    if settings.skills:
-        return catalog_of(settings)
+    own = catalog_of(settings) if settings.skills else None
     if not (settings.url or (settings.home / "url").exists()):
-        return None
+        return own
     try:
-        catalog = catalog_of(settings)
+        shared = catalog_of(settings.model_copy(update={"skills": []}))
     except Unreachable as error:
-        output.say(str(error))
-        return None
-    return catalog if catalog.skills else None
+        if not own:
+            output.say(str(error))
+        return own
+    if own:
+        return replace(own, workflows=shared.workflows)
+    return shared if shared.skills or shared.workflows else None

@@ -1,6 +1,6 @@
 """What `run` and `submit` are asked to start."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,9 +9,11 @@ from stretto.compose.catalog import Catalog
 from stretto.compose.check import prepare
 from stretto.compose.errors import InvalidInput, Problem
 from stretto.compose.inputs import read_input, read_inputs_file
-from stretto.engine.client import submission
-from stretto.engine.client.client import Client
+from stretto.engine.client import deployments, submission
+from stretto.engine.client.client import DEFAULT_TENANT, Client
 from stretto.engine.client.run import Run
+from stretto.engine.ledger.catalog import SharedCatalog
+from stretto.engine.ledger.connection import Ledger
 from stretto.engine.program import Program
 from stretto.ops.cli.exits import BadUsage
 
@@ -26,21 +28,23 @@ class Request:
     key: str | None
     tenant: str | None
     permissions: Sequence[str]
+    at: str | None = None
+    priority: int = 0
 
-    def check(self, catalog: Catalog) -> "Checked":
-        """Raises `InvalidWorkflow` or `InvalidInput`. It needs no server."""
+    def check(self, catalog: Catalog, ledger: Ledger | None = None) -> "Checked":
+        """Raises `InvalidWorkflow` or `InvalidInput`. Only an old version needs the ledger."""
         if self.flow.is_fifo():
             raise BadUsage(f"{self.flow}: A pipe can be read only once. Save it to a file.")
-        for what, name in (("key", self.key), ("tenant", self.tenant)):
-            if name is not None:
-                submission.check_name(what, name)
+        tenant = DEFAULT_TENANT if self.tenant is None else self.tenant
+        source = deployments.resolve(str(self.flow), catalog, ledger)
+        submission.Order(source, None, tenant, [], self.key, self.at, self.priority)
         inputs = read_inputs_file(self.inputs_file) if self.inputs_file else {}
-        if texts := _split(self.assignments):
+        if texts := split_assignments(self.assignments):
             # How a value is read depends on its declared type.
-            bundle = prepare(self.flow, catalog, base=None, given=[*inputs, *texts])
+            bundle = prepare(source, catalog, base=None, given=[*inputs, *texts])
             main = bundle.flows[bundle.main]
             inputs |= {name: read_input(main, name, text) for name, text in texts.items()}
-        program, _ = submission.check(self.flow, inputs, catalog)
+        program, _ = submission.check(source, inputs, catalog)
         return Checked(self, program, inputs)
 
 
@@ -53,19 +57,30 @@ class Checked:
     def submit(self, client: Client) -> Run:
         request = self.request
         return client.submit(
-            request.flow,
+            str(request.flow),
             self.inputs,
             key=request.key,
             tenant=request.tenant,
             permissions=request.permissions,
+            at=request.at,
+            priority=request.priority,
         )
 
 
 def combined(under: Catalog, over: Catalog) -> Catalog:
-    return Catalog({**under.skills, **over.skills}, under.reducers | over.reducers)
+    skills, workflows = {**under.skills, **over.skills}, {**under.workflows, **over.workflows}
+    return Catalog(skills, under.reducers | over.reducers, workflows)
 
 
-def _split(assignments: Sequence[str]) -> dict[str, str]:
+def publish_missing(catalog: SharedCatalog, own: Catalog, needed: Iterable[str]) -> None:
+    """What workers have published stands: theirs is the code that will run."""
+    shared = catalog.read()
+    new = {name: own.skills[name] for name in needed if name not in shared.skills}
+    if new or own.reducers - shared.reducers:
+        catalog.publish(Catalog(new, own.reducers))
+
+
+def split_assignments(assignments: Sequence[str]) -> dict[str, str]:
     texts, problems = {}, []
     for name, equals, text in (assignment.partition("=") for assignment in assignments):
         if not equals:

@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 
 from stretto.engine.client.client import PATIENCE, Client
+from stretto.engine.client.run import Run
 from stretto.engine.errors import Unreachable
 from stretto.engine.ledger.runs import served_pools
 from stretto.engine.services import Services
@@ -30,13 +31,17 @@ class _Notices(logging.Handler):
         output.say(record.getMessage())
 
 
+def has_own_redis(settings: Settings) -> bool:
+    return (settings.home / "url").exists() or any((settings.home / "redis").glob("appendonly*"))
+
+
 @contextmanager
-def connect(settings: Settings) -> Iterator[Service]:
+def connect(settings: Settings, *, create: bool = False) -> Iterator[Service]:
     """At the URL that is set, or else on this folder's Redis, which is started if it has data."""
     with ExitStack() as stack:
         if not settings.url:
             running = (settings.home / "url").exists()
-            if not (running or any((settings.home / "redis").glob("appendonly*"))):
+            if not (create or has_own_redis(settings)):
                 raise Unreachable(
                     "There is no Redis to use. Set STRETTO_URL or --url, or start "
                     "`stretto worker -s SKILLS` in this folder, which brings its own."
@@ -48,3 +53,9 @@ def connect(settings: Settings) -> Iterator[Service]:
         stack.callback(log.removeHandler, notices)
         services = Services.connect(settings, PATIENCE)
         yield Service(stack.enter_context(closing(Client._on(services))), services)
+
+
+@contextmanager
+def find_run(id: str, url: str | None) -> Iterator[Run]:
+    with connect(Settings.load(url=url or None)) as service:
+        yield service.client.get(id.strip())

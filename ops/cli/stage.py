@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 from itertools import islice
 
 from stretto.compose.catalog import Catalog
+from stretto.compose.errors import InvalidWorkflow
 from stretto.engine.client.client import Client
 from stretto.engine.client.views import Status
 from stretto.engine.ledger import runs
@@ -14,7 +15,7 @@ from stretto.ops.cli import output
 from stretto.ops.cli.exits import BadUsage
 from stretto.ops.cli.project import load_skills
 from stretto.ops.cli.request import Checked, Request, combined
-from stretto.ops.cli.service import Service, connect
+from stretto.ops.cli.service import Service, connect, has_own_redis
 from stretto.ops.local.stack import own_redis
 from stretto.ops.local.workers import local_workers
 
@@ -25,13 +26,21 @@ _LOOK_BACK = 20
 def stage(settings: Settings, request: Request, stack: ExitStack) -> tuple[Checked, Client]:
     """Check the request, and only then start things, which last as long as `stack`."""
     if not settings.url:
-        checked = request.check(load_skills(settings).catalog)
+        own = load_skills(settings).catalog
+        try:
+            checked = request.check(own)
+        except InvalidWorkflow:
+            if not has_own_redis(settings):
+                raise
+            with connect(settings) as service:  # It may name what was deployed in this folder.
+                deployed = Catalog(workflows=service.services.catalog.read().workflows)
+                checked = request.check(combined(deployed, own), service.services.ledger)
         return checked, stack.enter_context(_private(settings, checked.program))
 
     own = load_skills(settings).catalog if settings.skills else Catalog()
     service = stack.enter_context(connect(settings))
     shared = service.services.catalog.read()
-    checked = request.check(combined(shared, own))
+    checked = request.check(combined(shared, own), service.services.ledger)
     if settings.skills and (pools := _to_serve(checked.program, own, shared, service)):
         stack.enter_context(local_workers(settings, pools))
     return checked, service.client

@@ -23,6 +23,7 @@ def run(id="r1", **changes):
         id=id,
         tenant="acme",
         workflow="answer",
+        version=3,
         key=None,
         parent=None,
         status="succeeded",

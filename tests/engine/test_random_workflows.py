@@ -1,10 +1,11 @@
 """Random nested workflows end as a plain interpreter says they should, however they are run."""
 
 import random
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 
+import stretto
 from stretto.engine.client.client import Client
 from stretto.engine.inline import InlineWorker
 from stretto.engine.ledger.connection import Ledger
@@ -62,11 +63,15 @@ class Shuffling(InlineWorker):
         self.random.shuffle(links)
 
 
+def shuffling(url, time_slice):
+    registry = Registry.of([one for one in declarations() if one.module == arithmetic.__name__])
+    return Shuffling(Settings(time_slice=time_slice), registry, Ledger(url, 0))
+
+
 @pytest.mark.parametrize("time_slice", [0, 60])
 def test_in_any_order_of_delivery(redis_url, tmp_path, monkeypatch, time_slice):
     monkeypatch.chdir(tmp_path)
-    registry = Registry.of([one for one in declarations() if one.module == arithmetic.__name__])
-    worker = Shuffling(Settings(time_slice=time_slice), registry, Ledger(redis_url, 0))
+    worker = shuffling(redis_url, time_slice)
     with closing(Client._on(worker.services)) as client:
         for seed in range(1000 + time_slice * 10, 1120 + time_slice * 10):
             worker.random.seed(seed)
@@ -75,3 +80,43 @@ def test_in_any_order_of_delivery(redis_url, tmp_path, monkeypatch, time_slice):
             worker.work()
             assert run.status().ended, path
             assert_agrees(run, path, tmp_path)
+
+
+def ending(run):
+    try:
+        return run.result(0), run.state()
+    except stretto.RunFailed:
+        return "failed", run.state()
+
+
+def test_forks_and_retries_end_as_the_run_itself_does(redis_url, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    worker, forks = shuffling(redis_url, 0), 0
+    with closing(Client._on(worker.services)) as client:
+        for seed in range(3000, 3060):
+            worker.random.seed(seed)
+            path = Generator(seed, tmp_path).write(depth=3)
+            run = client.submit(path, INPUTS)
+            worker.work()
+            expected, steps = ending(run), run.steps()
+            if steps and steps[-1].path.isdigit() and steps[-1].status == "succeeded":
+                assert run.state(steps[-1].path) == run.state(), path
+
+            for step in worker.random.sample(steps, min(2, len(steps))):
+                with suppress(stretto.CannotRewind):
+                    fork = run.fork(step.path)
+                    worker.work()
+                    assert ending(fork) == expected, (path, step.path)
+                    forks += 1
+
+            cancelled = client.submit(path, INPUTS)
+            for _ in range(worker.random.randrange(2 * len(steps) + 1)):
+                if worker.queue.links:
+                    worker.take(worker.queue.links.popleft())
+            cancelled.cancel()
+            worker.work()
+            if cancelled.status() != "succeeded":
+                cancelled.retry()
+                worker.work()
+                assert ending(cancelled) == expected, path
+    assert forks > 40

@@ -187,17 +187,6 @@ def test_replan_drops_the_rest_and_shows_the_planner_the_current_state():
     assert run(step, {"x": 1}, {"planner": planner, "double": double}) == {"done": 4}
 
 
-def test_a_plan_with_a_high_risk_skill_is_refused_before_any_of_it_runs():
-    ran = []
-    skills = {
-        "planner": [{"skill": "safe"}, {"skill": "wipe"}],
-        "safe": lambda: ran.append(1),
-        "wipe": skill(lambda: ran.append(2), name="wipe", risk="high"),
-    }
-    assert fails({"plan": "planner", "among": ["safe", "wipe"]}, skills=skills).kind == "permission"
-    assert not ran
-
-
 @pytest.fixture
 def child(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

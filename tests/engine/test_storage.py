@@ -51,7 +51,7 @@ def test_an_ended_run_leaves_redis_and_stays_readable(new_cluster):
     assert (len(steps), info.usage.usd) == (151, 1.5)
     assert failure(bad).message == "attempt 1"
     assert [one.id for one in cluster.client.runs(workflow="counting")] == [good.id]
-    with pytest.raises(stretto.RunNotFound, match="no longer"):
+    with pytest.raises(stretto.RunNotFound, match="has left Redis"):
         good.state()
 
 

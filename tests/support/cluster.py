@@ -28,6 +28,8 @@ LASTING = [
     "stretto:catalog",
     "stretto:history",
     "stretto:store:*",
+    "stretto:workflow:*",
+    "stretto:schedules",
     "stretto:runs",
     "stretto:expiring",
     "stretto:queues",
@@ -114,9 +116,8 @@ class Cluster:
 
     def submit(self, steps, inputs=None, **more):
         """`more` holds the workflow's other keys, and those of `submit`."""
-        options = {
-            name: more.pop(name) for name in ("key", "tenant", "permissions") if name in more
-        }
+        of_submit = ("key", "tenant", "permissions", "at", "priority")
+        options = {name: more.pop(name) for name in of_submit if name in more}
         return self.client.submit({"steps": steps, **more}, inputs, **options)
 
     def run(self, steps, inputs=None, **more):

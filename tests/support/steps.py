@@ -3,6 +3,7 @@
 import pytest
 
 import stretto
+from tests.support.waiting import wait_for
 
 
 def call(skill, **arguments):
@@ -14,7 +15,7 @@ def many(count, step, **more):
 
 
 def plan(*plans, **more):
-    among = ["work", "threaded", "risky", "undo", "scripted_planner"]
+    among = ["work", "other", "threaded", "risky", "undo", "scripted_planner"]
     return {"plan": "scripted_planner", "among": among, "with": {"plans": list(plans)}, **more}
 
 
@@ -27,3 +28,9 @@ def failure(run):
 def until(run, status):
     """Wait for the first step event with this status."""
     return next(e for e in run.events() if e.type == "step" and e.data["status"] == status)
+
+
+def asked(run, count=1):
+    """Wait until this many questions are open."""
+    wait_for(lambda: len(run.questions()) == count, f"{count} open questions", 60)
+    return run.questions()

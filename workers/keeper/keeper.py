@@ -16,6 +16,7 @@ from stretto.workers.keeper.archivist import Archivist
 from stretto.workers.keeper.children import Children
 from stretto.workers.keeper.forking import fork_lock
 from stretto.workers.keeper.liveness import Liveness
+from stretto.workers.keeper.scheduler import Scheduler
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +35,7 @@ class Keeper:
         # In the order of closing: the worker stays alive until its history is written.
         self._duties: Sequence[Duty] = (
             Agenda(host.services, broker),
+            Scheduler(host.services),
             Archivist(host.services, lambda: bool(state.reserved_requests)),
             self.children,
             self._liveness,

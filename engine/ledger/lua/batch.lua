@@ -20,7 +20,7 @@ function Batch.close()
   for _, commit in ipairs(req.batch.ended) do
     local strand = held(commit.strand)
     if strand then
-      for _, event in ipairs(commit.events) do Run.emit(strand.run, 'step', unpack(event)) end
+      for _, event in ipairs(commit.events) do Run.emit(strand.run, unpack(event)) end
       Fan.close(strand, commit.move)
     end
   end

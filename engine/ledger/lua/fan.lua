@@ -41,8 +41,9 @@ local function open(fan, index)
   local number = int(index)
   local entry = fan.entry or cjson.decode(call('HGET', beside(fan, 'branches'), 'entry:' .. number))
   -- The one entry of an `each` has # in place of the item's index.
-  local branch = Strand.new(fan.run, (string.gsub(entry.strand, '#', number)), entry)
-  change(branch, { parent = fan.id, index = index, at = (string.gsub(entry.at, '#', number)) })
+  local branch = Strand.new(fan.run, (string.gsub(entry.strand, '#', number)), { pool = entry.pool,
+    at = string.gsub(entry.at, '#', number), label = entry.label, counts = entry.counts })
+  change(branch, { parent = fan.id, index = index })
   bump(fan, 'open', 1)
   call('SADD', beside(fan, 'open'), branch.id)
   return branch

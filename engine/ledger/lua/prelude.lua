@@ -10,6 +10,11 @@
 --   run:R:blobs        hash    large values by digest, shared with child runs
 --   run:R:plans        hash    the steps that planners returned, by path
 --   run:R:choices      hash    the calls that plans have chosen
+--   run:R:questions    hash    the open questions, its children's too, by path
+--   run:R:answers      hash    given:PATH -> an answer; asked:NAME for each name that has been asked
+--   run:R:early        hash    answers that wait for their question, by name
+--   run:R:memo         hash    for a retry or a fork: what each position came to before
+--   run:R:threads      set     the keys of its graph steps' own threads
 --   run:R:strands      hash    per strand: where it is, and who holds it
 --   run:R:fans         hash    per strand: the bounds and counts of the fan-out that it waits for
 --   run:R:scope:S      hash    a strand's state and its undo records
@@ -31,17 +36,24 @@
 --   reply:CALLER       string  a thread's last reply, in case it was lost on the way
 --   gates              set     names of the gates that have waiters
 --   gate:NAME          hash    capacity and use; beside it :waiting, :woken and :log zsets
+--   line:[TENANT,KEY]  zset    the runs that a concurrency key has admitted; beside it :waiting
+--   thread:step:TASK   hash    a graph's checkpoints; beside it :index, a zset of the fields
+--   thread:named:[TENANT,NAME] the same, for a thread that outlives runs; beside it also :line
+--   staged:TOKEN       hash    a memo that no run has adopted yet
+--   workflow:NAME      hash    every deployed version, and the last scheduled run
+--   schedules          zset    deployed names, by next firing
 --   quota:TENANT:N     hash    a tenant's usage in window N
 --   breaker:SKILL      hash    failures in a row, and the probe
 --   cache:DIGEST       string  a skill's result
 --   store:TENANT       hash    `ctx.store`
---   catalog            hash    the skills and reducers that workers have published
+--   catalog            hash    workers' skills and reducers, and the deployed workflows
 --   history            hash    which database holds the history
 
 local CONTROL = 'control'
 local HOUR = 3600000
 local NONE = {}
 local Op, Run, Strand, Scope, Fan, Batch, Gate, Hold = {}, {}, {}, {}, {}, {}, {}, {}
+local Line, Question, Thread, Schedule = {}, {}, {}, {}
 
 -- Set afresh for each request, by main.lua.
 local call, req, now

@@ -1,14 +1,15 @@
--- Runs: creation, events, the end, and leaving Redis.
+-- Runs: their events, their limits and their end.
 
 -- With the fields that steps need. `Run.field` reads any other.
 function Run.get(id)
   if runs[id] then return runs[id] end
   local name = key('run', id)
   local f = call('HMGET', name, 'max_steps', 'steps', 'started', 'ended', 'deadline', 'lineage',
-    'undoable', 'loose')
+    'undoable', 'loose', 'replays', 'priority')
   if not f[1] then return nil end
   runs[id] = { id = id, key = name, max_steps = f[1], steps = f[2], started = f[3], ended = f[4],
-    deadline = f[5], lineage = f[6], undoable = f[7], loose = f[8] }
+    deadline = f[5], lineage = f[6], undoable = f[7], loose = f[8], replays = f[9],
+    priority = f[10] }
   return runs[id]
 end
 
@@ -22,12 +23,12 @@ function Run.ancestors(run)
   return run.above
 end
 
--- A child's events show on its ancestors, but without the journal's fields.
+-- A child's events show on its ancestors, but without the journal's fields and notes.
 function Run.emit(run, type, step, attempt, status, data, ...)
   attempt = int(attempt)
   call('XADD', run.key .. ':events', '*', 'type', type, 'step', step, 'attempt', attempt,
     'status', status, 'data', data, ...)
-  if type == 'run' then return end
+  if type == 'run' or type == 'note' then return end
   for _, above in ipairs(Run.ancestors(run)) do
     call('XADD', key('run', above[1], 'events'), '*', 'type', type, 'step', above[2] .. step,
       'attempt', attempt, 'status', status, 'data', data, 'child', run.id)
@@ -71,24 +72,6 @@ function Run.count_step(run, exempt)
   for _, one in ipairs(all) do one.steps = add(one.key, 'steps', 1) end
 end
 
-function Run.create(spec, list)
-  local run = { key = key('run', spec.id), id = spec.id }
-  runs[spec.id] = run
-  spec.fields.status, spec.fields.created = 'queued', now
-  set(run, spec.fields)
-  if spec.time then
-    call('ZADD', key('deadlines'), int(now + spec.time), run.id)
-    set(run, { deadline = math.min(now + spec.time, tonumber(run.deadline) or math.huge) })
-  end
-  add(key('program', run.program), 'users', 1)
-  call('PERSIST', key('program', run.program))
-  call('ZADD', key('runs'), int(now), run.id)
-  Run.emit(run, 'run', '', 0, 'queued', '{}', 'inputs', spec.inputs)
-  local root = Strand.new(run, '', spec.start)
-  Scope.write(root, spec.cells)
-  Strand.due(root, nil, list)
-end
-
 -- The last resort for a run that no worker survives: it ends without fallbacks or undoing.
 function Run.abort(run, at)
   local root = Strand.get(run, '')
@@ -111,35 +94,20 @@ function Run.finish(run, status, result, failure, list)
   call('ZADD', key('unarchived'), int(now), run.id)
   if run.lineage then
     local caller = Strand.get(Run.get(Run.field(run, 'parent')), Run.field(run, 'caller') or '')
-    change(caller, { child = false, returned = status .. ' ' .. (result or failure or '') })
+    change(caller, { child = false,
+      returned = run.id .. ' ' .. status .. ' ' .. (result or failure or '') })
     Strand.due(caller, nil, list)
   end
 end
 
-function Op.submit()
-  if req.catalog and req.catalog ~= call('HGET', key('catalog'), 'version') then
-    return { outdated = true }
-  end
-  local spec = req.run
-  local idempotency = spec.fields.idempotency
-  local earlier = idempotency and call('GET', idempotency)
-  if earlier and Run.get(earlier) then
-    local fingerprint = Run.field(Run.get(earlier), 'fingerprint')
-    return { id = earlier, conflict = fingerprint ~= spec.fields.fingerprint }
-  end
-  call('HSETNX', key('program', spec.fields.program), 'text', req.program)
-  if idempotency then call('SET', idempotency, spec.id) end
-  call('PERSIST', key('run', spec.id, 'blobs'))
-  Run.create(spec, req.parcel and {})
-  if req.parcel then call('LPUSH', unpack(req.parcel)) end
-  return { id = spec.id }
+function Run.cancel(run)
+  if not run or run.ended then return false end
+  Strand.stop(Strand.get(run, ''), 'cancelled')
+  return true
 end
 
 function Op.cancel()
-  local run = Run.get(req.run)
-  if not run or run.ended then return { cancelled = false } end
-  Strand.stop(Strand.get(run, ''), 'cancelled')
-  return { cancelled = true }
+  return { cancelled = Run.cancel(Run.get(req.run)) }
 end
 
 -- Progress and tokens, which are dropped rather than allowed to fill Redis.
@@ -176,37 +144,4 @@ function Op.inspect()
   end
   visit(Strand.get(run, ''))
   return { run = call('HGETALL', run.key), strands = seen }
-end
-
--- Lends ended runs to a keeper, to copy to history.
-function Op.borrow()
-  local ids = up_to(key('unarchived'), now, req.most)
-  for _, id in ipairs(ids) do call('ZADD', key('unarchived'), int(now + req.lease), id) end
-  return { ids = ids }
-end
-
--- The keys that an ended run still has.
-local REMAINS = { '', ':events', ':done', ':blobs', ':plans', ':choices', ':scope:' }
-
-function Op.archived()
-  for _, id in ipairs(req.ids) do
-    local run = call('ZREM', key('unarchived'), id) == 1 and Run.get(id)
-    if run then
-      local retention = int(req.retention)
-      for _, part in ipairs(REMAINS) do call('PEXPIRE', run.key .. part, retention) end
-      local idempotency = Run.field(run, 'idempotency')
-      if idempotency then call('PEXPIRE', idempotency, retention) end
-      local program = key('program', Run.field(run, 'program'))
-      if add(program, 'users', -1) == 0 then call('PEXPIRE', program, retention) end
-      call('ZADD', key('expiring'), int(now + req.retention), id)
-    end
-  end
-end
-
-function Op.expired()
-  for _, id in ipairs(req.forget) do
-    call('ZREM', key('expiring'), id)
-    call('ZREM', key('runs'), id)
-  end
-  return { ids = up_to(key('expiring'), now, req.most) }
 end

@@ -1,10 +1,12 @@
 -- Claim and commit: the two calls that move a run.
 
 function Op.claim()
-  if req.sent and req.sent > num(call('HGET', key('queues'), req.queue)) then
+  local run = Run.get(req.run)
+  -- A message with a priority overtakes others, so it does not show how far the queue has come.
+  local in_order = req.sent and not (run and run.priority)
+  if in_order and req.sent > num(call('HGET', key('queues'), req.queue)) then
     call('HSET', key('queues'), req.queue, int(math.min(req.sent, now)))
   end
-  local run = Run.get(req.run)
   Run.check_time(run)
   local strand = Strand.get(run, req.strand)
   if not strand or strand.state ~= 'due' or strand.at ~= req.at then
@@ -44,7 +46,11 @@ local Move = { go = proceed, fork = Fan.fork }
 function Move.wait(strand, move)
   if move.attempt then change(strand, { attempt = move.attempt, verdict = false }) end
   if move.pool then change(strand, { pool = move.pool }) end
-  Strand.wait(strand, move.reason, move.time or (move.delay and now + move.delay), move.gate)
+  local time = move.time or (move.delay and now + move.delay)
+  if move.questions then return Question.ask(strand, move.questions, time) end
+  if move.reason ~= 'thread' then return Strand.wait(strand, move.reason, time, move.gate) end
+  if Line.admits(strand, strand.thread) then return Strand.due(strand, nil, own) end
+  Line.wait(strand, strand.thread)
 end
 
 function Move.call(strand, move)
@@ -89,7 +95,7 @@ function Op.commit()
   if req.untimed then call('ZREM', key('deadlines'), run.id) end
   if req.joined then Fan.remove(strand) end
   if req.stopped then change(strand, { stop = false }) end
-  for _, event in ipairs(req.events) do Run.emit(run, 'step', unpack(event)) end
+  for _, event in ipairs(req.events) do Run.emit(run, unpack(event)) end
   if req.cursor then change(strand, { cursor = req.cursor }) end
   if move.target then Strand.place(strand, move.target) end
   local claim = Move[move.kind](strand, move)

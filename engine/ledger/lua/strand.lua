@@ -2,7 +2,8 @@
 -- one of these states:
 --
 --   due ──claim──▶ held ──commit──▶ held (run-ahead), due, or gone (it ended)
---    ▲              ├──▶ waiting ──timer or gate──┐
+--    ▲              ├──▶ waiting ──timer, gate,───┐
+--    │              │              line or answer │
 --    │              ├──▶ forked ──branches end────┤
 --    │              ├──▶ calling ──child ends─────┤
 --    └──────────────┴──holder lost────────────────┘
@@ -35,10 +36,24 @@ function Strand.worker(holder)
   return (string.match(holder, '^[^/]*'))
 end
 
+-- In a retry or a fork, a position that is `settled` calls nothing, so any worker can take it.
+local function recall(strand)
+  local text = call('HGET', strand.run.key .. ':memo', strand.at)
+  local memo = text and cjson.decode(text) or NONE
+  change(strand, { memo = text, generation = memo.generation or false })
+  if memo.settled then
+    change(strand, { pool = CONTROL, label = false })
+  else
+    change(strand, { attempt = (memo.attempts or 0) + 1 })
+  end
+end
+
 function Strand.place(strand, target)
+  Thread.leave(strand)
   change(strand, { at = target.at, pool = target.pool, label = target.label or false,
     counts = target.counts or false, attempt = 1, lost = false, crashes = false,
     verdict = false, waited = false, returned = false })
+  if strand.run.replays then recall(strand) end
 end
 
 function Strand.new(run, id, target)
@@ -56,6 +71,8 @@ local function leave(strand)
     call('HDEL', key('claims', Strand.worker(strand.holder)), strand.ref)
   elseif strand.state == 'waiting' then
     call('ZREM', strand.gate and key('gate', strand.gate, 'waiting') or key('timers'), strand.ref)
+    if strand.questions then Question.withdraw(strand) end
+    change(strand, { line = false })
   end
 end
 
@@ -81,7 +98,7 @@ function Strand.wait(strand, reason, time, gate)
     gate = gate or false })
   if gate then
     Gate.enqueue(gate, strand)
-  else
+  elseif time then
     call('ZADD', key('timers'), int(time), strand.ref)
   end
 end
@@ -107,12 +124,15 @@ function Strand.hold(strand, ahead)
   return { strand = strand.id, at = strand.at, attempt = strand.attempt, waited = waited,
     lost = strand.lost, crashes = strand.crashes, verdict = strand.verdict, stop = strand.stop,
     exhausted = exhausted, returned = strand.returned, deadline = tonumber(run.deadline),
+    memo = strand.memo, generation = strand.generation,
     parent = strand.parent, index = strand.index, fresh = not strand.cursor or nil,
     cursor = strand.cursor or (strand.index and Fan.above(strand).seed) or '{}' }
 end
 
 function Strand.remove(strand)
   leave(strand)
+  Thread.leave(strand)
+  if strand.turn then Line.leave(strand, strand.turn) end
   Fan.remove(strand)
   strands[strand.ref] = false
   discard(strand)

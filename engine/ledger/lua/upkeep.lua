@@ -15,7 +15,13 @@ end
 
 -- Fires timers and deadlines, opens gates, and says when there will next be something to do.
 function Op.wake()
-  for _, ref in ipairs(up_to(key('timers'), now, BATCH)) do Strand.due(Strand.of(ref)) end
+  for _, ref in ipairs(up_to(key('timers'), now, BATCH)) do
+    local strand = Strand.of(ref)
+    -- A run that starts may have replaced this one since the list was read.
+    if strand and strand.state == 'waiting' then
+      if strand.reason == 'start' then Run.enter(strand) else Strand.due(strand) end
+    end
+  end
   for _, id in ipairs(up_to(key('deadlines'), now, BATCH)) do Run.time_out(id) end
   for _, name in ipairs(call('SMEMBERS', key('gates'))) do Gate.pump(name) end
   local overdue = {}

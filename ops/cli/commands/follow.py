@@ -1,7 +1,6 @@
 """The commands that take a run's ID: `status`, `result`, `watch` and `cancel`."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,21 +9,23 @@ import typer
 from stretto.ops.cli import options, output
 
 if TYPE_CHECKING:
-    from stretto.engine.client.run import Run
     from stretto.engine.client.views import RunInfo
 
 
 def status(id: options.RunId, url: options.Url = None, as_json: options.Json = False) -> None:
     """Say how a run is doing, and what it is waiting for."""
+    from stretto.ops.cli.phrases import question
+    from stretto.ops.cli.service import find_run
     from stretto.ops.cli.tables import write_table
 
-    with _find(id, url) as run:
+    with find_run(id, url) as run:
         info = run.info()
         if as_json:
             result = run.result() if info.status == "succeeded" else None
-            output.write_json(asdict(info) | {"output": result})
+            output.write_json(asdict(info) | {"output": result, "questions": run.questions()})
         else:
-            write_table([row for row in _facts(info) if row[1]])
+            asked = [("question", f"{one.id}: {question(one)}") for one in run.questions()]
+            write_table([*(row for row in _facts(info) if row[1]), *asked])
 
 
 def result(
@@ -32,13 +33,13 @@ def result(
     timeout: options.Timeout = None,
     url: options.Url = None,
     verbose: options.Verbose = False,
-    # The output is always JSON. The flag is taken so that a script can pass it to any command.
-    as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
+    as_json: options.AlwaysJson = False,
 ) -> None:
     """Wait for a run, and print its output."""
     from stretto.ops.cli.outcome import result_of
+    from stretto.ops.cli.service import find_run
 
-    with _find(id, url) as run:
+    with find_run(id, url) as run:
         output.write_json(result_of(run, timeout, verbose=verbose))
 
 
@@ -51,8 +52,9 @@ def watch(
     """Follow a run from its start to its end. Ctrl-C leaves it running."""
     from stretto.ops.cli.outcome import result_of
     from stretto.ops.cli.progress.display import display
+    from stretto.ops.cli.service import find_run
 
-    with _find(id, url) as run:
+    with find_run(id, url) as run:
         if as_json:
             for event in run.events():
                 output.write_json(event, one_line=True)
@@ -66,7 +68,9 @@ def watch(
 
 def cancel(id: options.RunId, url: options.Url = None, as_json: options.Json = False) -> None:
     """Stop a run, and have its work undone."""
-    with _find(id, url) as run:
+    from stretto.ops.cli.service import find_run
+
+    with find_run(id, url) as run:
         cancelled, now = run.cancel(), run.status()
     if as_json:
         output.write_json({"id": run.id, "cancelled": cancelled, "status": now})
@@ -78,21 +82,12 @@ def cancel(id: options.RunId, url: options.Url = None, as_json: options.Json = F
         output.write(f"Run {run.id} is being cancelled. `stretto watch {run.id}` follows it.")
 
 
-@contextmanager
-def _find(id: str, url: str | None) -> Iterator["Run"]:
-    from stretto.ops.cli.project import settings_from
-    from stretto.ops.cli.service import connect
-
-    with connect(settings_from(url)) as service:
-        yield service.client.get(id.strip())
-
-
 def _facts(info: "RunInfo") -> Iterator[tuple[str, str]]:
     from stretto.ops.cli.phrases import cost, count, failure, moment
 
     usage = info.usage
     yield "run", info.id
-    yield "workflow", info.workflow
+    yield "workflow", f"{info.workflow}@{info.version}" if info.version else info.workflow
     yield "status", info.status
     yield from (("waiting for", str(wait)) for wait in info.waiting_for)
     yield "error", failure(info.error) if info.error else ""

@@ -6,49 +6,54 @@ from stretto.ops.cli import options, output
 
 
 def run(
-    flow: options.Flow,
+    flow: options.Runnable,
     skills: options.Skills = None,
     assignments: options.Inputs = None,
     inputs: options.InputsFile = None,
     key: options.Key = None,
     tenant: options.Tenant = None,
     permission: options.Permissions = None,
+    at: options.Start = None,
+    priority: options.Priority = 0,
     timeout: options.Timeout = None,
     url: options.Url = None,
     verbose: options.Verbose = False,
 ) -> None:
     """Run a workflow to its end, and print its output.
 
-    With no URL, it brings its own Redis and workers.
+    With no URL, it brings its own Redis and workers. Questions are put on the terminal.
     """
     from stretto.ops.cli.interrupts import Interrupts, see_through
     from stretto.ops.cli.outcome import result_of
     from stretto.ops.cli.progress.display import display
     from stretto.ops.cli.project import settings_from
+    from stretto.ops.cli.prompter import Prompter
     from stretto.ops.cli.request import Request
     from stretto.ops.cli.stage import stage
 
     interrupts = Interrupts()
     output.reserve_stdout()
-    request = Request(flow, assignments or (), inputs, key, tenant, permission or ())
+    request = Request(flow, assignments or (), inputs, key, tenant, permission or (), at, priority)
     with display() as screen, ExitStack() as stack:
         checked, client = stage(settings_from(url, skills), request, stack)
         # From here on, a signal must not leave a run behind that nobody has cancelled.
         interrupts.hold()
         started = checked.submit(client)
-        see_through(started, screen.follow(started), interrupts, timeout)
+        see_through(started, screen.follow(started, Prompter(started)), interrupts, timeout)
         result = result_of(started, verbose=verbose)
     output.write_json(result)
 
 
 def submit(
-    flow: options.Flow,
+    flow: options.Runnable,
     skills: options.Skills = None,
     assignments: options.Inputs = None,
     inputs: options.InputsFile = None,
     key: options.Key = None,
     tenant: options.Tenant = None,
     permission: options.Permissions = None,
+    at: options.Start = None,
+    priority: options.Priority = 0,
     url: options.Url = None,
 ) -> None:
     """Start a run, and print its ID.
@@ -59,19 +64,16 @@ def submit(
     from stretto.engine.client.views import Waiting
     from stretto.engine.ledger.records import CONTROL
     from stretto.ops.cli.project import load_skills, settings_from
-    from stretto.ops.cli.request import Request, combined
+    from stretto.ops.cli.request import Request, combined, publish_missing
     from stretto.ops.cli.service import connect
 
     settings = settings_from(url, skills)
     own = load_skills(settings).catalog if settings.skills else Catalog()
-    request = Request(flow, assignments or (), inputs, key, tenant, permission or ())
+    request = Request(flow, assignments or (), inputs, key, tenant, permission or (), at, priority)
     with connect(settings) as service:
         shared = service.services.catalog.read()
-        # What workers have published stands: theirs is the code that will run.
-        checked = request.check(combined(own, shared))
-        new = {name: own.skills[name] for name in checked.program.pins if name not in shared.skills}
-        if new or own.reducers - shared.reducers:
-            service.services.catalog.publish(Catalog(new, own.reducers))
+        checked = request.check(combined(own, shared), service.services.ledger)
+        publish_missing(service.services.catalog, own, checked.program.pins)
         started = checked.submit(service.client)
         output.write(started.id)
         served = service.served_pools()

@@ -15,6 +15,7 @@ from stretto.ops.cli import output
 from stretto.ops.cli.progress import words
 from stretto.ops.cli.progress.plain import PlainView
 from stretto.ops.cli.progress.tally import Row, Tally
+from stretto.ops.cli.prompter import Prompter
 
 #: Seconds between redraws, however many events come.
 _TICK = 0.1
@@ -29,6 +30,9 @@ class View(Protocol):
 
     def refresh(self, tally: Tally) -> None: ...
 
+    def pause(self) -> None:
+        """Leave the screen alone until the next refresh."""
+
     def end(self, summary: str) -> None: ...
 
 
@@ -36,12 +40,17 @@ class Display:
     def __init__(self, view: View) -> None:
         self._view = view
 
-    def follow(self, run: Run) -> Iterator[Event | None]:
+    def follow(self, run: Run, prompter: Prompter | None = None) -> Iterator[Event | None]:
         """Show a run until it ends. Yields each event, and None at each redraw."""
         view, tally = self._view, Tally()
         view.begin(run.id)
         for event in _with_ticks(run.events()):
-            if event is None:
+            if event and prompter:
+                prompter.note(event)
+            if event is None and prompter and prompter.is_asking():
+                view.pause()
+                prompter.tick()
+            elif event is None:
                 view.refresh(tally)
             elif row := tally.add(event):
                 if row.status == "undo_failed":

@@ -17,6 +17,7 @@ from stretto.ops.cli.progress.tally import Row, Tally
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _MARKS = {
     "succeeded": ("✓", "green"),
+    "reused": ("✓", "dim"),
     "planned": ("✓", "green"),
     "recovered": ("↷", "yellow"),
     "failed": ("✗", "red"),
@@ -47,18 +48,21 @@ class LiveView:
 
     def begin(self, run_id: str) -> None:
         self._run_id, self._began = run_id, time.monotonic()
-        self._live.start()
 
     def tell(self, row: Row) -> None:
         """The next refresh shows it."""
 
     def refresh(self, tally: Tally) -> None:
         self._tally = tally
+        self._live.start()
         clock = duration(time.monotonic() - self._began)
         footer = _line((f"Run {self._run_id}: {words.so_far(tally)}, {clock}", "dim"))
         lines = [*self._ended(), *self._active(), footer]
         # What scrolls off the top could not be redrawn.
         self._live.update(Group(*lines[1 - self._console.height :]), refresh=True)
+
+    def pause(self) -> None:
+        self.close()
 
     def end(self, summary: str) -> None:
         self.close()

@@ -36,6 +36,9 @@ class PlainView:
                 self._last_report = report
                 self._say(f"  {'running':<9} {report}")
 
+    def pause(self) -> None:
+        pass
+
     def end(self, summary: str) -> None:
         self._write(summary)
 

@@ -13,7 +13,7 @@ _IN_EACH = re.compile(r"(.*?)/each\[\d+\]/(\d+)(.*)")
 #: The steps that only hold others, which speak for them.
 _CONTAINERS = frozenset({"steps", "parallel", "match", "while", "dag"})
 _UNENDED = frozenset({"running", "waiting", "retrying", "lost"})
-_GOOD = frozenset({"succeeded", "recovered"})
+_GOOD = frozenset({"succeeded", "recovered", "reused"})
 _TEXT_KEPT = 1000
 _ROWS_KEPT = 16
 
@@ -76,6 +76,9 @@ class Tally:
             self.status = event.data["status"]
         elif event.type == "step":
             return self._step(event, event.step)
+        elif event.type == "question":
+            if (row := self.active.get(event.step)) and "text" in event.data:
+                row.remark = event.data["text"]
         elif (row := self.active.get(event.step)) and event.attempt == row.attempt:
             if event.type == "token":
                 row.text = (row.text + event.data["text"])[-_TEXT_KEPT:]

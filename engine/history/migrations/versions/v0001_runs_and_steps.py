@@ -15,6 +15,7 @@ def upgrade() -> None:
         sa.Column("id", sa.Text, primary_key=True),
         sa.Column("tenant", sa.Text, nullable=False),
         sa.Column("workflow", sa.Text, nullable=False),
+        sa.Column("version", sa.BigInteger),
         sa.Column("key", sa.Text),
         sa.Column("parent", sa.Text),
         sa.Column("status", sa.Text, nullable=False),

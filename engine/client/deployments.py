@@ -1,0 +1,83 @@
+"""Named, versioned workflows. A run pins its definition, so deploying never touches one."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from uuid import uuid4
+
+from stretto.compose.bundle import Source
+from stretto.compose.catalog import Catalog, Deployment
+from stretto.compose.check import prepare_deployment
+from stretto.compose.errors import InvalidWorkflow, Problem
+from stretto.compose.hints import nearest
+from stretto.compose.parse import parse_workflow
+from stretto.engine.client.views import WorkflowInfo, moment
+from stretto.engine.ledger.catalog import deployment
+from stretto.engine.ledger.connection import Ledger, key
+from stretto.engine.ledger.records import FORMAT, dump, millis
+from stretto.engine.services import Services
+
+_UNNAMED = "workflow"
+
+
+def deploy(services: Services, source: Source, tenant: str, permissions: Iterable[str]) -> str:
+    """Returns its name. The same content again makes no new version."""
+    draft = prepare_deployment(source, services.catalog.read(), base=Path.cwd())
+    if "@" in draft.name or (draft.name == _UNNAMED and not isinstance(source, str | os.PathLike)):
+        cause = "A workflow needs a `name`, without `@`, to be deployed."
+        raise InvalidWorkflow([Problem(cause, "Give it one, such as `name: billing`.")])
+    content = {"flows": draft.flows, "links": draft.links, "tenant": tenant}
+    schedule = parse_workflow(draft.flows[draft.name]).schedule
+    first = schedule and schedule.after(services.ledger.ask("schedules")["now"] / 1000)
+    services.ledger.change(
+        "deploy",
+        name=draft.name,
+        text=dump({"format": FORMAT, **content, "permissions": list(permissions)}),
+        schedule=dump(schedule and [schedule.cron, schedule.timezone]),
+        first=millis(first) if first else False,
+        catalog=uuid4().hex,
+    )
+    return draft.name
+
+
+def undeploy(ledger: Ledger, name: str) -> bool:
+    return bool(ledger.change("undeploy", name=name, catalog=uuid4().hex)["removed"])
+
+
+def describe(ledger: Ledger, deployed: Deployment) -> WorkflowInfo:
+    flow = parse_workflow(deployed.flows[deployed.name])
+    due = ledger.do(lambda client: client.zscore(key("schedules"), deployed.name))
+    return WorkflowInfo(
+        name=deployed.name,
+        version=deployed.version,
+        description=flow.description,
+        inputs=None if flow.inputs is None else {k: one.schema for k, one in flow.inputs.items()},
+        schedule=f"{flow.schedule.cron} {flow.schedule.timezone}" if flow.schedule else None,
+        next_run=moment(due) if due else None,
+    )
+
+
+def resolve(
+    source: Source | Deployment, catalog: Catalog, ledger: Ledger | None
+) -> Source | Deployment:
+    """Text that is not a file's path is `name` or `name@version`. An old one needs the ledger."""
+    if not isinstance(source, str) or not catalog.workflows or os.path.isfile(source):  # noqa: PTH113
+        return source
+    if source.lower().endswith((".yaml", ".yml", ".json")) and source not in catalog.workflows:
+        return source
+    return find(source, catalog, ledger)
+
+
+def find(reference: str, catalog: Catalog, ledger: Ledger | None) -> Deployment:
+    """It never reads a file. Raises `InvalidWorkflow`."""
+    name, _, version = reference.partition("@")
+    if (latest := catalog.workflows.get(name)) is None:
+        fix = nearest(name, catalog.workflows) or "`stretto workflows` lists the deployed ones."
+        raise InvalidWorkflow([Problem(f"There is no file or deployed workflow {name!r}.", fix)])
+    if version in ("", str(latest.version)):
+        return latest
+    home = key("workflow", name)
+    if ledger and version.isdecimal() and (text := ledger.do(lambda c: c.hget(home, version))):
+        return deployment(name, int(version), text)
+    fix = f"Its versions are 1 to {latest.version}."
+    raise InvalidWorkflow([Problem(f"The workflow {name!r} has no version {version!r}.", fix)])

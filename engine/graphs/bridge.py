@@ -1,0 +1,140 @@
+"""One attempt at a graph step: where it resumes, how it is stopped, and how it ends."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import aclosing, closing, contextmanager
+from functools import cache
+from typing import Any
+
+from langgraph.errors import GraphDrained, GraphRecursionError
+from langgraph.runtime import RunControl
+from langgraph.types import Command, StateSnapshot
+
+from stretto.engine.calls.call import CutOff, GuardedCall, Paused
+from stretto.engine.calls.context import Invoke, StepContext
+from stretto.engine.calls.threads import in_thread
+from stretto.engine.failure import CANCELLED
+from stretto.engine.graphs import codec, interrupts, observer
+from stretto.engine.graphs.history import TASK
+from stretto.engine.graphs.saver import RedisSaver, copy_until
+from stretto.engine.guards.timeout import timed_out
+from stretto.engine.ledger.records import Graft, task_id
+from stretto.engine.ledger.threads import Thread
+from stretto.skills.graphs.graph import Graph
+from stretto.skills.graphs.nodes import CONTEXT
+from stretto.skills.signals import Refused, Retry
+
+_classes_of = cache(codec.classes_of)
+
+
+def run(call: GuardedCall, invoke: Invoke, inputs: Mapping[str, Any]) -> dict[str, Any]:
+    visit = _Visit(call, invoke)
+    opening = visit.opening(inputs)
+    with visit.running(), closing(visit.graph.stream(opening, **visit.options)) as chunks:
+        for chunk in chunks:
+            observer.report(visit.context, *chunk)
+    return visit.outcome()
+
+
+async def arun(call: GuardedCall, invoke: Invoke, inputs: Mapping[str, Any]) -> dict[str, Any]:
+    visit = _Visit(call, invoke)
+    opening = await in_thread(visit.opening, inputs)
+    with visit.running():
+        async with aclosing(visit.graph.astream(opening, **visit.options)) as chunks:
+            async for chunk in chunks:
+                observer.report(visit.context, *chunk)
+    return await in_thread(visit.outcome)
+
+
+class _Control(RunControl):
+    """LangGraph asks this before each round of nodes, in subgraphs too."""
+
+    def __init__(self, call: GuardedCall, context: StepContext) -> None:
+        super().__init__()
+        self._board, self._context = call.site.host.board, context
+
+    @property
+    def drain_requested(self) -> bool:
+        return super().drain_requested or self._board.draining or self._context.cancelled
+
+
+class _Visit:
+    def __init__(self, call: GuardedCall, invoke: Invoke) -> None:
+        declared, thread = call.declared, call.site.thread
+        assert isinstance(declared, Graph) and thread
+        self._call, self._thread, self._limit = call, thread, declared.recursion_limit
+        self._task = task_id(call.run_id, call.site.claim.identity)
+        self.context = StepContext(call, invoke)
+        self._control = _Control(call, self.context)
+        saver = RedisSaver(lambda _: thread, _classes_of(declared))
+        self.graph = declared.compiled.copy({"checkpointer": saver})
+        nodes = observer.NodeContexts(self.context)
+        self._config: dict[str, Any] = {
+            "configurable": {"thread_id": thread.id, CONTEXT: nodes.current},
+            "metadata": {TASK: self._task},
+            "recursion_limit": self._limit,
+        }
+        self.options = {
+            "config": self._config | {"callbacks": [observer.Meter(self.context)]},
+            "stream_mode": observer.MODES,
+            "subgraphs": True,
+            # A node starts only once the checkpoint before it is safe.
+            "durability": "sync",
+            "control": self._control,
+        }
+
+    def opening(self, inputs: Mapping[str, Any]) -> Any:
+        """The input only once: given again, it would restart the graph and double its appends."""
+        state, graft = self.graph.get_state(self._config), self._call.site.header.graft
+        if not self._is_ours(state):
+            if not (graft and graft["at"] == self._call.step):
+                return codec.with_messages(dict(inputs))
+            self._take_over(graft, state)
+            return None
+        answers = interrupts.answers(self._call, state)
+        if not state.interrupts and interrupts.is_held(self._call, self.graph, state):
+            raise Paused(interrupts.unanswered(self._call, state))
+        return Command(resume=answers) if answers else None
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        call = self._call
+        try:
+            yield
+        except GraphRecursionError:
+            call.note("recursion", "refused")
+            message = f"The graph is still going after {self._limit} rounds of nodes."
+            raise Refused(
+                f"{message} Fix it, or raise its `recursion_limit`.", "recursion"
+            ) from None
+        except GraphDrained:
+            if time.monotonic() >= call.deadline:
+                raise timed_out(call) from None
+            if self.context.cancelled:
+                raise CutOff("It was cancelled.", CANCELLED) from None
+            raise Retry("Its worker is stopping.", after=0) from None
+        finally:
+            self._control.request_drain()  # A subgraph may be running on another thread.
+
+    def outcome(self) -> dict[str, Any]:
+        state = self.graph.get_state(self._config)
+        if state.interrupts or state.next:
+            raise Paused(interrupts.unanswered(self._call, state))
+        return {key: state.values[key] for key in self.graph.output_channels if key in state.values}
+
+    def _is_ours(self, state: StateSnapshot) -> bool:
+        metadata: Mapping[str, Any] = state.metadata or {}
+        return bool(metadata.get(TASK) == self._task)
+
+    def _take_over(self, graft: Graft, state: StateSnapshot) -> None:
+        """For a fork: begin with a copy of another thread's past, and change its state."""
+        services, namespace = self._call.services, graft["namespace"]
+        if state.metadata is None:
+            source = Thread(services.ledger, "", graft["home"])
+            if not source.fields("checkpoint", namespace, most=1):
+                raise Refused("The checkpoint that it was forked from has expired.", "storage")
+            copy_until(source, self._thread, namespace, graft["checkpoint"])
+        place = {"configurable": {"thread_id": self._thread.id, "checkpoint_ns": namespace}}
+        update = services.values(self._call.site.header.family).load(graft["update"])
+        if update and not self._is_ours(self.graph.get_state(place)):
+            self.graph.update_state(self._config | place, codec.with_messages(update))

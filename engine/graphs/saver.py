@@ -1,0 +1,192 @@
+"""A LangGraph checkpointer for plain Redis.
+
+A thread's fields are named by these parts:
+
+    checkpoint, NAMESPACE, ID               the checkpoint less its values, its metadata and parent
+    value, NAMESPACE, CHANNEL, VERSION      a channel's value, stored once however many use it
+    write, NAMESPACE, ID, TASK, INDEX       what a task wrote after that checkpoint
+"""
+
+import secrets
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import (
+    WRITES_IDX_MAP,
+    BaseCheckpointSaver,
+    ChannelVersions,
+    Checkpoint,
+    CheckpointMetadata,
+    CheckpointTuple,
+    PendingWrite,
+    get_checkpoint_id,
+    get_checkpoint_metadata,
+)
+
+from stretto.engine.calls.threads import in_thread
+from stretto.engine.graphs import codec
+from stretto.engine.ledger.threads import SEPARATOR, Thread
+
+
+def _field(*parts: object) -> str:
+    return SEPARATOR.join(map(str, parts))
+
+
+def _config(thread: Thread, namespace: str, id: str) -> RunnableConfig:
+    return {
+        "configurable": {"thread_id": thread.id, "checkpoint_ns": namespace, "checkpoint_id": id}
+    }
+
+
+class RedisSaver(BaseCheckpointSaver[str]):
+    def __init__(self, threads: Callable[[str], Thread], allowed: codec.Allowed = ()) -> None:
+        super().__init__(serde=codec.serializer(allowed))
+        self._threads = threads
+
+    def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        thread, namespace = self._place(config)
+        if id := get_checkpoint_id(config):
+            return self._load(thread, _field("checkpoint", namespace, id))
+        latest = thread.fields("checkpoint", namespace, most=1)
+        return self._load(thread, latest[0]) if latest else None
+
+    def list(
+        self,
+        config: RunnableConfig | None,
+        *,
+        filter: dict[str, Any] | None = None,
+        before: RunnableConfig | None = None,
+        limit: int | None = None,
+    ) -> Iterator[CheckpointTuple]:
+        if config is None:
+            raise ValueError(
+                "Name a thread: they belong to tenants, and cannot be listed together."
+            )
+        thread, namespace = self._place(config)
+        only, end = get_checkpoint_id(config), get_checkpoint_id(before) if before else None
+        scope = [namespace] if "checkpoint_ns" in config["configurable"] else []
+        ids = ((one.rpartition(SEPARATOR)[2], one) for one in thread.fields("checkpoint", *scope))
+        wanted = (pair for pair in ids if only in (None, pair[0]) and (not end or pair[0] < end))
+        found = (self._load(thread, field) for _, field in sorted(wanted, reverse=True))
+        terms = (filter or {}).items()
+        fitting = (one for one in found if one and all(one.metadata.get(k) == v for k, v in terms))
+        return islice(fitting, limit)
+
+    def put(
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        new_versions: ChannelVersions,
+    ) -> RunnableConfig:
+        thread, namespace = self._place(config)
+        values = checkpoint["channel_values"]
+        fields = {
+            _field("value", namespace, channel, version): codec.pack(self.serde, values[channel])
+            for channel, version in new_versions.items()
+            if channel in values
+        }
+        record = [
+            {**checkpoint, "channel_values": {}},
+            get_checkpoint_metadata(config, metadata),
+            get_checkpoint_id(config),
+        ]
+        fields[_field("checkpoint", namespace, checkpoint["id"])] = codec.pack(self.serde, record)
+        thread.put(fields)
+        return _config(thread, namespace, checkpoint["id"])
+
+    def put_writes(
+        self,
+        config: RunnableConfig,
+        writes: Sequence[tuple[str, Any]],
+        task_id: str,
+        task_path: str = "",
+    ) -> None:
+        thread, namespace = self._place(config)
+        signals: dict[str, str] = {}
+        results: dict[str, str] = {}
+        for position, (channel, value) in enumerate(writes):
+            index = WRITES_IDX_MAP.get(channel, position)
+            field = _field("write", namespace, get_checkpoint_id(config), task_id, index)
+            record = [task_path, task_id, index, channel, value]
+            # An error or an interrupt replaces the one before it. A task's first result stands.
+            (signals if index < 0 else results)[field] = codec.pack(self.serde, record)
+        thread.put(signals, unless_set=results)
+
+    def delete_thread(self, thread_id: str) -> None:
+        self._threads(thread_id).delete()
+
+    def get_next_version(self, current: str | None, channel: None) -> str:
+        # Two lines of history from one checkpoint must not give a channel the same version.
+        count = int(str(current).partition(".")[0]) if current else 0
+        return f"{count + 1:012}.{secrets.token_hex(4)}"
+
+    async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        return await in_thread(self.get_tuple, config)
+
+    async def alist(
+        self, config: RunnableConfig | None, **options: Any
+    ) -> AsyncIterator[CheckpointTuple]:
+        for one in await in_thread(lambda: [*self.list(config, **options)]):
+            yield one
+
+    async def aput(self, *args: Any, **options: Any) -> RunnableConfig:
+        return await in_thread(self.put, *args, **options)
+
+    async def aput_writes(
+        self,
+        config: RunnableConfig,
+        writes: Sequence[tuple[str, Any]],
+        task_id: str,
+        task_path: str = "",
+    ) -> None:
+        await in_thread(self.put_writes, config, writes, task_id, task_path)
+
+    async def adelete_thread(self, thread_id: str) -> None:
+        await in_thread(self.delete_thread, thread_id)
+
+    def _place(self, config: RunnableConfig) -> tuple[Thread, str]:
+        chosen = config["configurable"]
+        return self._threads(chosen["thread_id"]), chosen.get("checkpoint_ns", "")
+
+    def _load(self, thread: Thread, field: str) -> CheckpointTuple | None:
+        [text] = thread.get([field])
+        if text is None:
+            return None
+        _, namespace, id = field.split(SEPARATOR)
+        checkpoint, metadata, parent = codec.unpack(self.serde, text)
+        versions = checkpoint["channel_versions"]
+        texts = thread.get([_field("value", namespace, *pair) for pair in versions.items()])
+        checkpoint["channel_values"] = {
+            channel: codec.unpack(self.serde, text)
+            for channel, text in zip(versions, texts, strict=True)
+            if text is not None
+        }
+        return CheckpointTuple(
+            _config(thread, namespace, id),
+            checkpoint,
+            metadata,
+            _config(thread, namespace, parent) if parent else None,
+            [*self._writes(thread, namespace, id)],
+        )
+
+    def _writes(self, thread: Thread, namespace: str, id: str) -> Iterator[PendingWrite]:
+        texts = thread.get(thread.fields("write", namespace, id))
+        records = [codec.unpack(self.serde, text) for text in texts if text]
+        for _, task, _, channel, value in sorted(records, key=lambda record: record[:3]):
+            yield task, channel, value
+
+
+def copy_until(source: Thread, target: Thread, namespace: str, id: str) -> None:
+    """Copy a thread as it was when this checkpoint had just been made."""
+    parts = (field.split(SEPARATOR) for field in source.fields("checkpoint"))
+    kept = sorted((one[2], one[1]) for one in parts if one[2] <= id)  # IDs are in order of time.
+    latest = {space: at for at, space in kept}
+    # What the graphs around it went on to write would finish the very task that is to run again.
+    unfinished = {at for space, at in latest.items() if f"{namespace}|".startswith(f"{space}|")}
+    settled = {at for at, _ in kept} - unfinished - {latest[""]}
+    fields = [_field("checkpoint", space, at) for at, space in kept] + source.fields("value")
+    fields += [one for one in source.fields("write") if one.split(SEPARATOR)[2] in settled]
+    target.put({name: text for name, text in zip(fields, source.get(fields), strict=True) if text})

@@ -1,0 +1,55 @@
+"""Starts an ended run again, to repeat only its failed, cancelled and undone steps."""
+
+from dataclasses import replace
+from typing import Any
+
+from stretto.engine import launch
+from stretto.engine.errors import CannotRewind
+from stretto.engine.ledger.records import Memo, dump
+from stretto.engine.rewind import memos
+from stretto.engine.rewind.memos import Endings, Memos
+from stretto.engine.rewind.past import Past
+
+
+def retry(past: Past) -> None:
+    services, header, status = past.services, past.outline.header, past.fields["status"]
+    if header.lineage:
+        raise CannotRewind(f"Run {header.id} is a child. Retry the run {header.family}.")
+    if status not in ("failed", "cancelled"):
+        fix = "Fork it to try something else." if status == "succeeded" else "Cancel it first."
+        raise CannotRewind(
+            f"Run {header.id} is {status}. Only a failed or cancelled run can be retried. {fix}"
+        )
+    outline = services.outline(dump(replace(header, round=header.round + 1)))
+    spec = launch.spec(outline, past.inputs(), past.values, services.settings)
+    # If the ledger refuses, someone else has just retried it, which is as good.
+    services.act("retry", run=spec | again(past))
+
+
+def again(past: Past) -> dict[str, Any]:
+    """What makes a run's spec that of its retry."""
+    staged = memos.stage(past.services.ledger, _memos(past))
+    about = dump({"retry": len(past.rounds)})
+    return {"again": past.fields["header"], "memo": staged, "about": about}
+
+
+def _memos(past: Past) -> Memos:
+    """A failure that a fallback or `tolerate` absorbed stands, since later steps built on it."""
+    entries = past.rounds[-1]
+    found, endings = memos.load(past.services.ledger, past.outline.id), Endings(entries)
+    memos.absorb(found, entries)
+    for place, failure in memos.failures(entries):
+        if endings.absorbed(failure.path, place):
+            memos.settle_as_failed(found, failure)
+    undone = {
+        entry.path
+        for place, entry in enumerate(entries)
+        if entry.status == "undone" and not endings.absorbed(entry.path, place)
+    }
+    for path, memo in found.items():
+        if undone and not undone.isdisjoint(memos.around(path)):
+            generation = memo.get("generation", 0) + 1
+            found[path] = Memo(generation=generation, attempts=memo.get("attempts", 0))
+        elif "attempts" in memo and not memo.get("settled"):
+            memo.pop("reading", None)
+    return found

@@ -1,0 +1,40 @@
+"""`ask`: puts a question, holds no worker meanwhile, and is taken again when that is over."""
+
+from stretto.compose.expressions.conversion import as_text
+from stretto.compose.hints import describe
+from stretto.compose.nodes import Ask
+from stretto.engine.failure import Failure, StepFailed
+from stretto.engine.ledger.questions import Asking
+from stretto.engine.ledger.values import Ref
+from stretto.engine.steps import walk
+from stretto.engine.steps.moves import Move, Postponed, Wait
+from stretto.engine.steps.positions import Position, Step
+from stretto.engine.steps.strand import Strand
+
+
+def run(strand: Strand, step: Step, node: Ask) -> Move:
+    choices = strand.render(step, node.choices) if node.choices else None
+    if node.choices and not (isinstance(choices, list) and choices):
+        message = f"`choices` needs a list of answers, not {describe(choices)}."
+        raise StepFailed(Failure("expression", message))
+    text = as_text(strand.render(step, node.text))
+    question = Asking(step.path, [node.id] if node.id else [], text, choices, node.schema)
+    if answer := obtain(strand, step, question, node.timeout):
+        return walk.finish(strand, step, answer)
+    if node.default is None:
+        raise StepFailed(Failure("timeout", f"No one answered within {node.timeout:g} s."))
+    strand.report["defaulted"] = True
+    return walk.finish(strand, step, strand.store(strand.render(step, node.default)))
+
+
+def obtain(strand: Strand, at: Position, question: Asking, timeout: float | None) -> Ref | None:
+    """The answer, or None if the time ran out. Raises `Postponed` to wait for either."""
+    ledger, run_id = strand.services.ledger, strand.outline.id
+    if strand.cursor.asked:
+        if answer := question.answer(ledger, strand.values, run_id):
+            return answer
+        if timeout and not question.was_answered(ledger, run_id):
+            return None
+    strand.cursor.asked = True
+    strand.emit(at, "waiting", reason="question")
+    raise Postponed(Wait("question", timeout, questions=[question]))

@@ -1,0 +1,26 @@
+"""A retry or a fork walks its workflow from the start, reusing what positions came to before."""
+
+from stretto.compose.nodes import SkillStep
+from stretto.engine.failure import Failure, StepFailed
+from stretto.engine.steps import plan, skill, walk
+from stretto.engine.steps.moves import Move
+from stretto.engine.steps.outline import skill_at
+from stretto.engine.steps.positions import Frame, Step
+from stretto.engine.steps.strand import Strand
+
+
+def reuse(strand: Strand, position: Step | Frame) -> Move:
+    memo, name = strand.memo, skill_at(position)
+    failure = Failure(**memo["failure"]) if "failure" in memo else None
+    if failure and not (failure.kind == "bad_plan" and isinstance(position, Frame)):
+        raise StepFailed(failure)
+    if name:
+        skill.list_as_called(strand, name)
+    if isinstance(position, Frame):
+        if failure:
+            return plan.refuse(strand, position, failure)
+        return plan.enter(strand, position, strand.outline.plan(position.path), "reused")
+    if isinstance(position.node, SkillStep):
+        skill.precede(strand, position.node.skill)
+    spread = memo.get("spread", False)
+    return walk.finish(strand, position, memo["result"], memo.get("writes"), spread=spread)

@@ -1,0 +1,54 @@
+"""`stretto questions` and `stretto answer`."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from stretto.ops.cli import options, output
+
+
+def questions(id: options.RunId, url: options.Url = None, as_json: options.Json = False) -> None:
+    """List a run's open questions."""
+    from stretto.ops.cli import phrases
+    from stretto.ops.cli.service import find_run
+    from stretto.ops.cli.tables import write_table
+
+    with find_run(id, url) as run:
+        found = run.questions()
+    if as_json:
+        output.write_json(found)
+    elif found:
+        rows = [(one.id, phrases.moment(one.asked_at), phrases.question(one)) for one in found]
+        write_table([("QUESTION", "ASKED", "TEXT"), *rows])
+    else:
+        output.say("The run has no open question.")
+
+
+def answer(
+    id: options.RunId,
+    value: Annotated[
+        str, Argument(metavar="VALUE", help="Read as the question's type, else as JSON or text.")
+    ],
+    question: Annotated[
+        str | None,
+        Option(
+            "--question", "-q", metavar="NAME", help="Needed if several are open, or none is yet."
+        ),
+    ] = None,
+    url: options.Url = None,
+    as_json: options.Json = False,
+) -> None:
+    """Answer a run's question."""
+    from stretto.compose.answers import read_answer
+    from stretto.ops.cli.service import find_run
+
+    with find_run(id, url) as run:
+        expected = run._question(question)
+        choices, schema = (expected.choices, expected.schema) if expected else (None, None)
+        counted = run.answer(read_answer(value, choices, schema), question)
+    if as_json:
+        output.write_json({"id": run.id, "counted": counted})
+    elif counted:
+        output.write(f"Run {run.id} has the answer.")
+    else:
+        output.write("That question has had its answer, or has closed. This one does not count.")

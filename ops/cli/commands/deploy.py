@@ -1,0 +1,88 @@
+"""`stretto deploy`, `undeploy` and `workflows`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from stretto.ops.cli import options, output
+from stretto.ops.cli.exits import BadUsage
+
+if TYPE_CHECKING:
+    from stretto.engine.client.views import WorkflowInfo
+
+
+def deploy(
+    flows: Annotated[list[Path], Argument(metavar="FLOW...", help="Workflow files.")],
+    skills: options.Skills = None,
+    tenant: Annotated[str | None, Option(metavar="NAME", help="That of scheduled runs.")] = None,
+    permission: Annotated[
+        list[str] | None, Option(metavar="NAME", help="One that scheduled runs hold.")
+    ] = None,
+    url: options.Url = None,
+    as_json: options.Json = False,
+) -> None:
+    """Store workflows under their names, and start their schedules.
+
+    One that has changed gets a new version. Runs that have begun keep theirs.
+    """
+    from stretto.compose.catalog import Catalog
+    from stretto.compose.check import prepare
+    from stretto.engine.program import Program
+    from stretto.ops.cli.project import load_skills, settings_from
+    from stretto.ops.cli.request import combined, publish_missing
+    from stretto.ops.cli.service import connect
+
+    settings = settings_from(url, skills)
+    own = load_skills(settings).catalog if settings.skills else Catalog()
+    with connect(settings, create=True) as service:
+        catalog = combined(own, service.services.catalog.read())
+        # All are checked before any is stored.
+        programs = [Program.of(prepare(flow, catalog, base=None), catalog) for flow in flows]
+        publish_missing(service.services.catalog, own, {n for one in programs for n in one.pins})
+        client, granted = service.client, permission or ()
+        _list([client.deploy(flow, tenant=tenant, permissions=granted) for flow in flows], as_json)
+
+
+def undeploy(
+    name: Annotated[str, Argument(metavar="NAME", help="A deployed workflow.")],
+    url: options.Url = None,
+) -> None:
+    """Take a workflow's name and schedule out of use. Its runs go on."""
+    from stretto.ops.cli.project import settings_from
+    from stretto.ops.cli.service import connect
+
+    with connect(settings_from(url)) as service:
+        if not service.client.undeploy(name):
+            raise BadUsage(f"No workflow is deployed as '{name}'. `stretto workflows` lists them.")
+    output.write(f"{name} is no longer deployed.")
+
+
+def workflows(url: options.Url = None, as_json: options.Json = False) -> None:
+    """List the deployed workflows."""
+    from stretto.ops.cli.project import settings_from
+    from stretto.ops.cli.service import connect
+
+    with connect(settings_from(url)) as service:
+        _list(service.client.workflows(), as_json)
+
+
+def _list(found: "list[WorkflowInfo]", as_json: bool) -> None:
+    from stretto.ops.cli.phrases import moment
+    from stretto.ops.cli.tables import write_table
+
+    rows = [
+        (
+            one.name,
+            str(one.version),
+            one.schedule or "",
+            moment(one.next_run) if one.next_run else "",
+        )
+        for one in found
+    ]
+    if as_json:
+        output.write_json(found)
+    elif found:
+        write_table([("WORKFLOW", "VERSION", "SCHEDULE", "NEXT RUN"), *rows])
+    else:
+        output.say("No workflow is deployed. `stretto deploy FLOW` stores one.")

@@ -1,0 +1,136 @@
+"""Time travel: `steps`, `state`, `checkpoints`, `retry` and `fork`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from stretto.ops.cli import options, output
+from stretto.ops.cli.exits import BadUsage
+
+if TYPE_CHECKING:
+    from stretto.engine.client.run import Run
+    from stretto.engine.client.views import Checkpoint, StepInfo
+
+
+def steps(id: options.RunId, url: options.Url = None, as_json: options.Json = False) -> None:
+    """List each attempt of a run's steps, with its time, its cost and the guards' decisions."""
+    from stretto.ops.cli.service import find_run
+    from stretto.ops.cli.tables import write_table
+
+    with find_run(id, url) as run:
+        found = run.steps()
+    if as_json:
+        output.write_json(found)
+    elif found:
+        header = ("PATH", "STEP", "STATUS", "ATTEMPT", "TOOK", "COST", "NOTES")
+        write_table([header, *map(_step_row, found)])
+    else:
+        output.say("No step has ended yet.")
+
+
+def state(
+    id: options.RunId,
+    at: options.AtStep = None,
+    url: options.Url = None,
+    as_json: options.AlwaysJson = False,
+) -> None:
+    """Print a run's state: as it is now, or just after a step."""
+    from stretto.ops.cli.service import find_run
+
+    with find_run(id, url) as run:
+        output.write_json(run.state(at))
+
+
+def checkpoints(
+    id: Annotated[
+        str | None, Argument(metavar="TASK", help="A graph step's task ID or, with --at, a run's.")
+    ] = None,
+    at: options.AtStep = None,
+    thread: Annotated[str | None, Option(metavar="NAME", help="A named thread instead.")] = None,
+    tenant: Annotated[str | None, Option(metavar="NAME", help="The thread's tenant.")] = None,
+    url: options.Url = None,
+    as_json: options.Json = False,
+) -> None:
+    """List a graph's checkpoints, oldest first. --json has their states too."""
+    from stretto.ops.cli.project import settings_from
+    from stretto.ops.cli.service import connect
+    from stretto.ops.cli.tables import write_table
+
+    if (id is None) == (thread is None):
+        raise BadUsage("Give a step's task ID, a run's ID with --at, or --thread.")
+    with connect(settings_from(url)) as service:
+        if id and at:
+            found = service.client.get(id).checkpoints(at)
+        else:
+            found = service.client.checkpoints(id, thread=thread, tenant=tenant)
+    if as_json:
+        output.write_json(found)
+    elif found:
+        write_table([("CHECKPOINT", "SUBGRAPH", "STEP", "TIME", "NEXT"), *map(_row, found)])
+    else:
+        output.say("No checkpoints were found. For a run's ID, name its graph step with --at.")
+
+
+def retry(id: options.RunId, url: options.Url = None, as_json: options.Json = False) -> None:
+    """Repeat a run's failed, cancelled and undone steps, and go on."""
+    from stretto.ops.cli.service import find_run
+
+    with find_run(id, url) as run:
+        _announce(run.retry(), as_json)
+
+
+def fork(
+    id: options.RunId,
+    at: Annotated[str, Option("--at", metavar="STEP", help="The step to go on after.")],
+    changes: Annotated[
+        list[str] | None,
+        Option("--set", "-i", metavar="KEY=VALUE", help="A state key to set. It may repeat."),
+    ] = None,
+    checkpoint: Annotated[
+        str | None, Option(metavar="ID", help="Go on inside a graph step, from this checkpoint.")
+    ] = None,
+    url: options.Url = None,
+    as_json: options.Json = False,
+) -> None:
+    """Start a new run that reuses this one up to a step, and print its ID."""
+    from stretto.compose.inputs import read_input
+    from stretto.ops.cli.request import split_assignments
+    from stretto.ops.cli.service import find_run
+
+    texts = split_assignments(changes or ())
+    with find_run(id, url) as run:
+        flow = run._past().outline.flow
+        values = {name: read_input(flow, name, text) for name, text in texts.items()}
+        _announce(run.fork(at, values, checkpoint=checkpoint), as_json)
+
+
+def _announce(run: "Run", as_json: bool) -> None:
+    if as_json:
+        output.write_json({"id": run.id, "status": run.status()})
+    else:
+        output.write(run.id)
+
+
+def _step_row(step: "StepInfo") -> tuple[str, ...]:
+    from stretto.ops.cli.phrases import cost, duration, failure
+
+    notes = [f"{guard}: {decision}" for guard, decision in step.detail.get("guards", {}).items()]
+    notes += [f"task {step.task_id}"] if step.kind == "graph" else []
+    notes += [failure(step.error, with_step=False)] if step.error else []
+    return (
+        step.path,
+        step.id or step.skill or step.kind,
+        step.status,
+        str(step.attempt),
+        duration((step.ended_at - step.started_at).total_seconds()),
+        ", ".join(cost(step.tokens, step.usd)),
+        "; ".join(notes),
+    )
+
+
+def _row(checkpoint: "Checkpoint") -> tuple[str, ...]:
+    from stretto.ops.cli.phrases import moment
+
+    nodes = "/".join(part.partition(":")[0] for part in checkpoint.namespace.split("|"))
+    next = ", ".join(checkpoint.next)
+    return checkpoint.id, nodes, str(checkpoint.step), moment(checkpoint.time), next

@@ -1,0 +1,77 @@
+"""Puts a run's questions on the terminal, one at a time. They can be answered elsewhere too."""
+
+import os
+import select
+
+from stretto.compose.answers import read_answer
+from stretto.compose.expressions.conversion import as_text
+from stretto.engine.client.run import Run
+from stretto.engine.client.views import Question
+from stretto.engine.errors import InvalidAnswer
+from stretto.engine.ledger.journal import Event
+from stretto.ops.cli import output, phrases
+
+_STDIN = 0
+
+
+class Prompter:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._open: list[Question] = []
+        self._outdated = False
+        self._put: set[str] = set()
+        self._typed = b""
+        self._input_ended = False
+
+    def note(self, event: Event) -> None:
+        if event.type == "question":
+            self._outdated = True
+
+    def is_asking(self) -> bool:
+        """Whether the terminal must be left to the person."""
+        if self._outdated:
+            self._open, self._outdated = self._run.questions(), False
+            self._put &= {one.step for one in self._open}
+        return bool(self._open)
+
+    def tick(self) -> None:
+        """Ask, and take an answer if one has been typed. It never blocks."""
+        for question in self._open if self._input_ended else self._open[:1]:
+            if question.step not in self._put:
+                self._put.add(question.step)
+                self._ask(question)
+        if (line := self._line()) is not None:
+            self._answer(self._open[0], line)
+
+    def _ask(self, question: Question) -> None:
+        if self._input_ended:
+            command = f"stretto answer {self._run.id} VALUE --question {question.step}"
+            output.say(f"No input is left for {question.text!r}. The run waits for `{command}`.")
+            return
+        if question.details is not None:
+            output.say(as_text(question.details))
+        output.say(f"? {phrases.question(question)}")
+
+    def _answer(self, question: Question, line: str) -> None:
+        try:
+            self._run.answer(read_answer(line, question.choices, question.schema), question)
+        except InvalidAnswer as error:
+            output.say(str(error))
+            self._put.discard(question.step)
+        else:
+            self._outdated = True
+
+    def _line(self) -> str | None:
+        if b"\n" not in self._typed and not self._input_ended:
+            try:
+                ready = select.select([_STDIN], [], [], 0)[0]
+                more = os.read(_STDIN, 1 << 16) if ready else None
+            except OSError:
+                more = b""
+            if more == b"" and not self._typed:
+                self._input_ended, self._put = True, set()
+            self._typed += b"\n" if more == b"" and self._typed else more or b""
+        if b"\n" not in self._typed:
+            return None
+        line, _, self._typed = self._typed.partition(b"\n")
+        return line.decode("utf-8-sig", "replace").rstrip("\r")

@@ -1,0 +1,104 @@
+"""A user's graph with its options. To the engine it is a skill that keeps checkpoints."""
+
+import inspect
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from stretto.compose.catalog import SkillInfo
+from stretto.skills.options import Written
+from stretto.skills.signals import InvalidSkill
+from stretto.skills.skill import Skill
+
+RECURSION_LIMIT = 500
+
+
+def _sync(**state: Any) -> dict[str, Any]:
+    raise NotImplementedError("Only its signature is used.")
+
+
+async def _async(**state: Any) -> dict[str, Any]:
+    raise NotImplementedError("Only its signature is used.")
+
+
+class Graph(Skill):
+    def __init__(
+        self,
+        source: Any,
+        written: Written,
+        place: str,
+        recursion_limit: int | None = None,
+        types: Sequence[type] = (),
+    ) -> None:
+        self._place, self.name = place, written["name"]
+        #: LangGraph's `Pregel`, without a checkpointer.
+        self.compiled = self._compile(source)
+        self.description = inspect.cleandoc(source.__doc__ or "") if _is_factory(source) else ""
+        own_limit = (self.compiled.config or {}).get("recursion_limit")
+        self.recursion_limit = recursion_limit or own_limit or RECURSION_LIMIT
+        #: Classes that checkpoints may hold, besides those that the state's annotations name.
+        self.types = types
+        super().__init__(_async if any(map(_is_async, self.family())) else _sync, written)
+
+    def __str__(self) -> str:
+        return f"{self.place}: graph '{self.name}'"
+
+    @property
+    def place(self) -> str:
+        return self._place
+
+    def family(self) -> Iterator[Any]:
+        """It and its subgraphs."""
+        yield self.compiled
+        yield from (inner for _, inner in self.compiled.get_subgraphs(recurse=True))
+
+    @cached_property
+    def inputs(self) -> list[str]:
+        builder = self.compiled.builder
+        return [name for name in builder.schemas[builder.input_schema] if name in builder.channels]
+
+    def implied(self, given: Collection[str]) -> set[str]:
+        """Every key of a graph's state is optional, so a step that has `with` takes no others."""
+        return set() if given else set(self.inputs)
+
+    @cached_property
+    def info(self) -> SkillInfo:
+        properties: dict[str, Any] = {name: {} for name in self.inputs}
+        parameters = {"type": "object", "properties": properties, "additionalProperties": False}
+        return replace(
+            super().info, kind="graph", description=self.description, parameters=parameters
+        )
+
+    def _compile(self, source: Any) -> Any:
+        from langgraph.graph.state import CompiledStateGraph, StateGraph
+
+        graph = source() if _is_factory(source) else source
+        if not isinstance(graph, StateGraph | CompiledStateGraph):
+            kind = type(graph).__name__
+            raise InvalidSkill(
+                f"{self}: give a StateGraph or a function that makes one, not {kind}."
+            )
+        if "__root__" in graph.channels:
+            raise InvalidSkill(f"{self}: its state must have keys, as a TypedDict or a model has.")
+        try:
+            return graph.compile() if isinstance(graph, StateGraph) else graph
+        except ValueError as error:
+            raise InvalidSkill(f"{self}: {error}") from None
+
+
+def _is_factory(source: Any) -> bool:
+    return inspect.isroutine(source)
+
+
+def _is_async(graph: Any) -> bool:
+    """Whether a node or a conditional edge of its own has only an async form."""
+    builder = getattr(graph, "builder", None)
+    if builder is None:
+        return False
+    nodes = (node.runnable for node in builder.nodes.values())
+    edges = (edge.path for branches in builder.branches.values() for edge in branches.values())
+    return any(
+        getattr(part, "afunc", None) and not getattr(part, "func", None)
+        for part in (*nodes, *edges)
+    )

@@ -1,0 +1,58 @@
+"""The checkpointer, on plain Redis."""
+
+import asyncio
+from contextlib import closing
+from dataclasses import dataclass
+
+import pytest
+from langgraph.checkpoint.base import empty_checkpoint
+from langgraph.checkpoint.conformance import checkpointer_test, validate
+
+from stretto.engine.graphs import codec
+from stretto.engine.graphs.saver import RedisSaver
+from stretto.engine.ledger.connection import Ledger
+from stretto.engine.ledger.records import Fence, Stale
+from stretto.engine.ledger.threads import Thread, named_home
+
+
+@pytest.fixture
+def ledger(redis_url):
+    with closing(Ledger(redis_url, 0)) as ledger:
+        yield ledger
+
+
+def saver(ledger, fence=None):
+    return RedisSaver(lambda id: Thread(ledger, id, named_home("tenant", id), fence))
+
+
+def test_it_passes_langgraphs_conformance_suite(ledger):
+    @checkpointer_test(name="RedisSaver")
+    async def make():
+        yield saver(ledger)
+
+    report = asyncio.run(validate(make))
+    assert not [failure for result in report.results.values() for failure in result.failures]
+    assert report.passed_all_base()
+    assert sum(result.tests_passed for result in report.results.values()) > 50
+
+
+def test_a_worker_that_has_lost_its_claim_cannot_write(ledger):
+    late = saver(ledger, Fence("run", "", "0", "worker/1"))
+    config = {"configurable": {"thread_id": "t", "checkpoint_ns": "", "checkpoint_id": "1"}}
+    with pytest.raises(Stale):
+        late.put(config, empty_checkpoint(), {}, {})
+    with pytest.raises(Stale):
+        late.put_writes(config, [("channel", 1)], "task")
+    assert not ledger.redis.keys("stretto:thread:*")
+
+
+@dataclass
+class Mine:
+    n: int
+
+
+def test_only_listed_classes_are_revived():
+    listing = codec.serializer([(__name__, "Mine")])
+    text = codec.pack(listing, Mine(1))
+    assert codec.unpack(listing, text) == Mine(1)
+    assert codec.unpack(codec.serializer(()), text) == {"n": 1}

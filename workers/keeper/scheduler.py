@@ -1,0 +1,54 @@
+"""Starts the runs of deployed workflows that have a `schedule`."""
+
+import logging
+import time
+
+from stretto.compose.errors import InvalidInput, InvalidWorkflow
+from stretto.compose.parse import parse_workflow
+from stretto.engine.client import submission
+from stretto.engine.ledger.records import millis
+from stretto.engine.services import Services
+
+log = logging.getLogger(__name__)
+
+TICK = 0.5
+_AFTER_ERROR = 10
+
+
+class Scheduler:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        #: By name, when to try again a workflow that could not be submitted.
+        self._paused: dict[str, float] = {}
+
+    def tick(self) -> float:
+        reply = self._services.ledger.ask("schedules", 0)
+        due = list(reply["due"])
+        for name, score in zip(due[::2], due[1::2], strict=True):
+            if time.monotonic() >= self._paused.get(name, 0):
+                self._fire(name, float(score), reply["now"] / 1000)
+        return TICK
+
+    def close(self) -> None:
+        pass
+
+    def _fire(self, name: str, due: float, now: float) -> None:
+        deployed = self._services.catalog.read().workflows.get(name)
+        schedule = deployed and parse_workflow(deployed.flows[name]).schedule
+        if not (deployed and schedule):
+            return  # It has been deployed again since it was listed.
+        # From now and not from when it fell due, so that any number of missed times fire once.
+        following = schedule.after(now)
+        firing = {
+            "name": name,
+            "due": due,
+            "next": millis(following) if following else False,
+            "overlap": schedule.overlap,
+        }
+        permissions = list(deployed.permissions)
+        order = submission.Order(deployed, None, deployed.tenant, permissions, firing=firing)
+        try:
+            submission.submit(self._services, order)
+        except (InvalidWorkflow, InvalidInput) as error:
+            log.error("schedule.unfired: %s stays due. %s", name, error)
+            self._paused[name] = time.monotonic() + _AFTER_ERROR
