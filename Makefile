@@ -4,7 +4,7 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n 2
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: help demo test test-heavy test-all chaos lint bench constraints redis
+.PHONY: help demo test test-heavy test-all chaos lint bench constraints redis servers
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -16,12 +16,10 @@ demo: .venv/.installed ## Run the demo, which needs no Redis
 test: .venv/.installed-dev redis ## Run all tests but the heavy ones
 	$(PYTEST) -m "not heavy"
 
-# pytest exits with 5 when it finds no test.
-test-heavy: .venv/.installed-dev redis ## Run only the heavy tests
-	@$(BIN)/pytest -m heavy --collect-only >/dev/null; \
-	if [ $$? -eq 5 ]; then echo "There are no heavy tests."; else $(PYTEST) -m heavy; fi
+test-heavy: servers ## Run only the heavy tests
+	$(PYTEST) -m heavy
 
-test-all: .venv/.installed-dev redis ## Run every test
+test-all: servers ## Run every test
 	$(PYTEST)
 
 chaos: .venv/.installed-dev redis ## Run 10,000 random workflows through faults, then a large backlog
@@ -44,6 +42,9 @@ constraints: ## Regenerate constraints.txt; ARGS=--upgrade also moves the pins t
 
 redis: .venv/.installed-dev
 	@sh scripts/ensure-redis.sh
+
+servers: .venv/.installed-dev
+	@for script in scripts/ensure-*.sh; do sh $$script || exit; done
 
 .venv/.installed: pyproject.toml constraints.txt
 	@sh scripts/install.sh .

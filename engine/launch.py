@@ -25,14 +25,14 @@ def limit(limits: Limits, name: str) -> int:
 
 
 def first_header(
-    id: str, program: Program, tenant: str, permissions: list[str], priority: int = 0
+    id: str, program: Program, tenant: str, permissions: list[str], **more: Any
 ) -> Header:
     main = program.bundle.main
     limits = program.bundle.flows[main].limits
     depth, calls, repeats = (limit(limits, name) for name in ("depth", "calls", "repeats"))
     budgets = [(id, budget(limits.tokens, limits.usd))]
     bounds = (budgets, depth, calls, repeats)
-    return Header(id, program.digest, main, tenant, permissions, *bounds, priority=priority)
+    return Header(id, program.digest, main, tenant, permissions, *bounds, **more)
 
 
 def idempotency_key(tenant: str, name: str) -> str:

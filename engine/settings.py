@@ -16,6 +16,7 @@ from stretto.skills.options import Period, Rate, Seconds, Strict
 from stretto.skills.values import explain
 
 FILE = Path("stretto.toml")
+Change = Literal["queued", "running", "waiting", "succeeded", "failed", "cancelled"]
 
 
 class Quota(Strict):
@@ -37,6 +38,16 @@ class Pool(Strict):
     concurrency: int | None = Field(default=None, ge=1)
 
 
+class Webhook(Strict):
+    """Where runs' changes are posted."""
+
+    url: Annotated[str, Field(pattern=r"^https?://\S+$", repr=False)]
+    #: The name of the variable that holds the signing secret, which so stays out of the file.
+    secret_env: str
+    statuses: frozenset[Change] = frozenset({"succeeded", "failed", "cancelled"})
+    tenant: str | None = None
+
+
 def _split(value: Any) -> Any:
     if isinstance(value, str):
         return [part.strip() for part in value.split(",") if part.strip()]
@@ -54,6 +65,7 @@ class Settings(BaseSettings):
     broker_url: str | None = Field(None, repr=False)
     history_url: str | None = Field(None, repr=False)
     blob_url: str | None = Field(None, repr=False)
+    api_key: str | None = Field(None, repr=False)
     home: Path = Path(".stretto")
     skills: Annotated[list[str], NoDecode, BeforeValidator(_split)] = []
     retention: Period = 86400
@@ -62,9 +74,11 @@ class Settings(BaseSettings):
     time_slice: Seconds = 0.05
     shutdown_grace: Seconds = 25
     max_losses: int = Field(3, ge=1)
+    log_format: Literal["text", "json"] = "text"
     pools: dict[str, Pool] = {}
     rates: dict[str, Rate] = {}
     tenants: dict[str, Tenant] = {}
+    webhooks: dict[str, Webhook] = {}
 
     @field_validator("url")
     @classmethod

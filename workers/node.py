@@ -8,6 +8,7 @@ import socket
 import threading
 import time
 from functools import partial
+from importlib.metadata import version
 from typing import Any
 
 from billiard.process import current_process
@@ -24,7 +25,7 @@ from stretto.engine.ledger.records import CONTROL
 from stretto.engine.services import Services
 from stretto.engine.settings import Settings
 from stretto.skills.loading import load
-from stretto.workers import cures
+from stretto.workers import cures, logs
 from stretto.workers.keeper.keeper import Keeper
 from stretto.workers.task import take_steps
 
@@ -53,6 +54,7 @@ class Node:
             # Early acknowledgement, so there is nothing to cancel.
             worker_cancel_long_running_tasks_on_connection_loss=False,
         )
+        logs.configure(settings)
         self._broker = Broker(self.app)
         self._services = Services(settings, ledger, self._broker)
         node = self
@@ -85,6 +87,7 @@ class Node:
     def _prepare(self, worker: Any) -> None:
         """Before any child is forked."""
         cures.apply(worker)
+        self._version = version("stretto")
         registry = load(self._services.settings.skills)
         registry.catalog  # noqa: B018  # Raises now for a skill that cannot be described.
         queues = self.app.amqp.queues
@@ -99,13 +102,22 @@ class Node:
         )
         queues.select([queue(pool) for pool in {*self.host.pools, CONTROL}])
         self._forks = issubclass(worker.pool_cls, prefork.TaskPool)
-        self.keeper = Keeper(self.host, self._broker, partial(cures.notice_lost_child, worker))
+        self.keeper = Keeper(
+            self.host,
+            self._broker,
+            partial(cures.notice_lost_child, worker),
+            partial(self._describe, worker),
+        )
         gc.freeze()  # So that collections skip, and children go on sharing, all that is loaded.
         signals.worker_process_init.connect(self._start_child, weak=False)
         signals.task_received.connect(self._note_monitors, weak=False)
         signals.worker_shutting_down.connect(self._drain, weak=False)
         # Not the boot step's `stop`, which comes before the pool has finished its tasks.
         signals.worker_shutdown.connect(lambda **_: self.keeper.stop(), weak=False)
+
+    def _describe(self, worker: Any) -> dict[str, Any]:
+        about = {"name": worker.hostname, "version": self._version, "slots": worker.concurrency}
+        return about | {"pools": list(self.host.pools)}
 
     def _start(self) -> None:
         if not self._forks:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Iterable, Mapping
 from typing import Any, Self
 
-import redis.asyncio
+import redis
 
 from stretto.compose.bundle import Source
 from stretto.compose.catalog import SkillInfo
@@ -21,7 +21,7 @@ from stretto.engine.client.views import (
 )
 from stretto.engine.client.waiting import Reading, Vigil
 from stretto.engine.ledger import journal
-from stretto.engine.ledger.connection import OPTIONS, key
+from stretto.engine.ledger.connection import key
 from stretto.engine.ledger.journal import Event
 from stretto.skills.options import Duration
 
@@ -92,7 +92,7 @@ class AsyncRun:
 
     def _connect(self) -> Any:
         # Per wait, because a connection belongs to one event loop.
-        return redis.asyncio.from_url(self._run._ledger.url, **OPTIONS)
+        return self._run._ledger.connect_async()
 
     async def _read(self, client: Any, stream: str, after: str, seconds: float) -> list[Any]:
         name, block = key("run", self.id, stream), round(seconds * 1000) or None

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, TypeAlias
 from uuid import uuid4
@@ -18,10 +18,11 @@ from stretto.engine import launch
 from stretto.engine.canvas.compiler import compile_chain
 from stretto.engine.client import deployments
 from stretto.engine.client.programs import checked
-from stretto.engine.ledger.records import MAX_PRIORITY, dump, millis
+from stretto.engine.ledger.records import MAX_PRIORITY, Allowance, dump, millis
 from stretto.engine.program import Program
 from stretto.engine.services import Services, due_in
 from stretto.engine.steps.outline import Outline
+from stretto.engine.trace import current_trace
 from stretto.skills.options import Duration
 from stretto.skills.values import plain
 
@@ -43,6 +44,9 @@ class Order:
     key: str | None = None
     at: Moment | None = None
     priority: int = 0
+    allowance: Allowance | None = None
+    #: The submitter's W3C trace headers. By default, those of the span that is current.
+    trace: Mapping[str, str] = field(default_factory=current_trace)
     #: For a scheduled run, what `Schedule.fire` takes.
     firing: Mapping[str, Any] | None = None
 
@@ -97,7 +101,15 @@ def _offer(services: Services, order: Order, catalog: Catalog, version: str | No
     source = deployments.resolve(order.workflow, catalog, services.ledger)
     program, bound = check(source, order.inputs, catalog)
     id = uuid4().hex
-    header = launch.first_header(id, program, order.tenant, order.permissions, order.priority)
+    header = launch.first_header(
+        id,
+        program,
+        order.tenant,
+        order.permissions,
+        priority=order.priority,
+        allowance=order.allowance,
+        trace=dict(order.trace),
+    )
     outline = Outline(header, program, lambda _: ())
     fields = _keyed(order, source, program, bound) if order.key is not None else {}
     if isinstance(source, Deployment):

@@ -1,4 +1,4 @@
-"""Reserves a call's estimate from the budgets of its run and tenant, and settles afterwards."""
+"""Reserves a call's estimate from the budgets of its run, tenant and key, and settles later."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -60,6 +60,9 @@ def _accounts(call: GuardedCall) -> list[dict[str, Any]]:
         accounts.append(
             {"name": f"quota:{call.tenant}", "window": millis(quota.per), "limit": limit}
         )
+    if own := call.site.header.allowance:
+        name, limit = f"allowance:{own['key']}", budget(own["tokens"], own["usd"])
+        accounts.append({"name": name, "window": millis(own["per"]), "limit": limit})
     for account in accounts:
         if not account["limit"] or call.site.freedom is Freedom.ALL:
             del account["limit"]
@@ -77,7 +80,11 @@ def _refusal(
         f"${int(amount) / NANO:g}" if unit == "usd" else f"{amount} tokens"
         for amount in (account["limit"][unit], reply["spent"], reply["held"], estimate[unit])
     )
-    whose = f"the run's `limits.{unit}`" if "run" in account else f"the quota of '{call.tenant}'"
+    whose = {
+        "run": f"the run's `limits.{unit}`",
+        "quota": f"the quota of '{call.tenant}'",
+        "allowance": "the quota of its API key",
+    }[account["name"].partition(":")[0]]
     usage = f"{spent} of {limit} is spent" + (
         f", and {held} reserved" if int(reply["held"]) else ""
     )

@@ -136,6 +136,12 @@ class Ledger:
                 _caller.since = self.ask("postpone", 0, work=_caller.sending)["now"]
         return self.now()
 
+    def connect_async(self) -> Any:
+        """A new client for the running event loop, which the caller must close."""
+        import redis.asyncio
+
+        return redis.asyncio.from_url(self.url, **OPTIONS)
+
     def close(self) -> None:
         self.script.close()
         self.redis.close()

@@ -73,6 +73,15 @@ class Freedom(IntEnum):
     ALL = 2
 
 
+class Allowance(TypedDict):
+    """A quota that the runs of one API key share. `per` is in seconds."""
+
+    key: str
+    tokens: int | None
+    usd: float | None
+    per: float
+
+
 class Graft(TypedDict):
     """Where the graph step `at` goes on from, and the ref of an update to its state."""
 
@@ -120,12 +129,16 @@ class Header:
     chooser: tuple[str, str] | None = None
     undoing: bool = False
     priority: int = 0
+    #: The API key that it was submitted with, if that has a quota.
+    allowance: Allowance | None = None
+    #: The W3C `traceparent` of its submitter, and any `tracestate`.
+    trace: dict[str, str] = field(default_factory=dict)
     #: How many times the run has been retried.
     round: int = 0
     #: For a fork: by the path of a step, the state keys that are set once it has ended.
     patches: dict[str, dict[str, str]] = field(default_factory=dict)
     #: For a fork from a graph's checkpoint.
-    graft: "Graft | None" = None
+    graft: Graft | None = None
     format: int = FORMAT
 
     @property

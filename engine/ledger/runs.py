@@ -63,4 +63,4 @@ def served_pools(ledger: Ledger, lease: float) -> set[str]:
     since = millis(seconds - lease)
     alive = ledger.do(lambda client: client.zrangebyscore(key("workers"), since, "+inf"))
     pools = ledger.do(lambda client: client.hmget(key("pools"), alive)) if alive else []
-    return {pool for served in pools if served for pool in served.split()}
+    return {pool for served in pools if served for pool in json.loads(served)["pools"]}

@@ -13,7 +13,7 @@ import redis
 
 #: Each may use the local names of those before it.
 _PARTS = """prelude run strand scope fan batch line question step start archive gate hold quota
-    breaker choices thread deploy upkeep main"""
+    breaker choices thread deploy upkeep survey main"""
 _BODY = "\n".join(
     (files("stretto.engine.ledger") / "lua" / f"{part}.lua").read_text("utf-8")
     for part in _PARTS.split()
@@ -27,7 +27,7 @@ _LIBRARY = f"""#!lua name={_NAME}
 redis.register_function('{_NAME}_work', main)
 redis.register_function{{function_name='{_NAME}_tidy', callback=main, flags={{'allow-oom'}}}}"""
 #: A full Redis refuses a function, but these must go on: they report on runs, or make room.
-_TIDYING = frozenset({"inspect", "cancel", "borrow", "archived", "expired"})
+_TIDYING = frozenset({"inspect", "survey", "cancel", "borrow", "archived", "expired"})
 _FCALL = b"*4\r\n$5\r\nFCALL\r\n$%d\r\n%b\r\n$1\r\n0\r\n$%d\r\n%b\r\n"
 
 

@@ -30,6 +30,9 @@ LASTING = [
     "stretto:store:*",
     "stretto:workflow:*",
     "stretto:schedules",
+    "stretto:totals",
+    "stretto:changes",
+    "stretto:keys",
     "stretto:runs",
     "stretto:expiring",
     "stretto:queues",
@@ -149,7 +152,7 @@ class Cluster:
         lasting = (name for name, ttl in zip(names, pipeline.execute(), strict=True) if ttl == -1)
         found = [name for name in lasting if not any(fnmatchcase(name, p) for p in LASTING)]
         for name in names:
-            if re.fullmatch(r"stretto:(run:\w+|quota:.*|breaker:.*)", name):
+            if re.fullmatch(r"stretto:(run:\w+|quota:.*|allowance:.*|breaker:.*)", name):
                 held = self.redis.hmget(name, "tokens_held", "usd_held", "probe")
                 found += [f"{name} holds {held}"] if set(held) - {None, "0", ""} else []
         return found

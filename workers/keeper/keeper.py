@@ -4,7 +4,7 @@ import logging
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from typing import Protocol
+from typing import Any, Protocol
 
 from celery.worker import state
 
@@ -29,9 +29,15 @@ class Duty(Protocol):
 
 
 class Keeper:
-    def __init__(self, host: Host, broker: Broker, on_child_lost: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        host: Host,
+        broker: Broker,
+        on_child_lost: Callable[[], None],
+        describe: Callable[[], Any],
+    ) -> None:
         self.children = Children(host.board, on_child_lost)
-        self._liveness = Liveness(host, self.children)
+        self._liveness = Liveness(host, self.children, describe)
         # In the order of closing: the worker stays alive until its history is written.
         self._duties: Sequence[Duty] = (
             Agenda(host.services, broker),

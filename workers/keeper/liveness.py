@@ -3,6 +3,7 @@
 import logging
 import os
 import time
+from collections.abc import Callable
 from typing import Any
 
 import redis
@@ -10,7 +11,7 @@ import redis
 from stretto.engine.errors import Unreachable
 from stretto.engine.host import Host
 from stretto.engine.ledger.connection import key
-from stretto.engine.ledger.records import millis
+from stretto.engine.ledger.records import dump, millis
 from stretto.workers.keeper.children import Children
 
 log = logging.getLogger(__name__)
@@ -47,7 +48,9 @@ class Presence:
 
 
 class Liveness:
-    def __init__(self, host: Host, children: Children) -> None:
+    def __init__(self, host: Host, children: Children, describe: Callable[[], Any]) -> None:
+        """`describe` gives what `engine/survey.py` reads of this worker."""
+        self._describe = describe
         self._host = host
         self._children = children
         self._services = host.services
@@ -82,8 +85,8 @@ class Liveness:
     def _beat(self) -> dict[str, Any]:
         ledger = self._services.ledger
         ledger.do(lambda _: self._presence.keep(), 0)
-        pools = " ".join(self._host.pools)
-        reply = ledger.ask("beat", 0.05, worker=self._worker, pools=pools, late=millis(LATE))
+        about = dump(self._describe())
+        reply = ledger.ask("beat", 0.05, worker=self._worker, about=about, late=millis(LATE))
         # Again after an outage, or if Redis has been emptied.
         if not (self._published and reply["known"]):
             self._services.catalog.publish(self._host.registry.catalog)

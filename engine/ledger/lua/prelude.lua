@@ -30,7 +30,7 @@
 --   queues             hash    per pool, when the newest message yet delivered was sent
 --   timers, deadlines  zset    waiting refs, and runs with a time limit, by time
 --   workers            zset    worker IDs, by last heartbeat
---   pools              hash    per worker, the pools that it serves
+--   pools              hash    per worker: its name, version, pools and slots
 --   claims:WORKER      hash    ref -> holder
 --   stops:WORKER       set     holders that have been asked to stop
 --   reply:CALLER       string  a thread's last reply, in case it was lost on the way
@@ -41,6 +41,10 @@
 --   thread:named:[TENANT,NAME] the same, for a thread that outlives runs; beside it also :line
 --   staged:TOKEN       hash    a memo that no run has adopted yet
 --   workflow:NAME      hash    every deployed version, and the last scheduled run
+--   allowance:KEY:N    hash    an API key's usage in window N
+--   changes            stream  submitted runs' statuses, for other services and webhooks
+--   totals             hash    runs by how they ended, repairs, and steps that lost their worker
+--   keys               hash    API keys, hashed
 --   schedules          zset    deployed names, by next firing
 --   quota:TENANT:N     hash    a tenant's usage in window N
 --   breaker:SKILL      hash    failures in a row, and the probe

@@ -45,6 +45,8 @@ function Question.ask(strand, questions, time)
   if not next(unanswered) then return Strand.due(strand, nil, own) end
   Strand.wait(strand, 'question', time)
   change(strand, { questions = unanswered })
+  local outermost = Run.ancestors(strand.run)[1]
+  Run.announce(outermost and Run.get(outermost[1]) or strand.run, 'waiting')
 end
 
 function Question.withdraw(strand)

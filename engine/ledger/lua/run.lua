@@ -23,11 +23,20 @@ function Run.ancestors(run)
   return run.above
 end
 
+-- For other services. The stream costs nothing until the first of them has created it.
+function Run.announce(run, status)
+  if run.lineage or call('EXISTS', key('changes')) == 0 then return end
+  local about = call('HMGET', run.key, 'tenant', 'workflow', 'name')
+  call('XADD', key('changes'), 'MAXLEN', '~', 500000, '*', 'run', run.id, 'status', status,
+    'tenant', about[1], 'workflow', about[2], 'key', about[3] or '')
+end
+
 -- A child's events show on its ancestors, but without the journal's fields and notes.
 function Run.emit(run, type, step, attempt, status, data, ...)
   attempt = int(attempt)
   call('XADD', run.key .. ':events', '*', 'type', type, 'step', step, 'attempt', attempt,
     'status', status, 'data', data, ...)
+  if type == 'run' then Run.announce(run, status) end
   if type == 'run' or type == 'note' then return end
   for _, above in ipairs(Run.ancestors(run)) do
     call('XADD', key('run', above[1], 'events'), '*', 'type', type, 'step', above[2] .. step,
@@ -92,6 +101,7 @@ function Run.finish(run, status, result, failure, list)
   call('XADD', run.key .. ':done', '*', 'status', status, 'result', result or '',
     'failure', failure or '')
   call('ZADD', key('unarchived'), int(now), run.id)
+  if not run.lineage then add(key('totals'), status, 1) end
   if run.lineage then
     local caller = Strand.get(Run.get(Run.field(run, 'parent')), Run.field(run, 'caller') or '')
     change(caller, { child = false,

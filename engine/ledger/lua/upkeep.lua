@@ -4,7 +4,7 @@ local BATCH = 200
 
 function Op.beat()
   call('ZADD', key('workers'), int(now), req.worker)
-  local known = call('HSET', key('pools'), req.worker, req.pools) == 0
+  local known = call('HSET', key('pools'), req.worker, req.about) == 0
   local late = call('ZRANGEBYSCORE', key('workers'), '-inf', int(now - req.late), 'WITHSCORES')
   return { known = known, late = late, claims = call('HGETALL', key('claims', req.worker)) }
 end
@@ -44,6 +44,7 @@ function Op.repair()
     elseif now - strand.suspected >= req.grace * 2 ^ math.min(repairs, 5) then
       change(strand, { repairs = repairs + 1 })
       add(strand.run.key, 'repairs', 1)
+      add(key('totals'), 'repairs', 1)
       Run.loosen(strand.run)
       Strand.due(strand, strand.queue)
     end
@@ -92,6 +93,7 @@ local function reclaim(claims, crashed)
     -- Even failing it has not worked.
     if num(strand.crashes) > 2 * req.losses then Run.abort(strand.run, strand.at) end
   end
+  if #freed > 0 then add(key('totals'), 'lost', #freed) end
   return { freed = #freed }
 end
 
