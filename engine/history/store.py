@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, cast
 
-from sqlalchemy import URL, Executable, make_url, null, select
+from sqlalchemy import URL, Executable, make_url, null, select, tuple_
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError, StatementError
 
 from stretto.engine.history import database, schema
@@ -72,13 +72,19 @@ class History:
         tenant: str | None = None,
         status: str | None = None,
         workflow: str | None = None,
+        before: tuple[float, str] | None = None,
         limit: int = 50,
     ) -> list[RunRecord]:
-        """Return the matching runs, the last created first, with None for their `output`."""
+        """Return the matching runs, the last created first, with None for their `output`.
+
+        `before` is the `created_at` and `id` of the last run of the page before.
+        """
         filters = {"tenant": tenant, "status": status, "workflow": workflow}
         query = select(*_WITHOUT_OUTPUT).where(
             *(_RUNS.c[name] == value for name, value in filters.items() if value is not None)
         )
+        if before:
+            query = query.where(tuple_(_RUNS.c.created_at, _RUNS.c.id) < before)
         return cast(list[RunRecord], self._read(query.order_by(*_NEWEST_FIRST).limit(limit)))
 
     def steps(self, run_id: str) -> list[StepRecord]:
