@@ -17,6 +17,7 @@ from stretto.workers.keeper.children import Children
 from stretto.workers.keeper.forking import fork_lock
 from stretto.workers.keeper.liveness import Liveness
 from stretto.workers.keeper.scheduler import Scheduler
+from stretto.workers.keeper.webhooks import Poster
 
 log = logging.getLogger(__name__)
 
@@ -38,9 +39,11 @@ class Keeper:
     ) -> None:
         self.children = Children(host.board, on_child_lost)
         self._liveness = Liveness(host, self.children, describe)
+        hooks = host.services.settings.webhooks
         # In the order of closing: the worker stays alive until its history is written.
         self._duties: Sequence[Duty] = (
             Agenda(host.services, broker),
+            *(Poster(host.services.ledger, *named) for named in hooks.items()),
             Scheduler(host.services),
             Archivist(host.services, lambda: bool(state.reserved_requests)),
             self.children,

@@ -24,11 +24,20 @@ function Run.ancestors(run)
 end
 
 -- For other services. The stream costs nothing until the first of them has created it.
+local function publish(...)
+  call('XADD', key('changes'), 'NOMKSTREAM', 'MAXLEN', '~', '500000', '*', ...)
+end
+
+function Op.refuse()
+  publish('run', '', 'status', 'refused', 'tenant', req.tenant, 'workflow', '', 'key', req.name,
+    'error', req.error)
+end
+
 function Run.announce(run, status)
   if run.lineage or call('EXISTS', key('changes')) == 0 then return end
   local about = call('HMGET', run.key, 'tenant', 'workflow', 'name')
-  call('XADD', key('changes'), 'MAXLEN', '~', 500000, '*', 'run', run.id, 'status', status,
-    'tenant', about[1], 'workflow', about[2], 'key', about[3] or '')
+  publish('run', run.id, 'status', status, 'tenant', about[1], 'workflow', about[2],
+    'key', about[3] or '')
 end
 
 -- A child's events show on its ancestors, but without the journal's fields and notes.

@@ -1,0 +1,123 @@
+"""How other services hear of runs, and submit them without Stretto's client."""
+
+import base64
+import threading
+from contextlib import closing, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import celery
+import pytest
+from standardwebhooks import Webhook
+
+import stretto
+from tests.support.steps import asked, call, failure
+from tests.support.waiting import wait_for
+
+SECRET = f"whsec_{base64.b64encode(b'not a real secret').decode()}"
+
+
+@pytest.fixture
+def receiver():
+    """It answers with the next of its `replies`, and then with 204."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers["content-length"]))
+            status = server.replies.pop(0) if server.replies else 204
+            server.seen.append((self.path, status, dict(self.headers), body))
+            self.send_response(status)
+            self.send_header("location", "/elsewhere")
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.replies, server.seen = [], []
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def hook(receiver):
+    url = f"http://127.0.0.1:{receiver.server_port}/hook?token=hidden"
+    return f'[webhooks.shop]\nurl = "{url}"\nsecret_env = "SHOP_SECRET"\ntenant = "acme"\n'
+
+
+def test_a_webhook_is_signed_and_tried_until_it_is_taken(new_cluster, receiver):
+    cluster = new_cluster(hook(receiver))
+    cluster.start("default", "default", SHOP_SECRET=SECRET, no_proxy="127.0.0.1")
+    receiver.replies += [500, 302]
+    cluster.run(call("work"), tenant="someone else")
+    run = cluster.submit({"fail": "no"}, tenant="acme", key="order-1", name="sale")
+    wait_for(lambda: "webhook.failed" in "".join(one.output for one in cluster.workers), "a try")
+    wait_for(lambda: len(receiver.seen) >= 3, "three tries", 60)
+    group = ("stretto:changes", "stretto.webhook.shop")
+    wait_for(lambda: not cluster.redis.xpending(*group)["pending"], "it to be done")
+
+    paths, statuses, headers, bodies = zip(*receiver.seen, strict=True)
+    assert (set(paths), statuses) == ({"/hook?token=hidden"}, (500, 302, 204))
+    assert len({one["Webhook-Id"] for one in headers}) == 1
+    payload = Webhook(SECRET).verify(bodies[-1], headers[-1])
+    about = {"run": run.id, "status": "failed", "tenant": "acme", "workflow": "sale"}
+    assert (payload["type"], payload["data"]) == ("run.failed", about | {"key": "order-1"})
+    assert not [worker for worker in cluster.workers if "hidden" in worker.output]
+
+
+def test_a_worker_does_not_start_without_its_webhooks_secret(new_cluster, receiver):
+    worker = new_cluster(hook(receiver)).launch()
+    assert worker.process.wait(60) == 2
+    assert "SHOP_SECRET" in worker.output and "Traceback" not in worker.output
+
+
+def changes(cluster):
+    found = cluster.redis.xreadgroup("mine", "one", {"stretto:changes": ">"})
+    return [fields for _, fields in found[0][1]] if found else []
+
+
+def test_a_consumer_group_gets_every_status_of_submitted_runs(new_cluster):
+    cluster = new_cluster()
+    cluster.start("default")
+    cluster.run([])
+    assert not cluster.redis.exists("stretto:changes")
+    cluster.redis.xgroup_create("stretto:changes", "mine", mkstream=True)
+    child = cluster.write("child", {"steps": {"ask": "?"}})
+    run = cluster.submit([{"call": child}, {"fail": "no"}])
+    asked(run)
+    run.answer(1)
+    failure(run)
+    statuses = ["queued", "running", "waiting", "failed"]
+    assert [(one["run"], one["status"]) for one in changes(cluster)] == [
+        (run.id, s) for s in statuses
+    ]
+
+
+def test_any_celery_client_can_submit(new_cluster):
+    cluster = new_cluster()
+    cluster.start("default")
+    cluster.redis.xgroup_create("stretto:changes", "mine", mkstream=True)
+    cluster.client.deploy({"name": "echo", "steps": call("work", value="${n}")})
+    secret = cluster.write("secret", {"steps": []})
+
+    def find(key):
+        with suppress(stretto.RunNotFound):
+            return cluster.client.get(key=key, tenant="acme")
+
+    with closing(celery.Celery(broker=cluster.url, set_as_current=False)) as theirs:
+
+        def send(*args, id=None, **options):
+            options = {"tenant": "acme", **options}
+            return theirs.send_task(
+                "stretto.submit", args, options, queue="stretto.control", task_id=id
+            ).id
+
+        id = send("echo", {"n": 7})
+        send("echo", {"n": 7}, id=id)
+        refused = {send("echo"), send(secret), send({"steps": []}), send("echo", colour=1), send()}
+
+    wait_for(lambda: find(id), "the run")
+    assert find(id).result(60) == 7
+    seen = []
+    wait_for(lambda: seen.extend(changes(cluster)) or len(seen) >= 8, "all the changes")
+    assert {one["key"] for one in seen if one["status"] == "refused"} == refused
+    assert len(cluster.client.runs()) == 1 and not cluster.errors()
