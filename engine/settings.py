@@ -82,9 +82,12 @@ class Settings(BaseSettings):
 
     @field_validator("url")
     @classmethod
-    def _is_redis(cls, url: str | None) -> str | None:
-        if url and not re.match(r"(rediss?|unix)://", url):
-            raise ValueError("it must begin with redis://, rediss:// or unix://")
+    def _has_known_scheme(cls, url: str | None) -> str | None:
+        if url and not re.match(r"(rediss?|unix|https?)://", url):
+            raise ValueError(
+                "it must begin with redis://, rediss:// or unix://, "
+                "or with http:// or https:// for a Stretto API"
+            )
         return url
 
     @classmethod
@@ -106,8 +109,18 @@ class Settings(BaseSettings):
             hint = "" if name in cls.model_fields else nearest(name, cls.model_fields)
             raise InvalidSettings(f"Bad setting in {origin}: {explain(error)}. {hint}") from None
 
+    @property
+    def remote(self) -> bool:
+        """Whether `url` names a Stretto API, which serves clients only, and not a Redis."""
+        return (self.url or "").startswith(("http://", "https://"))
+
     def redis_url(self) -> str:
         """The URL that is set or, failing that, of the private Redis running for this folder."""
+        if self.url and self.remote:
+            raise InvalidSettings(
+                f"This needs Redis itself, and {redacted(self.url)} is a Stretto API, which "
+                "serves clients only. Set STRETTO_URL to the redis:// URL behind it."
+            )
         try:
             return self.url or (self.home / "url").read_text("ascii").strip()
         except OSError:

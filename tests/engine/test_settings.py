@@ -36,7 +36,7 @@ def test_the_file_may_be_saved_as_people_save_it(file, encoding):
         ("lease = ", "not valid TOML.*line 1"),
         ("[tenants.a]\nquota = {usd = -1}", r"tenants\.a\.quota\.usd"),
         ('[rates]\na = "fast"', "'10/s'"),
-        ('url = "http://:hunter2@host"', "must begin with redis://"),
+        ('url = "ftp://:hunter2@host"', "must begin with redis://"),
     ],
 )
 def test_a_bad_setting_is_named(file, text, message):
@@ -56,3 +56,11 @@ def test_passwords_are_kept_out_of_messages(file):
     url = "redis://me:p@ss@host:1/0?password=pass"
     assert redacted(url) == "redis://host:1/0"
     assert "p@ss" not in repr(Settings.load(url=url))
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_the_url_of_an_api_serves_clients_only(file, scheme):
+    settings = Settings.load(url=f"{scheme}://:hunter2@host")
+    assert settings.remote
+    with pytest.raises(InvalidSettings, match=f"{scheme}://host is a Stretto API"):
+        settings.redis_url()
