@@ -13,6 +13,7 @@ from stretto.compose.hints import nearest
 from stretto.compose.text import read_text
 from stretto.engine.errors import InvalidSettings, Unreachable
 from stretto.skills.options import Period, Rate, Seconds, Strict
+from stretto.skills.settings import SkillSettings
 from stretto.skills.values import explain
 
 FILE = Path("stretto.toml")
@@ -54,7 +55,7 @@ def _split(value: Any) -> Any:
     return value
 
 
-class Settings(BaseSettings):
+class Settings(BaseSettings, SkillSettings):
     """docs/operations.md describes each field."""
 
     model_config = SettingsConfigDict(

@@ -1,9 +1,13 @@
 """How skills and guards see the engine, which implements these protocols."""
 
 from collections.abc import Callable, Mapping, MutableMapping
-from typing import Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from stretto.compose.catalog import SkillInfo
+from stretto.skills.settings import SkillSettings
+
+if TYPE_CHECKING:
+    from stretto.skills.llm.access import LLM
 
 
 class _Origin(Protocol):
@@ -37,6 +41,10 @@ class Context(_Origin, Protocol):
     def store(self) -> MutableMapping[str, Any]:
         """The tenant's durable keys and JSON values."""
 
+    @property
+    def llm(self) -> "LLM":
+        """The language models of the settings, on the run's budget."""
+
     def charge(self, *, tokens: int | None = None, usd: float | None = None) -> None:
         """Record spending. A unit's total takes the place of its estimate."""
 
@@ -56,6 +64,31 @@ class Context(_Origin, Protocol):
         self, skill: str | Callable[..., Any], args: Mapping[str, Any] | None = None
     ) -> Any:
         """`call`, for async skills."""
+
+
+class Reservation(Protocol):
+    """Ended once, by either method. If its worker is lost first, all of it counts as spent."""
+
+    def settle(self, *, tokens: int, usd: float | None, status: str = "succeeded") -> None:
+        """Book what the request really cost, and free the rest."""
+
+    def abandon(self) -> None:
+        """What it cost is unknown, so all of it counts as spent."""
+
+
+class BuiltinContext(Context, Protocol):
+    """What the engine gives Stretto's own skills besides. Internal."""
+
+    @property
+    def settings(self) -> SkillSettings: ...
+
+    def reserve(
+        self, model: str, *, tokens: int, usd: float | None, rate: str | None = None
+    ) -> Reservation:
+        """Set a request's worst case aside, waiting for room. `usd` is None if it is unknown.
+
+        `rate` names a shared rate. Raises `CallFailed` if a budget cannot fit it.
+        """
 
 
 class Call(_Origin, Protocol):

@@ -72,6 +72,8 @@ class GuardedCall:
         self.key = key or f"{self.run_id}/{site.claim.identity}"
         #: Whether the skill's own code has been entered.
         self.started = False
+        #: Whether it has asked a model, so that its result depends on the models' settings.
+        self.used_model = False
         #: On the monotonic clock. The timeout guard sets it.
         self.deadline = float("inf")
         #: The ID of the quota guard's hold, if it reserved anything.

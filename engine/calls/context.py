@@ -7,16 +7,22 @@ import time
 from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from contextlib import suppress
 from itertools import count
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stretto.compose.catalog import SkillInfo
 from stretto.engine.calls import threads
 from stretto.engine.calls.call import GuardedCall
+from stretto.engine.calls.reservation import ModelReservation
 from stretto.engine.errors import Unreachable
 from stretto.engine.guards import quota
 from stretto.engine.ledger.connection import Ledger, key
 from stretto.engine.ledger.records import dump, nanos
+from stretto.skills.context import Reservation
+from stretto.skills.settings import SkillSettings
 from stretto.skills.values import to_json
+
+if TYPE_CHECKING:
+    from stretto.skills.llm.access import LLM
 
 #: Progress and token events past these bounds are dropped, and longer texts are cut.
 MAX_NOTICES_PER_CALL = 20_000
@@ -52,6 +58,22 @@ class StepContext:
     def cost_usd(self) -> float:
         """What the skills that it has called have spent."""
         return sum(self._call.costs.get(key, 0.0) for key in self._made)
+
+    @property
+    def settings(self) -> SkillSettings:
+        return self._call.services.settings
+
+    @property
+    def llm(self) -> "LLM":
+        from stretto.skills.llm.access import LLM
+
+        return LLM(self)
+
+    def reserve(
+        self, model: str, *, tokens: int, usd: float | None, rate: str | None = None
+    ) -> Reservation:
+        self._made.append(inner := f"{self.key}/model[{len(self._made)}]")
+        return ModelReservation(self._call, inner, model, tokens, usd, rate)
 
     def part(self, name: str) -> "StepContext":
         """For a graph's node, whose calls have keys of their own."""

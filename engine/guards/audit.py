@@ -21,11 +21,11 @@ def guard(call: GuardedCall, proceed: Callable[[], Any]) -> Any:
         status = error.kind
         raise
     finally:
-        _record(call, status, time.monotonic() - began)
+        record(call, status, time.monotonic() - began)
     return result
 
 
-def _record(call: GuardedCall, status: str | None, seconds: float) -> None:
+def record(call: GuardedCall, status: str | None, seconds: float, **about: str) -> None:
     own = call.charged | call.settled
     spent = {unit: own.get(unit, 0) + call.spent_inside.get(unit, 0) for unit in UNITS}
     report = {
@@ -37,8 +37,10 @@ def _record(call: GuardedCall, status: str | None, seconds: float) -> None:
     }
     call.report = {name: value for name, value in report.items() if value}
     if caller := call.caller:
+        caller.used_model |= call.used_model
         caller.costs[call.key] = caller.costs.get(call.key, 0) + spent["usd"] / NANO
         for unit, amount in spent.items():
             caller.spent_inside[unit] = caller.spent_inside.get(unit, 0) + amount
         if status and len(caller.calls) < MAX_LISTED_CALLS:
-            caller.calls.append({"skill": call.declared.name, "status": status, **call.report})
+            about = about or {"skill": call.declared.name}
+            caller.calls.append({**about, "status": status, **call.report})

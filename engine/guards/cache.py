@@ -1,4 +1,4 @@
-"""Reuses a result for the same tenant, version and arguments."""
+"""Reuses a result for the same tenant, version and arguments, and the same models."""
 
 import json
 from collections.abc import Callable
@@ -16,11 +16,16 @@ def guard(call: GuardedCall, proceed: Callable[[], Any]) -> Any:
         return proceed()
     ledger, name = call.services.ledger, key("cache", f"{FORMAT}:{call.digest}:{call.tenant}")
     stored = ledger.do(lambda client: client.get(name))
-    call.note("cache", "miss" if stored is None else "hit")
     if stored is not None:
-        spread, value = json.loads(stored)
-        return Update(value) if spread else value
+        spread, value, models = json.loads(stored)
+        if models in (None, call.services.settings.models.fingerprint):
+            call.note("cache", "hit")
+            call.used_model = models is not None
+            return Update(value) if spread else value
+    call.note("cache", "miss")
     result = proceed()
-    text = json.dumps([True, result.values] if isinstance(result, Update) else [False, result])
+    spread = isinstance(result, Update)
+    models = call.services.settings.models.fingerprint if call.used_model else None
+    text = json.dumps([spread, result.values if spread else result, models])
     ledger.do(lambda client: client.set(name, text, px=max(1, millis(lifetime))))
     return result

@@ -1,6 +1,7 @@
 """Reserves a call's estimate from the budgets of its run, tenant and key, and settles later."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from stretto.engine.calls.call import CutOff, GuardedCall, Spent
@@ -10,9 +11,19 @@ _FREE = {"tokens": 0, "usd": 0}
 
 
 def guard(call: GuardedCall, proceed: Callable[[], Any]) -> Any:
-    accounts, declared = _accounts(call), call.options.estimate
-    if declared is None and not any("limit" in account for account in accounts):
+    if call.options.estimate is None and not limited_units(call):
         return proceed()
+    with reserving(call):
+        return proceed()
+
+
+def limited_units(call: GuardedCall) -> set[str]:
+    return {unit for account in _accounts(call) for unit in account.get("limit", ())}
+
+
+@contextmanager
+def reserving(call: GuardedCall) -> Iterator[None]:
+    accounts, declared = _accounts(call), call.options.estimate
     estimate = {"tokens": declared.tokens, "usd": nanos(declared.usd)} if declared else _FREE
     lenders = [caller for caller in call.callers() if caller.reservation]
     around = [caller.reservation for caller in lenders]
@@ -21,14 +32,15 @@ def guard(call: GuardedCall, proceed: Callable[[], Any]) -> Any:
         call.note("quota", "refused")
         raise _refusal(call, accounts[reply["refused"]], reply, estimate)
     if not reply.get("held"):
-        return proceed()
+        yield
+        return
     for lender, loan in zip(lenders, reply["loans"], strict=False):
         lender.reserved = {unit: lender.reserved[unit] - int(loan[unit]) for unit in UNITS}
     call.reservation, call.reserved = hold, estimate
     cut_off = False
     try:
         with call.holding(hold):
-            return proceed()
+            yield
     except CutOff:
         cut_off = True
         raise

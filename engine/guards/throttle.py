@@ -1,6 +1,7 @@
 """Makes a call wait until its skill's `rate` and `concurrency` have room, across all workers."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from stretto.compose.hints import nearest
@@ -13,11 +14,18 @@ def guard(call: GuardedCall, proceed: Callable[[], Any]) -> Any:
     gates = _gates(call)
     if not gates:
         return proceed()
+    with _enter(call, gates):
+        return proceed()
+
+
+def passing(call: GuardedCall) -> AbstractContextManager[None]:
+    """The same, for work that is not a function to call."""
+    return _enter(call, gates) if (gates := _gates(call)) else nullcontext()
+
+
+def _enter(call: GuardedCall, gates: list[dict[str, Any]]) -> AbstractContextManager[None]:
     hold, reply = call.take("enter", gates=gates, nested=call.caller is not None)
-    if not reply.get("held"):
-        return proceed()
-    with call.holding(hold):
-        return proceed()
+    return call.holding(hold) if reply.get("held") else nullcontext()
 
 
 def _gates(call: GuardedCall) -> list[dict[str, Any]]:

@@ -1,0 +1,1 @@
+"""Language models: clients that talk to providers, and the policy that chooses among them."""
