@@ -23,6 +23,7 @@ __all__ = [
     "match",
     "parallel",
     "plan",
+    "route",
     "sequence",
     "sleep",
     "step",
@@ -172,8 +173,29 @@ def plan(
     **options: Unpack[Options],
 ) -> Step:
     """Run the steps that a planner skill returns, which may use only what `among` lists."""
-    names = [among] if isinstance(among, str) else list(map(_name, among))
+    names = _names(among)
     return _mapping(plan=_name(planner), among=names, with_=with_, replan=replan, **options)
+
+
+def route(
+    text: str,
+    with_: Arguments = None,
+    *,
+    router: SkillRef | None = None,
+    intent: str | None = None,
+    table: Mapping[str, SkillRef] | None = None,
+    among: Sequence[SkillRef] | None = None,
+    default: SkillRef | None = None,
+    **options: Unpack[Options],
+) -> Step:
+    """Pick the skill that fits a request, and call it."""
+    picks = _mapping(
+        router=router and _name(router),
+        table=table and {intent: _name(skill) for intent, skill in table.items()},
+        among=among and _names(among),
+        default=default and _name(default),
+    )
+    return _mapping(route=text, with_=with_, intent=intent, **picks, **options)
 
 
 def dag(*steps: Steps, **options: Unpack[Options]) -> Step:
@@ -234,6 +256,10 @@ def _mapping(**keys: Any) -> dict[str, Any]:
 
 def _flatten(groups: Sequence[Steps]) -> list[Step]:
     return [one for group in groups for one in ([group] if isinstance(group, dict) else group)]
+
+
+def _names(skills: Sequence[SkillRef]) -> list[str]:
+    return [skills] if isinstance(skills, str) else list(map(_name, skills))
 
 
 def _name(skill: SkillRef) -> str:

@@ -148,6 +148,11 @@ def _caption(node: Node) -> tuple[str, str]:
             shape, text = _DECISION, "if" if len(node.cases) == 1 else "match"
         case nodes.While():
             shape, text = _DECISION, f"while {_text(node.condition)}"
+        case nodes.Route():
+            shape, text = (
+                _DECISION,
+                f"route to {', '.join(dict.fromkeys(node.named)) or 'any skill'}",
+            )
         case nodes.Plan():
             shape, text = _CHILD, f"plan {node.planner} among {', '.join(node.among)}"
         case nodes.CallStep():

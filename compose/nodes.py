@@ -129,6 +129,23 @@ class Plan(Node):
     replan: Template | None = None
 
 
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Route(Plan):
+    """A plan of one step, whose planner is a router. Without `among`, any skill may be picked."""
+
+    text: Template
+    planner: str = "hybrid_router"
+    among: tuple[str, ...] = ()
+    intent: Template | None = None
+    table: Mapping[str, str] = field(default_factory=dict)
+    default: str | None = None
+
+    @property
+    def named(self) -> tuple[str, ...]:
+        """The skills that it names as possible picks."""
+        return (*self.among, *self.table.values(), *([self.default] if self.default else ()))
+
+
 @dataclass(frozen=True, slots=True)
 class Vertex:
     """A step of a `dag`. Its result is listed under `name`, and `needs` holds indexes."""
@@ -256,6 +273,8 @@ def templates(node: Node) -> tuple[Template, ...]:
             found += [node.text, node.choices, node.default]
         case SkillStep() | CallStep():
             found += node.arguments.values()
+        case Route():
+            found += [*node.arguments.values(), node.text, node.intent]
         case Plan():
             found += [*node.arguments.values(), node.replan]
         case SetStep():

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from stretto.compose.bundle import Bundle
 from stretto.compose.catalog import Catalog
 from stretto.compose.expressions import Template
-from stretto.compose.nodes import Flow, Plan, SkillStep, templates
+from stretto.compose.nodes import Flow, Plan, Route, SkillStep, templates
 from stretto.engine.ledger.records import FORMAT, dump
 
 _NOT_ANOTHER_FIELD = re.compile(r"run\b(?!\.(id|tenant|tokens|cost_usd)\b)")
@@ -39,6 +39,9 @@ class Program:
         for node in (node for flow in bundle.flows.values() for node in flow.nodes()):
             if isinstance(node, SkillStep):
                 names.add(node.skill)
+            elif isinstance(node, Route):
+                anything = not node.among and node.planner != "static_router"
+                names.update((node.planner, *node.named, *(catalog.skills if anything else ())))
             elif isinstance(node, Plan):
                 names.update((node.planner, *node.among))
         used = (catalog.skills[name] for name in sorted(names & catalog.skills.keys()))

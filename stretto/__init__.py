@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         match,
         parallel,
         plan,
+        route,
         sequence,
         sleep,
         step,
@@ -58,7 +59,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "compose.builders": (
-        "Workflow ask assign call dag each fail graph_step loop match parallel plan sequence "
+        "Workflow ask assign call dag each fail graph_step loop match parallel plan route sequence "
         "sleep step when"
     ),
     "compose.catalog": "SkillInfo",
@@ -131,6 +132,7 @@ __all__ = [
     "parallel",
     "plan",
     "reducer",
+    "route",
     "sequence",
     "skill",
     "skill_graph",

@@ -7,7 +7,7 @@ from stretto.compose.catalog import Catalog, SkillInfo
 from stretto.compose.checks.scope import Scope
 from stretto.compose.documents.document import Document
 from stretto.compose.hints import choices, nearest
-from stretto.compose.nodes import CallStep, Flow, GraphStep, Plan, SkillStep, Where
+from stretto.compose.nodes import CallStep, Flow, GraphStep, Plan, Route, SkillStep, Where
 from stretto.compose.syntax.values import UNREAD_MAPPING
 
 
@@ -28,6 +28,8 @@ class Calls:
                     self.document.report(where, "A plan cannot set `pool`.", "Leave it out.")
                 kind = "graph" if isinstance(step, GraphStep) else "skill"
                 self._check_skill(step, kind, step.skill, scope, supplied={"state"})
+            case Route():
+                self._check_route(step)
             case Plan():
                 self._check_skill(step, "plan", step.planner, scope, supplied={"state", "error"})
                 for index, name in enumerate(step.among):
@@ -73,6 +75,17 @@ class Calls:
             self._check_passed(step, owner, "argument", known, skill.accepts)
             required = [parameter for parameter in skill.required if parameter not in supplied]
             self._check_required(step, owner, "argument", required, scope)
+
+    def _check_route(self, step: Route) -> None:
+        places: list[tuple[str, Where]] = [(step.planner, ("router",))]
+        places += [(name, ("among", index)) for index, name in enumerate(step.among)]
+        places += [(name, ("table", intent)) for intent, name in step.table.items()]
+        places += [(step.default, ("default",))] if step.default else []
+        for name, place in places:
+            if self._allowed(name, where := (*step.where, *place)):
+                self.find_skill(name, where)
+        if self.among is not None and not step.among:
+            self.document.report(step.where, "In a plan, a `route` needs `among`.", "List skills.")
 
     def _check_call(self, step: CallStep, scope: Scope) -> None:
         name, where = step.workflow, (*step.where, "call")

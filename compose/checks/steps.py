@@ -21,6 +21,7 @@ from stretto.compose.nodes import (
     Node,
     Parallel,
     Plan,
+    Route,
     SetStep,
     SkillStep,
     Sleep,
@@ -93,6 +94,11 @@ class StepChecker:
                 parts = {"ask": node.text, "choices": node.choices, "default": node.default}
                 self._mapping({key: one for key, one in parts.items() if one}, at, scope)
                 check_ask(node, self._document)
+            case Route():
+                self._mapping(node.arguments, (*at, "with"), scope)
+                parts = {"route": node.text, "intent": node.intent}
+                self._mapping({key: one for key, one in parts.items() if one}, at, scope)
+                self._calls.check(node, scope)
             case Plan():
                 self._mapping(node.arguments, (*at, "with"), scope.child(["error"]))
                 self._calls.check(node, scope)

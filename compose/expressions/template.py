@@ -56,6 +56,11 @@ class Template:
         return cls(value, _compile(value, MAX_NESTING))
 
     @classmethod
+    def literal(cls, value: Any) -> "Template":
+        """A value that is never evaluated, whatever it holds."""
+        return cls(value, _Literal(value))
+
+    @classmethod
     def bare(cls, value: Any) -> "Template":
         """Compile a value that, if it is a string, is one expression, with or without `${}`."""
         if not isinstance(value, str):

@@ -11,7 +11,16 @@ from stretto.compose.hints import describe, nearest
 from stretto.compose.nodes import Node, Where
 from stretto.compose.syntax import dag
 from stretto.compose.syntax import values as v
-from stretto.compose.syntax.shapes import Key, Mismatch, Reader, Record, Shape, entries, one_or_more
+from stretto.compose.syntax.shapes import (
+    Key,
+    Mismatch,
+    Reader,
+    Record,
+    Shape,
+    entries,
+    mapping_of,
+    one_or_more,
+)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -177,6 +186,16 @@ KINDS: Mapping[str, Kind] = dict(
             ),
             with_=_WITH,
             replan=Key("replan", v.CONDITION, "a condition that asks for a new plan"),
+        ),
+        _kind(
+            nodes.Route,
+            route=Key("text", v.VALUE, "the request, in plain words"),
+            router=Key("planner", v.ROUTER, "static, semantic, llm, hybrid, or a skill"),
+            intent=Key("intent", v.VALUE, "what to look up in `table`"),
+            table=Key("table", mapping_of(v.TEXT, v.NAME, {}), "the skill for each intent"),
+            among=Key("among", one_or_more(v.NAME), "the skills that it may pick"),
+            default=Key("default", v.NAME, "the skill for a request that no other fits"),
+            with_=_WITH,
         ),
         _kind(_dag, dag=Key("linked", _DAG, "steps that start once those they need have ended")),
         _kind(nodes.CallStep, call=Key("workflow", v.NAME, "the workflow to run"), with_=_WITH),

@@ -114,6 +114,11 @@ def _schema(_: Reader, value: Any, where: Where) -> dict[str, Any]:
     return {key: item for key, item in value.items() if (key, item) != ("type", "any")}
 
 
+def _router(reader: Reader, value: Any, where: Where) -> Any:
+    name = NAME.read(reader, value, where)
+    return f"{name}_router" if name in ("static", "semantic", "llm", "hybrid") else name
+
+
 def one_of(*words: str) -> Shape:
     expected = f"{', '.join(words[:-1])} or {words[-1]}"
     return scalar(expected, lambda value: value in words, {"enum": list(words)}, words[0])
@@ -122,6 +127,7 @@ def one_of(*words: str) -> Shape:
 TEXT = scalar("text", lambda value: isinstance(value, str), {"type": "string"}, "")
 # A name that could not be read is "", which the checks pass over.
 NAME = _matching("a name", r"(?!\$\{)\S(?:.*\S)?", "")
+ROUTER = Shape(_router, NAME.schema, "")
 VARIABLE = _matching("a name of letters, digits and `_`", r"[A-Za-z_][A-Za-z0-9_]*", "item")
 POOL = _matching(
     "a name of letters, digits, `_` and `-`, other than the reserved `control`",

@@ -11,7 +11,7 @@ from stretto.engine.canvas.broker import Broker
 from stretto.engine.canvas.compiler import Canvas, Chord, compile_chain, following, link
 from stretto.engine.program import Program
 from stretto.engine.steps.outline import Outline
-from stretto.engine.steps.positions import Frame, Phase, Position, Step
+from stretto.engine.steps.positions import CHOSEN, Frame, Phase, Position, Step
 
 
 class Stage(NamedTuple):
@@ -61,7 +61,7 @@ def _next(position: Position) -> Iterator[tuple[str, Position | list[Frame] | No
         # One turn stands for them all, and a plan's steps are not known before it is made.
         if (position.block and position.number == 0) or position.kind == "node":
             yield f"if the condition of {at} holds", position.step(0).first()
-        if position.kind in ("turn", "plan") and position.number <= (position.kind == "plan"):
+        if position.kind in ("turn", *CHOSEN) and position.number <= (position.kind == "plan"):
             yield f"when {position.owner.path} is over", following(position.owner)
     else:
         yield from _after_step(position)

@@ -15,6 +15,7 @@ from stretto.engine.steps import (
     graph,
     plan,
     replay,
+    route,
     skill,
     undo,
     walk,
@@ -42,6 +43,7 @@ _STEPS: Mapping[type[nodes.Node], Callable[[Strand, Step, Any], Move]] = {
 _FRAMES: Mapping[str, Callable[[Strand, Frame, Any], Move]] = {
     "turn": control.turn,
     "plan": plan.run,
+    "route": route.run,
     "node": dag.gate,
     "branch": lambda strand, frame, _: walk.descend(strand, frame),
     "each": lambda strand, frame, _: walk.descend(strand, frame),

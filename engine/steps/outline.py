@@ -77,7 +77,7 @@ def skill_at(position: Position) -> str | None:
     if isinstance(position, Step):
         return position.node.skill if isinstance(position.node, nodes.SkillStep) else None
     node = position.owner.node
-    planning = isinstance(position, Frame) and position.kind == "plan"
+    planning = isinstance(position, Frame) and position.kind in positions.CHOSEN
     return node.planner if planning and isinstance(node, nodes.Plan) else None
 
 

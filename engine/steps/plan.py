@@ -25,8 +25,7 @@ _APPROVING = ["approve", "yes", True]
 
 def run(strand: Strand, frame: Frame, node: Plan) -> Move:
     if strand.cursor.asked:
-        stored = strand.services.plan(strand.outline.id, frame.path)
-        return _approved(strand, frame, parse_steps(stored), stored)
+        return resume(strand, frame)
     planner, outline = skill.find(strand, node.planner), strand.outline
     try:
         steps = skill.call(strand, frame, planner, planner.options, node.arguments)
@@ -51,8 +50,18 @@ def run(strand: Strand, frame: Frame, node: Plan) -> Move:
     except InvalidWorkflow as error:
         failure = Failure("bad_plan", str(error), frame.owner.name, type(error).__name__)
         return refuse(strand, frame, failure)
+    return propose(strand, frame, block, steps)
+
+
+def propose(strand: Strand, frame: Frame, block: Block, steps: Any) -> Move:
     strand.commit["plan"] = {"at": frame.path, "steps": dump(steps)}
     return _approved(strand, frame, block, steps)
+
+
+def resume(strand: Strand, frame: Frame) -> Move:
+    """After the answer to whether it may run."""
+    stored = strand.services.plan(strand.outline.id, frame.path)
+    return _approved(strand, frame, parse_steps(stored), stored)
 
 
 def refuse(strand: Strand, frame: Frame, failure: Failure) -> Move:

@@ -8,11 +8,13 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeAlias
 
-from stretto.compose.nodes import Block, Dag, Flow, Node, Plan, Steps, While
+from stretto.compose.nodes import Block, Dag, Flow, Node, Plan, Route, Steps, While
 from stretto.engine.ledger.records import Freedom
 
 #: The frames that run as strands of their own.
 STRANDS = frozenset({"branch", "each", "node", "undo"})
+#: The frames whose steps a skill chooses.
+CHOSEN = ("plan", "route")
 _LAST_STRAND = re.compile(r".*/(?:(?:branch|each|node)\[\d+\]|undo)(?=/|$)")
 
 
@@ -36,7 +38,7 @@ class Setting(NamedTuple):
     scopes: tuple[str, ...] = ("",)
     freedom: Freedom = Freedom.NONE
     depth: int = 0
-    #: The path of the outermost `plan` step.
+    #: The path of the outermost `plan` or `route` step.
     plan: str | None = None
 
     def inside(self, frame: "Frame") -> "Setting":
@@ -44,7 +46,7 @@ class Setting(NamedTuple):
             return Setting((frame.path,), Freedom.ALL, self.depth, self.plan)
         if frame.kind in STRANDS:
             return Setting((frame.path, *self.scopes), self.freedom, self.depth, self.plan)
-        if frame.kind == "plan":
+        if frame.kind in CHOSEN:
             return self._replace(
                 depth=self.depth + frame.number, plan=self.plan or frame.owner.path
             )
@@ -85,6 +87,8 @@ class Step:
                 return self.enter("steps").step(0).first()
             case While():
                 return self.enter("turn", 0)
+            case Route():
+                return self.enter("route")
             case Plan():
                 return self.enter("plan", 1)
         return self
@@ -111,7 +115,7 @@ class Frame:
         self.block: Block
         if kind in ("fallback", "undo"):
             self.block = node.undo if kind == "undo" else node.fallback or ()
-        elif kind == "plan":
+        elif kind in CHOSEN:
             self.block = ()  # Until the planner has answered.
         elif isinstance(node, Dag):
             self.block = (node.vertices[self.number].step,)
@@ -164,7 +168,7 @@ def resolve(root: Step, path: str, plan: Callable[[str], Block]) -> Position:
     here: Position = root
     for segment in path.split("/") if path else ():
         if isinstance(here, Frame):
-            if here.kind == "plan":
+            if here.kind in CHOSEN:
                 here.block = plan(here.path)
             here = here.step(int(segment))
             continue

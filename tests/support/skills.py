@@ -155,6 +155,12 @@ def scripted_planner(ctx: Context, plans: list, error: dict | None = None):
 
 
 @skill
+def pick_named(ctx: Context, text: str):
+    record(ctx, "pick_named")
+    return text
+
+
+@skill
 def chatty(ctx: Context):
     ctx.progress(50, "half")
     ctx.token("héllo")

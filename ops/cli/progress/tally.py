@@ -130,7 +130,7 @@ def _is_silent(event: Event) -> bool:
     data = event.data
     if data["status"] in ("recovered", "skipped", "undone", "undo_failed"):
         return False
-    if data["kind"] == "plan":
+    if data["kind"] in ("plan", "route"):
         return "skill" not in data  # The planner's calls have rows, and the step around them none.
     return data["kind"] in _CONTAINERS
 
@@ -150,7 +150,7 @@ def _update(row: Row, event: Event) -> None:
     if data["kind"] == "each" and "total" in data:
         row.items = Items(data["total"])
     if row.status == "planned":
-        row.remark = f"plan {data['depth']}"
+        row.remark = f"to {data['route']['skill']}" if "route" in data else f"plan {data['depth']}"
     elif "error" in data and row.status != "cancelled":
         row.remark = failure(data["error"], with_step=False)
     else:

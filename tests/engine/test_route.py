@@ -1,0 +1,64 @@
+"""The `route` step, with a router of the test's own."""
+
+import pytest
+
+import stretto
+import stretto.testing
+from stretto import skill
+
+
+def first_word(text, among):
+    word = text.split()[0]
+    return {"skill": word if word in among or word == "stray" else None, "tier": "word"}
+
+
+SKILLS = {
+    "first_word": first_word,
+    "shout": lambda words, end="": words.upper() + end,
+    "greet": lambda user, greeting: f"{user}: {greeting}",
+    "shrug": lambda: "?",
+    "wipe": skill(lambda: "wiped", name="wipe_for_routes", risk="high"),
+}
+
+
+def route(text, answers=None, **keys):
+    step = {"route": "${request}", "router": "first_word", "id": "r", **keys}
+    inputs = {"request": text, "user": "ada"}
+    return stretto.testing.run({"steps": step}, inputs, SKILLS, answers)
+
+
+def test_the_skill_gets_what_it_takes_of_with_the_state_and_the_request():
+    assert route("shout ${user}", **{"with": {"end": "!", "other": 1}}) == "SHOUT ${USER}!"
+    assert route("greet me") == "ada: greet me"
+
+
+def test_a_request_that_nothing_fits_goes_to_the_default():
+    assert route("greet me", among=["shout"], default="shrug") == "?"
+    for text, kind in (("greet me", "bad_input"), ("stray", "bad_output")):
+        with pytest.raises(stretto.RunFailed) as caught:
+            route(text, among=["shout"])
+        assert (caught.value.kind, caught.value.step) == (kind, "r")
+
+
+def test_a_high_risk_pick_needs_approval():
+    assert route("wipe it", {"r": "approve"}) == "wiped"
+    with pytest.raises(stretto.RunFailed, match="permission"):
+        route("wipe it", {"r": "reject"})
+
+
+@pytest.mark.parametrize(
+    "keys", [{"among": ["shoutt"]}, {"table": {"a": "shoutt"}}, {"default": "shoutt"}]
+)
+def test_an_unknown_skill_is_refused(keys):
+    with pytest.raises(stretto.InvalidWorkflow, match="Did you mean 'shout'"):
+        route("x", **keys)
+
+
+def test_the_decision_is_recorded_and_reused_by_a_retry(cluster):
+    step = {"route": "other", "router": "pick_named", "among": ["work", "other"], "as": "picked"}
+    run = cluster.submit(step | {"with": {"value": 5, "fail_until": 1}})
+    with pytest.raises(stretto.RunFailed):
+        run.result(60)
+    assert (run.retry().result(60), run.state()["picked"]) == (5, 5)
+    assert run.steps()[0].detail["route"] == {"skill": "other", "tier": "pick_named"}
+    assert [one.skill for one in cluster.calls(run)] == ["pick_named", "other", "other"]
