@@ -9,6 +9,8 @@ from typing import Any
 
 from sqlalchemy import Dialect, Text, TypeDecorator
 
+from stretto.engine.ledger.records import parse
+
 _MARK = "\x1b"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -46,4 +48,4 @@ class JsonText(TypeDecorator[Any]):
         return None if value is None else json.dumps(value, separators=(",", ":"))
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
-        return None if value is None else json.loads(value)
+        return None if value is None else parse(value)

@@ -2,16 +2,17 @@
 
 import logging
 import socket
-from contextlib import suppress
-from itertools import islice
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from stretto.engine.errors import BlobError
+from stretto.engine.errors import Unreachable
 from stretto.engine.history.errors import HistoryError
+from stretto.engine.history.reader import RunReader
 from stretto.engine.history.records import RunRecord, StepRecord
-from stretto.engine.ledger import journal, runs
+from stretto.engine.history.summary.records import Summary
+from stretto.engine.ledger import journal
 from stretto.engine.ledger.connection import key
-from stretto.engine.ledger.records import Header, millis
+from stretto.engine.ledger.records import millis
 from stretto.engine.services import Services
 from stretto.engine.settings import redacted
 
@@ -41,22 +42,18 @@ class Copier:
         history = self._open()
         loan = self._ledger.ask("borrow", most=RUNS_AT_ONCE, lease=millis(LOAN))
         ids = list(loan["ids"])
-        records: list[RunRecord] = []
-        rows: list[StepRecord] = []
-        for id, fields, events in self._read(ids):
-            steps = journal.steps(id, journal.events(self._ledger, id, events))
-            while page := list(islice(steps, ROWS_AT_ONCE)):
-                rows += page
-                if len(rows) >= ROWS_AT_ONCE:
-                    history.save(records, rows)
-                    records, rows = [], []
-            records.append(runs.record(id, fields, self._output(fields)))
-            if fields.get("result", "").startswith("@"):
-                history.save(records, rows)  # Large outputs are not kept in memory together.
-                records, rows = [], []
-        history.save(records, rows)
+        try:
+            copied = self._save(history, ids)
+        except HistoryError:
+            # Hand them back, to be copied as soon as the database is, and not after the loan.
+            due = dict.fromkeys(ids, loan["term"] - millis(LOAN))
+            self._ledger.do(lambda client: client.zadd(waiting, due, xx=True))
+            raise
+        # A copy that outlasted its loan cannot tell from the loan whether a run was retried.
+        ends = self._each(ids, lambda pipeline, id: pipeline.hget(key("run", id), "ended"))
+        done = [id for id, end in zip(ids, ends, strict=True) if end == copied.get(id)]
         retention = millis(self._services.settings.retention)
-        self._ledger.ask("archived", ids=ids, term=loan["term"], retention=retention)
+        self._ledger.ask("archived", ids=done, term=loan["term"], retention=retention)
         return len(ids)
 
     def purge(self) -> None:
@@ -70,23 +67,59 @@ class Copier:
         if self._history:
             self._history.close()
 
-    def _read(self, ids: list[str]) -> list[tuple[str, dict[str, str], list[Any]]]:
-        def read(client: Any) -> list[Any]:
-            pipeline = client.pipeline(transaction=False)
-            for id in ids:
-                pipeline.hgetall(key("run", id))
-                pipeline.xrange(key("run", id, "events"), count=journal.FIRST_PAGE)
-            return list(pipeline.execute())
+    def _save(self, history: "History", ids: list[str]) -> dict[str, str]:
+        """By ID, the end that each copy has. A run's row is saved with its last steps, or after."""
+        copied: dict[str, str] = {}
+        records: list[RunRecord] = []
+        rows: list[StepRecord] = []
+        summaries: dict[str, Summary] = {}
 
-        found = self._ledger.do(read)
+        def flush() -> None:
+            if records or rows:
+                history.save(records, rows, summaries)
+            for saved in (records, rows, summaries):
+                saved.clear()
+
+        for id, fields, events in self._read(ids):
+            try:
+                reader = RunReader(self._services, id, fields, events)
+                for step in reader.steps():
+                    rows.append(step)
+                    if len(rows) >= ROWS_AT_ONCE:
+                        flush()
+                summaries[id] = reader.summary()
+                records.append(reader.record())
+            except (HistoryError, Unreachable):
+                raise
+            except Exception as error:
+                # As when it is in a newer format. It must not hold up the others.
+                log.error("history.unreadable: run %s stays in Redis for now: %r", id, error)
+                continue
+            copied[id] = fields["ended"]
+            if fields.get("result", "").startswith("@"):
+                flush()  # Large outputs are not kept in memory together.
+        flush()
+        return copied
+
+    def _read(self, ids: list[str]) -> list[tuple[str, dict[str, str], list[Any]]]:
+        def read(pipeline: Any, id: str) -> None:
+            pipeline.hgetall(key("run", id))
+            pipeline.xrange(key("run", id, "events"), count=journal.FIRST_PAGE)
+
+        found = self._each(ids, read)
         # One that is being retried is lent again when it has ended.
         return [run for run in zip(ids, found[::2], found[1::2], strict=True) if "ended" in run[1]]
 
-    def _output(self, fields: dict[str, str]) -> str | None:
-        if ref := fields.get("result"):
-            with suppress(BlobError):
-                return self._services.values(Header.parse(fields["header"]).family).text(ref)
-        return None
+    def _each(self, ids: list[str], queue: Callable[[Any, str], object]) -> list[Any]:
+        """The replies to the commands that `queue` makes for each run, in one trip."""
+
+        def read(client: Any) -> list[Any]:
+            pipeline = client.pipeline(transaction=False)
+            for id in ids:
+                queue(pipeline, id)
+            return list(pipeline.execute())
+
+        return self._ledger.do(read)
 
     def _open(self) -> "History":
         from stretto.engine.history.store import History

@@ -20,10 +20,24 @@ def connect(url: URL) -> Engine:
     match url.get_backend_name():
         case "sqlite":
             return _connect_sqlite(url)
-        case "postgresql":
-            return create_engine(url, pool_pre_ping=True)
+        case "postgresql" | "postgres":  # Many hosts hand out the shorter name.
+            return _connect_postgres(url)
         case other:
             raise HistoryError(f"History needs SQLite or PostgreSQL, and its URL names {other}.")
+
+
+def _connect_postgres(url: URL) -> Engine:
+    driver = url.drivername.partition("+")[2] or "psycopg"
+    try:
+        engine = create_engine(url.set(drivername=f"postgresql+{driver}"), pool_pre_ping=True)
+    except ImportError:
+        fix = "`stretto[postgres]`" if driver == "psycopg" else driver
+        raise HistoryError(f"History on PostgreSQL needs a driver. Install {fix}.") from None
+    if driver == "psycopg":
+        from stretto.engine.history import postgres
+
+        event.listen(engine, "do_connect", postgres.connect)
+    return engine
 
 
 def _connect_sqlite(url: URL) -> Engine:
@@ -59,6 +73,12 @@ def lock_schema(connection: Connection) -> None:
         connection.exec_driver_sql("BEGIN IMMEDIATE")
     else:
         connection.execute(select(func.pg_advisory_xact_lock(_SCHEMA_LOCK)))
+
+
+def bound_locks(connection: Connection) -> None:
+    """Keep this transaction's rows from staying locked for ever if its process freezes."""
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '30s'")
 
 
 def insert(engine: Engine, table: Table) -> sqlite.Insert | postgresql.Insert:

@@ -1,15 +1,29 @@
 """Saves and looks up ended runs and their steps."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, cast
 
-from sqlalchemy import URL, Executable, make_url, null, select, tuple_
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Executable,
+    FromClause,
+    Text,
+    case,
+    exists,
+    make_url,
+    null,
+    select,
+    tuple_,
+    type_coerce,
+)
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError, StatementError
 
 from stretto.engine.history import database, schema
 from stretto.engine.history.errors import HistoryError
 from stretto.engine.history.records import RunRecord, StepRecord
+from stretto.engine.history.summary.records import Audited, Summary
 from stretto.engine.history.tables import IdentityRow, RunRow, StepRow
 
 __all__ = ["History", "HistoryError"]
@@ -17,7 +31,10 @@ __all__ = ["History", "HistoryError"]
 _RUNS = RunRow.__table__
 _STEPS = StepRow.__table__
 _NEWEST_FIRST = (_RUNS.c.created_at.desc(), _RUNS.c.id.desc())
-_WITHOUT_OUTPUT = [null().label(c.name) if c is _RUNS.c.output else c for c in _RUNS.c]
+_RECORD = [_RUNS.c[name] for name in RunRecord.__annotations__]
+_WITHOUT_OUTPUT = [null().label(c.name) if c is _RUNS.c.output else c for c in _RECORD]
+_NO_SUMMARY = Summary([], {})
+_ROWS_AT_ONCE = 500
 
 
 class History:
@@ -44,26 +61,38 @@ class History:
         self._replace_run = insert_run.on_conflict_do_update(
             index_elements=[_RUNS.c.id],
             set_={c.name: insert_run.excluded[c.name] for c in _RUNS.c if not c.primary_key},
+            # A keeper that stalled may bring an old copy after another has brought the retry.
+            where=insert_run.excluded.ended_at > _RUNS.c.ended_at,
         )
         self._add_step = database.insert(self._engine, _STEPS).on_conflict_do_nothing()
 
-    def save(self, runs: Sequence[RunRecord], steps: Sequence[StepRecord]) -> None:
-        """Store all of the records or none. A known step is ignored, and a known run replaced."""
+    def save(
+        self,
+        runs: Sequence[RunRecord],
+        steps: Sequence[StepRecord],
+        summaries: Mapping[str, Summary] = {},
+    ) -> None:
+        """Store all of the records or none, the runs with their summaries, by ID.
+
+        A known step is ignored. A known run is replaced if it has ended again since.
+        """
         # Writers that take rows in the same order cannot deadlock.
-        runs = sorted({run["id"]: run for run in runs}.values(), key=lambda run: run["id"])
+        latest = sorted({run["id"]: run for run in runs}.items())
+        rows = [{**run, **summaries.get(id, _NO_SUMMARY)._asdict()} for id, run in latest]
         steps = sorted(steps, key=lambda step: (step["run_id"], step["seq"]))
         with self._reporting("write to"), self._engine.begin() as connection:
-            if runs:
-                connection.execute(self._replace_run, runs)
+            database.bound_locks(connection)
+            if rows:
+                connection.execute(self._replace_run, rows)
             if steps:
                 connection.execute(self._add_step, steps)
 
     def run(self, id: str) -> RunRecord | None:
-        return self._first_run(select(_RUNS).where(_RUNS.c.id == id))
+        return self._first_run(select(*_RECORD).where(_RUNS.c.id == id))
 
     def run_by_key(self, tenant: str, key: str) -> RunRecord | None:
         """Return the tenant's newest run with this idempotency key."""
-        query = select(_RUNS).filter_by(tenant=tenant, key=key)
+        query = select(*_RECORD).filter_by(tenant=tenant, key=key)
         return self._first_run(query.order_by(*_NEWEST_FIRST).limit(1))
 
     def runs(
@@ -79,9 +108,8 @@ class History:
 
         `before` is the `created_at` and `id` of the last run of the page before.
         """
-        filters = {"tenant": tenant, "status": status, "workflow": workflow}
         query = select(*_WITHOUT_OUTPUT).where(
-            *(_RUNS.c[name] == value for name, value in filters.items() if value is not None)
+            *_having(_RUNS, tenant=tenant, status=status, workflow=workflow)
         )
         if before:
             query = query.where(tuple_(_RUNS.c.created_at, _RUNS.c.id) < before)
@@ -91,6 +119,35 @@ class History:
         """Return a run's ended attempts, in order of `seq`."""
         query = select(_STEPS).filter_by(run_id=run_id).order_by(_STEPS.c.seq)
         return cast(list[StepRecord], self._read(query))
+
+    def audited(
+        self,
+        *,
+        since: float | None = None,
+        until: float | None = None,
+        workflow: str | None = None,
+        tenant: str | None = None,
+    ) -> Iterator[Audited]:
+        """Stream the matching runs that ended from `since` to just before `until`, in no order."""
+
+        def matching(runs: FromClause) -> list[ColumnElement[bool]]:
+            return [
+                *_having(runs, workflow=workflow, tenant=tenant),
+                *([] if since is None else [runs.c.ended_at >= since]),
+                *([] if until is None else [runs.c.ended_at < until]),
+            ]
+
+        parents = _RUNS.alias("parents")
+        has_parent = exists().where(parents.c.id == _RUNS.c.parent, *matching(parents))
+        computed = {
+            "covered": case((_RUNS.c.parent.is_(None), False), else_=has_parent),
+            "chain": type_coerce(_RUNS.c.chain, Text),
+        }
+        columns = [computed[n] if n in computed else _RUNS.c[n] for n in Audited._fields]
+        query = select(*columns).where(*matching(_RUNS)).execution_options(yield_per=_ROWS_AT_ONCE)
+        with self._reporting("read"), self._engine.connect() as connection:
+            for rows in connection.execute(query).partitions():
+                yield from map(Audited._make, rows)
 
     def close(self) -> None:
         self._engine.dispose()
@@ -117,6 +174,10 @@ class History:
             # A password can also be among the query's parameters.
             place = self._url.set(query={}).render_as_string(hide_password=True)
             raise HistoryError(f"Cannot {action} the history at {place}: {cause}") from None
+
+
+def _having(table: FromClause, **values: str | None) -> list[ColumnElement[bool]]:
+    return [table.c[name] == value for name, value in values.items() if value is not None]
 
 
 def _parse(url: str) -> URL:

@@ -24,6 +24,7 @@ class RunRow(_Row, table=True):
     __tablename__ = "stretto_runs"
     __table_args__ = (
         Index("stretto_runs_by_time", "created_at"),
+        Index("stretto_runs_by_end", "ended_at"),
         Index("stretto_runs_by_tenant", "tenant", "created_at"),
         # Not unique: a key can be used again once its run has left Redis.
         Index("stretto_runs_by_key", "tenant", "key", "created_at"),
@@ -43,6 +44,9 @@ class RunRow(_Row, table=True):
     usd: float = Field(sa_type=Double)
     steps: int = Field(sa_type=BigInteger)
     repairs: int = Field(sa_type=BigInteger)
+    # The run's summary, which `summary/records.py` describes.
+    chain: list[Any] = Field(sa_type=JsonText)
+    facts: dict[str, Any] = Field(sa_type=JsonText)
     error: dict[str, Any] | None = Field(sa_type=JsonText)
     # Last, because SQLite reads through a large value to reach the columns after it.
     output: str | None = Field(sa_type=AnyText)

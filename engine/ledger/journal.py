@@ -75,6 +75,8 @@ def read(
 def steps(run_id: str, events: Iterable[Event]) -> Iterator[StepRecord]:
     """Each attempt of the run's own that has ended. A retry does not list again what it reuses."""
     began: dict[str, tuple[float, dict[str, Any]]] = {}
+    #: By a `plan` step's path, the frame at which its planner was last called.
+    frames: dict[str, str] = {}
     good: set[str] = set()
     earlier_round: frozenset[str] = frozenset()
     for seq, event in enumerate(events):
@@ -85,6 +87,12 @@ def steps(run_id: str, events: Iterable[Event]) -> Iterator[StepRecord]:
         detail, time = dict(event.data), event.time.timestamp()
         status = detail.pop("status")
         started, earlier = began.pop(event.step, (time, {}))
+        if detail["kind"] == "plan" and "skill" in detail:
+            frames[event.step.rpartition("/")[0]] = event.step
+        elif detail["kind"] == "plan" and (frame := frames.pop(event.step, "")) in began:
+            # A planner that fails has no event of its own: its step's carries its report.
+            started, earlier = began.pop(frame)
+            detail["frame"] = frame
         # A step that was put off may have spent something before.
         spent = {name: earlier[name] + detail.get(name, 0) for name in _SUMMED if name in earlier}
         if status == "running" and earlier.get("reason") != "question":

@@ -106,9 +106,11 @@ def test_an_unknown_run_has_no_record(history):
     assert history.runs() == history.steps("r1") == []
 
 
-def test_a_repeated_step_is_ignored_and_a_repeated_run_replaces_the_old(history):
-    history.save([run(status="failed", error={"kind": "timeout"})], [step(1)])
+def test_a_repeated_step_is_ignored_and_only_a_later_end_replaces_a_run(history):
+    first = run(status="failed", error={"kind": "timeout"}, ended_at=1_700_000_001.0)
+    history.save([first], [step(1)])
     history.save([run(steps=3), run(steps=4)], [step(1, tokens=0), step(2), step(2, tokens=0)])
+    history.save([first], [])
     assert history.run("r1") == run(steps=4)
     assert history.steps("r1") == [step(1), step(2)]
 

@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 #: Seconds between copies, so that they go in batches.
 EVERY = 1.0
 LONGEST_DELAY = 5.0
-_AFTER_ERROR = 10.0
+_AFTER_ERROR = 5.0
 
 
 class Archivist:
@@ -45,5 +45,7 @@ class Archivist:
         return 0 if copied == RUNS_AT_ONCE else EVERY
 
     def close(self) -> None:
-        self._copy()
+        # Batch after batch, because this may be the last worker, as after `stretto run`.
+        while not self._copy():
+            pass
         self._copier.close()

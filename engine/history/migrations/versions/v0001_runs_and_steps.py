@@ -26,10 +26,13 @@ def upgrade() -> None:
         sa.Column("usd", sa.Double, nullable=False),
         sa.Column("steps", sa.BigInteger, nullable=False),
         sa.Column("repairs", sa.BigInteger, nullable=False),
+        sa.Column("chain", sa.Text, nullable=False),
+        sa.Column("facts", sa.Text, nullable=False),
         sa.Column("error", sa.Text),
         sa.Column("output", sa.Text),
     )
     op.create_index("stretto_runs_by_time", "stretto_runs", ["created_at"])
+    op.create_index("stretto_runs_by_end", "stretto_runs", ["ended_at"])
     op.create_index("stretto_runs_by_tenant", "stretto_runs", ["tenant", "created_at"])
     op.create_index("stretto_runs_by_key", "stretto_runs", ["tenant", "key", "created_at"])
 

@@ -1,0 +1,1 @@
+"""`chain_audit`: what the history says about chains, skills and guards."""

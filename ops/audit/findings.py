@@ -1,0 +1,114 @@
+"""What in a period deserves a look, in plain words."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from stretto.ops.audit import spread, words
+from stretto.ops.audit.chains import names
+from stretto.ops.audit.cycles import stretches
+from stretto.ops.audit.figures import Finding
+from stretto.ops.audit.tally import Tally
+from stretto.ops.cli.phrases import count
+
+#: A bottleneck has this share of all run time, twice that of the next skill, and these seconds.
+BOTTLENECK_SHARE = 0.4
+BOTTLENECK_SECONDS = 0.25
+#: One more than the default of the limit `repeats`.
+LOOP_REPEATS = 5
+#: A runaway chain has this many links, and this many times its workflow's median.
+RUNAWAY_LINKS = 20
+RUNAWAY_FACTOR = 5
+
+
+@dataclass(slots=True)
+class _Loop:
+    runs: int = 0
+    #: The most repeats, and a run that had them.
+    worst: tuple[int, str] = (0, "")
+
+
+def find(tally: Tally) -> list[Finding]:
+    return [
+        *_stopped(tally),
+        *_overlong(tally),
+        *_loops(tally),
+        *_swelling(tally),
+        *_bottleneck(tally),
+    ]
+
+
+def _stopped(tally: Tally) -> Iterator[Finding]:
+    for workflow, runs in sorted(tally.overran.items()):
+        message = (
+            f"{count(runs.count, 'run')} of '{workflow}' went on until stopped by a limit on "
+            "steps, depth, calls, repeats or turns."
+        )
+        yield Finding("runaway", workflow, message, runs.example)
+
+
+def _overlong(tally: Tally) -> Iterator[Finding]:
+    lengths: defaultdict[str, Counter[float]] = defaultdict(Counter)
+    longest: dict[str, tuple[int, str]] = {}
+    for (workflow, chain), runs in tally.chains.items():
+        links = len(names(chain))
+        lengths[workflow][links] += runs.count
+        longest[workflow] = max(longest.get(workflow, (0, "")), (links, runs.example))
+    for workflow, seen in sorted(lengths.items()):
+        median = spread.percentile(seen, 50) or 0
+        limit = max(RUNAWAY_LINKS, RUNAWAY_FACTOR * median)
+        if beyond := sum(runs for links, runs in seen.items() if links >= limit):
+            links, example = longest[workflow]
+            message = (
+                f"{count(beyond, 'run')} of '{workflow}' made a far longer chain than the rest: "
+                f"up to {links:,} links, where the median is {median:,}."
+            )
+            yield Finding("runaway", workflow, message, example)
+
+
+def _loops(tally: Tally) -> Iterator[Finding]:
+    loops: defaultdict[tuple[str, tuple[str, ...]], _Loop] = defaultdict(_Loop)
+    for (workflow, chain), runs in tally.chains.items():
+        links = names(chain)
+        if len(links) - len(set(links)) < LOOP_REPEATS - 1:
+            continue
+        cycle, times = max(stretches(links), key=lambda stretch: stretch.times)
+        if times >= LOOP_REPEATS:
+            # The same cycle, wherever it was entered.
+            loop = loops[workflow, min(cycle[at:] + cycle[:at] for at in range(len(cycle)))]
+            loop.runs += runs.count
+            loop.worst = max(loop.worst, (times, runs.example))
+    for (workflow, cycle), loop in sorted(loops.items(), key=lambda one: (-one[1].runs, one[0])):
+        times, example = loop.worst
+        message = (
+            f"'{workflow}' may be looping: {count(loop.runs, 'run')} repeated "
+            f"{' → '.join(cycle)} up to {times:,} times in a row."
+        )
+        yield Finding("loop", workflow, message, example)
+
+
+def _swelling(tally: Tally) -> Iterator[Finding]:
+    for workflow, runs in sorted(tally.swollen.items()):
+        start, peak, _, key = runs.growth
+        message = (
+            f"The state of '{workflow}' kept growing in {count(runs.count, 'run')}, at worst from "
+            f"{words.size(start)} to {words.size(peak)}. The key '{key}' grew most."
+        )
+        yield Finding("swelling_state", workflow, message, runs.example)
+
+
+def _bottleneck(tally: Tally) -> Iterator[Finding]:
+    ranked = sorted(tally.skills.items(), key=lambda item: -item[1].seconds)
+    if len(ranked) < 2:
+        return
+    (name, calls), (_, second) = ranked[:2]
+    everything = sum(one.seconds for _, one in ranked)
+    if calls.seconds >= max(BOTTLENECK_SECONDS, BOTTLENECK_SHARE * everything, 2 * second.seconds):
+        message = (
+            f"'{name}' is the bottleneck: its {count(calls.count, 'call')} took "
+            f"{words.duration(calls.seconds)}, {words.percent(calls.seconds / everything)} of all "
+            "the time spent in skills."
+        )
+        if (waited := spread.total(calls.queue_waits)) > calls.seconds:
+            message += f" They also queued for {words.duration(waited)}: its pool may be too small."
+        yield Finding("bottleneck", name, message)

@@ -1,0 +1,77 @@
+"""What got worse since the period before, by more than chance or a trifle."""
+
+import math
+from collections.abc import Iterator
+
+from stretto.ops.audit import words
+from stretto.ops.audit.figures import Finding
+from stretto.ops.audit.spread import Spread, percentile
+from stretto.ops.audit.tally import Calls, Runs, Tally
+
+#: Each period needs this many runs or calls.
+FEWEST = 10
+#: A rate must rise by this much, and by this many standard errors.
+RATE_RISE = 0.02
+STANDARD_ERRORS = 2
+#: A time or a cost must grow by this factor, and a time also by these seconds.
+FACTOR = 1.5
+SLOWER_BY = 0.1
+
+#: A measure's name, and its two values in words.
+_Change = tuple[str, str, str]
+
+
+def find(before: Tally, recent: Tally) -> list[Finding]:
+    found = []
+    earlier = before.workflows()
+    for name, runs in sorted(recent.workflows().items()):
+        if name in earlier and min(runs.count, earlier[name].count) >= FEWEST:
+            found += _findings("workflow", name, _of_runs(earlier[name], runs))
+    for name, calls in sorted(recent.skills.items()):
+        if name in before.skills and min(calls.count, before.skills[name].count) >= FEWEST:
+            found += _findings("skill", name, _of_calls(before.skills[name], calls))
+    return found
+
+
+def _findings(noun: str, name: str, changes: Iterator[_Change]) -> list[Finding]:
+    rises = "; ".join(f"its {what} rose from {then} to {now}" for what, then, now in changes)
+    return [Finding("worse", name, f"The {noun} '{name}' got worse: {rises}.")] if rises else []
+
+
+def _of_runs(then: Runs, now: Runs) -> Iterator[_Change]:
+    yield from _rate("failure rate", then.failed, then.count, now.failed, now.count)
+    yield from _time("p95 latency", then.latencies, now.latencies)
+    yield from _cost("run", then, now)
+
+
+def _of_calls(then: Calls, now: Calls) -> Iterator[_Change]:
+    yield from _rate("failure rate", then.failures, then.count, now.failures, now.count)
+    attempts = then.count + then.retries, now.count + now.retries
+    yield from _rate("share of retries", then.retries, attempts[0], now.retries, attempts[1])
+    yield from _time("p95 run time", then.run_times, now.run_times)
+    yield from _time("p95 queue wait", then.queue_waits, now.queue_waits)
+    yield from _cost("call", then, now)
+
+
+def _rate(what: str, bad_then: int, of_then: int, bad_now: int, of_now: int) -> Iterator[_Change]:
+    then, now = bad_then / of_then, bad_now / of_now
+    pooled = min(1, (bad_then + bad_now) / (of_then + of_now))
+    error = math.sqrt(pooled * (1 - pooled) * (1 / of_then + 1 / of_now))
+    if now - then >= max(RATE_RISE, STANDARD_ERRORS * error):
+        yield what, words.percent(then), words.percent(now)
+
+
+def _time(what: str, earlier: Spread, later: Spread) -> Iterator[_Change]:
+    if min(sum(earlier.values()), sum(later.values())) >= FEWEST:
+        then, now = percentile(earlier, 95) or 0, percentile(later, 95) or 0
+        if now >= max(FACTOR * then, then + SLOWER_BY):
+            yield what, words.duration(then), words.duration(now)
+
+
+def _cost(unit: str, earlier: Runs | Calls, later: Runs | Calls) -> Iterator[_Change]:
+    then, now = round(earlier.usd / earlier.count, 9), round(later.usd / later.count, 9)
+    if now > 0 and now >= FACTOR * then:
+        yield f"cost per {unit}", words.dollars(then), words.dollars(now)
+    then, now = earlier.tokens / earlier.count, later.tokens / later.count
+    if now >= max(FACTOR * then, then + 1):
+        yield f"use of tokens per {unit}", f"{then:,.0f}", f"{now:,.0f}"

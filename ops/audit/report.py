@@ -1,0 +1,111 @@
+"""Makes the report, in one pass over history."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+from stretto.engine.history.store import History
+from stretto.ops.audit import decisions, findings, regressions
+from stretto.ops.audit.chains import Chains, outcomes
+from stretto.ops.audit.figures import Comparison, Report, Skill, Workflow
+from stretto.ops.audit.period import Periods, iso
+from stretto.ops.audit.spread import percentile
+from stretto.ops.audit.tally import Calls, Tally
+
+_PROGRESS_EVERY = 10_000
+
+
+def report(
+    history: History,
+    *,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    workflow: str | None = None,
+    tenant: str | None = None,
+    progress: Callable[[int], object] | None = None,
+) -> Report:
+    """On the runs that ended from `since` to just before `until`. `progress` is told of runs read.
+
+    Raises `InvalidPeriod` or `HistoryError`.
+    """
+    periods = Periods.of(since, until)
+    recent_from, before_from = periods.recent.timestamp(), periods.before.timestamp()
+    recent, before, older = Tally(), Tally(), Tally()
+    runs = history.audited(
+        since=before_from if since else None,
+        until=until.timestamp() if until else None,
+        workflow=workflow,
+        tenant=tenant,
+    )
+    for number, run in enumerate(runs, 1):
+        ended = run.ended_at
+        (recent if ended >= recent_from else before if ended >= before_from else older).add(run)
+        if progress and number % _PROGRESS_EVERY == 0:
+            progress(number)
+
+    worse = regressions.find(before, recent)
+    comparison = Comparison(
+        iso(periods.before), iso(periods.recent), iso(periods.end), _runs(before), _runs(recent)
+    )
+    whole = recent
+    if not since:
+        whole.merge(before)
+        whole.merge(older)
+    del before, older
+
+    count, chains, workflows = _runs(whole), Chains(whole), whole.workflows()
+    succeeded = sum(runs.succeeded for runs in workflows.values())
+    failed = sum(runs.failed for runs in workflows.values())
+    return Report(
+        since=iso(since) if since else None,
+        until=iso(until) if until else None,
+        workflow=workflow,
+        tenant=tenant,
+        runs=count,
+        succeeded=succeeded,
+        failed=failed,
+        cancelled=count - succeeded - failed,
+        calls=sum(calls.count for calls in whole.skills.values()),
+        tokens=whole.tokens,
+        usd=round(whole.usd, 9),
+        comparison=comparison,
+        findings=[*worse, *findings.find(whole)],
+        distinct_chains=len(chains.counts),
+        chains=chains.commonest(),
+        lengths=chains.lengths(),
+        transitions=chains.transitions(),
+        workflows=sorted(
+            (Workflow(name=name, **outcomes(runs, count)) for name, runs in workflows.items()),
+            key=lambda one: (-one.count, one.name),
+        ),
+        skills=sorted(
+            (_skill(name, calls) for name, calls in whole.skills.items()),
+            key=lambda one: (-one.calls, one.name),
+        ),
+        errors=decisions.errors(whole, "error"),
+        refusals=decisions.errors(whole, "refusal"),
+        fallbacks=decisions.fallbacks(whole),
+        plan_depths=decisions.plan_depths(whole),
+        branches=decisions.branches(whole),
+        routing=decisions.routing(whole),
+    )
+
+
+def _runs(tally: Tally) -> int:
+    return sum(runs.count for runs in tally.chains.values())
+
+
+def _skill(name: str, calls: Calls) -> Skill:
+    return Skill(
+        name=name,
+        calls=calls.count,
+        failures=calls.failures,
+        retries=calls.retries,
+        cache_hits=calls.cache_hits,
+        queue_wait_p50=percentile(calls.queue_waits, 50),
+        queue_wait_p95=percentile(calls.queue_waits, 95),
+        run_time_p50=percentile(calls.run_times, 50),
+        run_time_p95=percentile(calls.run_times, 95),
+        run_time_total=round(calls.seconds, 6),
+        tokens=calls.tokens,
+        usd=round(calls.usd, 9),
+    )

@@ -1,0 +1,148 @@
+"""Running totals over the runs of one period. No run is kept."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from stretto.engine.history.summary.records import Audited, Growth, Topic
+from stretto.ops.audit.spread import absorb
+
+#: A state has swollen if it has doubled and gained this many bytes, and not mostly in one write.
+SWOLLEN_BY = 250_000
+_ONE_WRITE = 2 / 3
+
+
+@dataclass(slots=True)
+class Runs:
+    #: The ID of one of them.
+    example: str = ""
+    count: int = 0
+    succeeded: int = 0
+    failed: int = 0
+    tokens: int = 0
+    usd: float = 0
+    latencies: dict[float, int] = field(default_factory=dict)
+
+    def add(self, run: Audited) -> None:
+        self.example = max(self.example, run.id)
+        self.count += 1
+        self.succeeded += run.status == "succeeded"
+        self.failed += run.status == "failed"
+        self.tokens += run.tokens
+        self.usd += run.usd
+        if run.started_at is not None:
+            latency = float(f"{round(run.ended_at - run.started_at, 3):.3g}")
+            self.latencies[latency] = self.latencies.get(latency, 0) + 1
+
+    def merge(self, other: "Runs") -> None:
+        self.example = max(self.example, other.example)
+        self.count += other.count
+        self.succeeded += other.succeeded
+        self.failed += other.failed
+        self.tokens += other.tokens
+        self.usd += other.usd
+        absorb(self.latencies, other.latencies)
+
+
+@dataclass(slots=True)
+class Calls:
+    count: int = 0
+    failures: int = 0
+    retries: int = 0
+    cache_hits: int = 0
+    tokens: int = 0
+    usd: float = 0
+    seconds: float = 0
+    run_times: dict[float, int] = field(default_factory=dict)
+    queue_waits: dict[float, int] = field(default_factory=dict)
+
+    def merge(self, other: "Calls") -> None:
+        self.count += other.count
+        self.failures += other.failures
+        self.retries += other.retries
+        self.cache_hits += other.cache_hits
+        self.tokens += other.tokens
+        self.usd += other.usd
+        self.seconds += other.seconds
+        absorb(self.run_times, other.run_times)
+        absorb(self.queue_waits, other.queue_waits)
+
+
+@dataclass(slots=True)
+class Suspects:
+    """Runs of one workflow that show a symptom, and the worst of them."""
+
+    count: int = 0
+    example: str = ""
+    growth: Growth = field(default_factory=lambda: Growth(0, 0, 0, ""))
+
+    def merge(self, other: "Suspects") -> None:
+        self.count += other.count
+        if (other.growth.peak, other.example) > (self.growth.peak, self.example):
+            self.example, self.growth = other.example, other.growth
+
+
+class Tally:
+    def __init__(self) -> None:
+        #: By workflow, and by chain as JSON.
+        self.chains: defaultdict[tuple[str, str], Runs] = defaultdict(Runs)
+        self.skills: defaultdict[str, Calls] = defaultdict(Calls)
+        #: By topic, workflow, and the topic's two names.
+        self.counts: Counter[tuple[Topic, str, str, str]] = Counter()
+        self.depths: Counter[int] = Counter()
+        self.overran: defaultdict[str, Suspects] = defaultdict(Suspects)
+        self.swollen: defaultdict[str, Suspects] = defaultdict(Suspects)
+        #: With each child run's usage counted once.
+        self.tokens = 0
+        self.usd = 0.0
+
+    def add(self, run: Audited) -> None:
+        self.chains[run.workflow, run.chain].add(run)
+        if not run.covered:
+            self.tokens += run.tokens
+            self.usd += run.usd
+        facts = run.facts
+        for use in facts.get("skills", ()):
+            name, count, failures, retries, hits, tokens, usd, seconds, times, waits = use
+            calls = self.skills[name]
+            calls.count += count
+            calls.failures += failures
+            calls.retries += retries
+            calls.cache_hits += hits
+            calls.tokens += tokens
+            calls.usd += usd
+            calls.seconds += seconds
+            for value, seen in times:
+                calls.run_times[value] = calls.run_times.get(value, 0) + seen
+            for value, seen in waits:
+                calls.queue_waits[value] = calls.queue_waits.get(value, 0) + seen
+        for topic, first, second, count in facts.get("counts", ()):
+            self.counts[topic, run.workflow, first, second] += count
+        if "depth" in facts:
+            self.depths[facts["depth"]] += 1
+        if "overran" in facts:
+            self.overran[run.workflow].merge(Suspects(1, run.id))
+        if "growth" in facts and _has_swollen(*facts["growth"][:3]):
+            self.swollen[run.workflow].merge(Suspects(1, run.id, Growth(*facts["growth"])))
+
+    def merge(self, other: "Tally") -> None:
+        for chain, runs in other.chains.items():
+            self.chains[chain].merge(runs)
+        for name, calls in other.skills.items():
+            self.skills[name].merge(calls)
+        for ours, theirs in ((self.overran, other.overran), (self.swollen, other.swollen)):
+            for workflow, suspects in theirs.items():
+                ours[workflow].merge(suspects)
+        self.counts += other.counts
+        self.depths += other.depths
+        self.tokens += other.tokens
+        self.usd += other.usd
+
+    def workflows(self) -> dict[str, Runs]:
+        found: defaultdict[str, Runs] = defaultdict(Runs)
+        for (workflow, _), runs in self.chains.items():
+            found[workflow].merge(runs)
+        return dict(found)
+
+
+def _has_swollen(start: int, peak: int, leap: int) -> bool:
+    return peak - start >= max(SWOLLEN_BY, start, leap / _ONE_WRITE)
