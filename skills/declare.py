@@ -70,6 +70,7 @@ def graph(
     *,
     recursion_limit: int | None = None,
     types: Sequence[type] = (),
+    asynchronous: bool = False,
     **options: Unpack[Written],
 ) -> Any:
     """Register a LangGraph `StateGraph`, or a function that makes one, for `graph` steps.
@@ -84,7 +85,9 @@ def graph(
         raise InvalidSkill(f"{place}: recursion_limit takes a whole number, 1 or more.")
 
     def declare(source: Any) -> Any:
-        declared = Graph(source, {**options, "name": name}, place, recursion_limit, types)
+        declared = Graph(
+            source, {**options, "name": name}, place, recursion_limit, types, asynchronous
+        )
         _add(Declaration("skill", name, module, place, declared))
         return source
 

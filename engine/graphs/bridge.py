@@ -6,9 +6,10 @@ from contextlib import aclosing, closing, contextmanager
 from functools import cache
 from typing import Any
 
+from langgraph._internal._constants import NULL_TASK_ID
 from langgraph.errors import GraphDrained, GraphRecursionError
 from langgraph.runtime import RunControl
-from langgraph.types import Command, StateSnapshot
+from langgraph.types import StateSnapshot
 
 from stretto.engine.calls.call import CutOff, GuardedCall, Paused
 from stretto.engine.calls.context import Invoke, StepContext
@@ -28,8 +29,8 @@ _classes_of = cache(codec.classes_of)
 
 
 def run(call: GuardedCall, invoke: Invoke, inputs: Mapping[str, Any]) -> dict[str, Any]:
-    visit = _Visit(call, invoke)
-    opening = visit.opening(inputs)
+    visit = _Visit(call, invoke, inputs)
+    opening = visit.opening()
     with visit.running(), closing(visit.graph.stream(opening, **visit.options)) as chunks:
         for chunk in chunks:
             observer.report(visit.context, *chunk)
@@ -37,8 +38,8 @@ def run(call: GuardedCall, invoke: Invoke, inputs: Mapping[str, Any]) -> dict[st
 
 
 async def arun(call: GuardedCall, invoke: Invoke, inputs: Mapping[str, Any]) -> dict[str, Any]:
-    visit = _Visit(call, invoke)
-    opening = await in_thread(visit.opening, inputs)
+    visit = _Visit(call, invoke, inputs)
+    opening = await in_thread(visit.opening)
     with visit.running():
         async with aclosing(visit.graph.astream(opening, **visit.options)) as chunks:
             async for chunk in chunks:
@@ -59,7 +60,7 @@ class _Control(RunControl):
 
 
 class _Visit:
-    def __init__(self, call: GuardedCall, invoke: Invoke) -> None:
+    def __init__(self, call: GuardedCall, invoke: Invoke, inputs: Mapping[str, Any]) -> None:
         declared, thread = call.declared, call.site.thread
         assert isinstance(declared, Graph) and thread
         self._call, self._thread, self._limit = call, thread, declared.recursion_limit
@@ -68,6 +69,7 @@ class _Visit:
         self._control = _Control(call, self.context)
         saver = RedisSaver(lambda _: thread, _classes_of(declared))
         self.graph = declared.compiled.copy({"checkpointer": saver})
+        self._inputs = codec.with_messages({k: inputs[k] for k in declared.inputs if k in inputs})
         nodes = observer.NodeContexts(self.context)
         self._config: dict[str, Any] = {
             "configurable": {"thread_id": thread.id, CONTEXT: nodes.current},
@@ -76,6 +78,7 @@ class _Visit:
         }
         self.options = {
             "config": self._config | {"callbacks": [observer.Meter(self.context)]},
+            "context": declared.runtime_context(inputs),
             "stream_mode": observer.MODES,
             "subgraphs": True,
             # A node starts only once the checkpoint before it is safe.
@@ -83,18 +86,18 @@ class _Visit:
             "control": self._control,
         }
 
-    def opening(self, inputs: Mapping[str, Any]) -> Any:
+    def opening(self) -> Any:
         """The input only once: given again, it would restart the graph and double its appends."""
-        state, graft = self.graph.get_state(self._config), self._call.site.header.graft
-        if not self._is_ours(state):
-            if not (graft and graft["at"] == self._call.step):
-                return codec.with_messages(dict(inputs))
-            self._take_over(graft, state)
-            return None
-        answers = interrupts.answers(self._call, state)
-        if not state.interrupts and interrupts.is_held(self._call, self.graph, state):
-            raise Paused(interrupts.unanswered(self._call, state))
-        return Command(resume=answers) if answers else None
+        graft = self._call.site.header.graft
+        if graft and graft["at"] != self._call.step:
+            graft = None
+        if graft and not self._thread.fields("checkpoint", most=1):
+            self._take_over(graft)
+        state = self._state()
+        metadata: Mapping[str, Any] = state.metadata or {}
+        if graft or metadata.get(TASK) == self._task:
+            return interrupts.resumption(self._call, self.graph, state)
+        return self._inputs
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -117,24 +120,26 @@ class _Visit:
             self._control.request_drain()  # A subgraph may be running on another thread.
 
     def outcome(self) -> dict[str, Any]:
-        state = self.graph.get_state(self._config)
+        state = self._state()
         if state.interrupts or state.next:
-            raise Paused(interrupts.unanswered(self._call, state))
+            raise Paused(interrupts.unanswered(self._call, self.graph, state))
         return {key: state.values[key] for key in self.graph.output_channels if key in state.values}
 
-    def _is_ours(self, state: StateSnapshot) -> bool:
-        metadata: Mapping[str, Any] = state.metadata or {}
-        return bool(metadata.get(TASK) == self._task)
+    def _state(self) -> StateSnapshot:
+        state: StateSnapshot = self.graph.get_state(self._config, subgraphs=True)
+        return state
 
-    def _take_over(self, graft: Graft, state: StateSnapshot) -> None:
-        """For a fork: begin with a copy of another thread's past, and change its state."""
-        services, namespace = self._call.services, graft["namespace"]
-        if state.metadata is None:
-            source = Thread(services.ledger, "", graft["home"])
-            if not source.fields("checkpoint", namespace, most=1):
-                raise Refused("The checkpoint that it was forked from has expired.", "storage")
-            copy_until(source, self._thread, namespace, graft["checkpoint"])
-        place = {"configurable": {"thread_id": self._thread.id, "checkpoint_ns": namespace}}
+    def _take_over(self, graft: Graft) -> None:
+        """For a fork: begin with a copy of another thread's past, and an update to its state."""
+        services, namespace, id = self._call.services, graft["namespace"], graft["checkpoint"]
+        source = Thread(services.ledger, "", graft["home"])
+        if not source.fields("checkpoint", namespace, most=1):
+            raise Refused("The checkpoint that it was forked from has expired.", "storage")
         update = services.values(self._call.site.header.family).load(graft["update"])
-        if update and not self._is_ours(self.graph.get_state(place)):
-            self.graph.update_state(self._config | place, codec.with_messages(update))
+        if not namespace and (unknown := sorted(update.keys() - self.graph.channels.keys())):
+            raise Refused(f"The graph's state has no key '{unknown[0]}'.", "bad_input")
+        # As `Command(update=)` stores it. `update_state` would work out the next nodes afresh.
+        place = {"thread_id": self._thread.id, "checkpoint_ns": namespace, "checkpoint_id": id}
+        writes = list(codec.with_messages(update).items())
+        self.graph.checkpointer.put_writes({"configurable": place}, writes, NULL_TASK_ID)
+        copy_until(source, self._thread, namespace, id)

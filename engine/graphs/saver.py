@@ -5,6 +5,7 @@ A thread's fields are named by these parts:
     checkpoint, NAMESPACE, ID               the checkpoint less its values, its metadata and parent
     value, NAMESPACE, CHANNEL, VERSION      a channel's value, stored once however many use it
     write, NAMESPACE, ID, TASK, INDEX       what a task wrote after that checkpoint
+    spent, INTERRUPT                        whether a task has stored the answer to it
 """
 
 import secrets
@@ -24,6 +25,8 @@ from langgraph.checkpoint.base import (
     get_checkpoint_id,
     get_checkpoint_metadata,
 )
+from langgraph.checkpoint.serde.types import INTERRUPT, RESUME
+from langgraph.types import Interrupt
 
 from stretto.engine.calls.threads import in_thread
 from stretto.engine.graphs import codec
@@ -38,6 +41,16 @@ def _config(thread: Thread, namespace: str, id: str) -> RunnableConfig:
     return {
         "configurable": {"thread_id": thread.id, "checkpoint_ns": namespace, "checkpoint_id": id}
     }
+
+
+def _spent(interrupts: Any, value: str) -> dict[str, str]:
+    listed = interrupts if isinstance(interrupts, list | tuple) else [interrupts]
+    return {_field("spent", one.id): value for one in listed if isinstance(one, Interrupt)}
+
+
+def is_spent(thread: Thread, interrupt: str) -> bool:
+    """It can still look pending, but LangGraph would give its answer to the task's next one."""
+    return bool(thread.get([_field("spent", interrupt)])[0])
 
 
 class RedisSaver(BaseCheckpointSaver[str]):
@@ -113,7 +126,14 @@ class RedisSaver(BaseCheckpointSaver[str]):
             record = [task_path, task_id, index, channel, value]
             # An error or an interrupt replaces the one before it. A task's first result stands.
             (signals if index < 0 else results)[field] = codec.pack(self.serde, record)
-        thread.put(signals, unless_set=results)
+        interrupts = dict(writes).get(INTERRUPT, ())
+        if RESUME in dict(writes):
+            last = _field(
+                "write", namespace, get_checkpoint_id(config), task_id, WRITES_IDX_MAP[INTERRUPT]
+            )
+            for text in filter(None, thread.get([last])):
+                signals |= _spent(codec.unpack(self.serde, text)[-1], "yes")
+        thread.put(signals | _spent(interrupts, ""), unless_set=results)
 
     def delete_thread(self, thread_id: str) -> None:
         self._threads(thread_id).delete()

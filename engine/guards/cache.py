@@ -12,7 +12,7 @@ from stretto.skills.signals import Update
 
 def guard(call: GuardedCall, proceed: Callable[[], Any]) -> Any:
     lifetime = call.options.cache
-    if lifetime is None:
+    if lifetime is None or (call.site.thread and call.site.thread.has_past):
         return proceed()
     ledger, name = call.services.ledger, key("cache", f"{FORMAT}:{call.digest}:{call.tenant}")
     stored = ledger.do(lambda client: client.get(name))

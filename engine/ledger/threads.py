@@ -45,6 +45,8 @@ class Thread:
     home: str
     #: With one, writes are refused once the step's claim has been taken away.
     fence: Fence | None = None
+    #: Whether its step goes on from a past that the step's arguments do not show.
+    has_past: bool = False
 
     def put(self, fields: Mapping[str, str], unless_set: Mapping[str, str] | None = None) -> None:
         fence = self.fence._asdict() if self.fence else {}

@@ -69,6 +69,8 @@ def fork(past: Past, at: str, state: Mapping[str, Any], checkpoint: str | None) 
         "plans": {path: plans[path] for path in plans if found.get(path, {}).get("settled")},
         "about": dump({"fork_of": old.id, "at": point.path}),
     }
+    if isinstance(turn := spec["turn"], dict):
+        turn["replace"] = False  # It would cancel the very run that it comes from.
     services.act("submit", run=spec, program=outline.program.text)
     return id
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from stretto.engine import launch
 from stretto.engine.errors import CannotRewind
+from stretto.engine.ledger.connection import key
 from stretto.engine.ledger.records import Memo, dump
 from stretto.engine.rewind import memos
 from stretto.engine.rewind.memos import Endings, Memos
@@ -28,24 +29,39 @@ def retry(past: Past) -> None:
 
 def again(past: Past) -> dict[str, Any]:
     """What makes a run's spec that of its retry."""
-    staged = memos.stage(past.services.ledger, _memos(past))
-    about = dump({"retry": len(past.rounds)})
-    return {"again": past.fields["header"], "memo": staged, "about": about}
-
-
-def _memos(past: Past) -> Memos:
-    """A failure that a fallback or `tolerate` absorbed stands, since later steps built on it."""
-    entries = past.rounds[-1]
-    found, endings = memos.load(past.services.ledger, past.outline.id), Endings(entries)
-    memos.absorb(found, entries)
-    for place, failure in memos.failures(entries):
-        if endings.absorbed(failure.path, place):
-            memos.settle_as_failed(found, failure)
+    entries, ledger = past.rounds[-1], past.services.ledger
+    endings = Endings(entries)
     undone = {
         entry.path
         for place, entry in enumerate(entries)
         if entry.status == "undone" and not endings.absorbed(entry.path, place)
     }
+    return {
+        "again": past.fields["header"],
+        "memo": memos.stage(ledger, _memos(past, endings, undone)),
+        "ask_again": _open_names(past, undone),
+        "about": dump({"retry": len(past.rounds)}),
+    }
+
+
+def _open_names(past: Past, undone: set[str]) -> list[str]:
+    """The marks of questions that will be asked again, and so can be answered early again."""
+    marks = past.services.ledger.do(lambda c: c.hgetall(key("run", past.outline.id, "answers")))
+    return [
+        field
+        for field, path in marks.items()
+        if field.startswith("asked:")
+        and (f"given:{path}" not in marks or not undone.isdisjoint(memos.around(path)))
+    ]
+
+
+def _memos(past: Past, endings: Endings, undone: set[str]) -> Memos:
+    """A failure that a fallback or `tolerate` absorbed stands, since later steps built on it."""
+    entries, found = past.rounds[-1], memos.load(past.services.ledger, past.outline.id)
+    memos.absorb(found, entries)
+    for place, failure in memos.failures(entries):
+        if endings.absorbed(failure.path, place):
+            memos.settle_as_failed(found, failure)
     for path, memo in found.items():
         if undone and not undone.isdisjoint(memos.around(path)):
             generation = memo.get("generation", 0) + 1

@@ -23,7 +23,8 @@ def _open(strand: Strand, step: Step, node: GraphStep, task: str) -> Thread:
     services, header = strand.services, strand.outline.header
     name, named = task, None
     # A fork from a checkpoint has a copy of its own, and leaves the conversation as it is.
-    if node.thread and not (header.graft and header.graft["at"] == step.path):
+    grafted = header.graft is not None and header.graft["at"] == step.path
+    if node.thread and not grafted:
         try:
             name = threads.name_from(strand.render(step, node.thread))
         except ValueError as error:
@@ -39,4 +40,4 @@ def _open(strand: Strand, step: Step, node: GraphStep, task: str) -> Thread:
     if not reply["admitted"]:
         strand.emit(step, "waiting", reason=f"limit:thread:{name}")
         raise Postponed(Wait("thread"))
-    return Thread(services.ledger, name, home, strand.fence)
+    return Thread(services.ledger, name, home, strand.fence, has_past=grafted or bool(named))

@@ -1,10 +1,10 @@
 """A user's graph with its options. To the engine it is a skill that keeps checkpoints."""
 
 import inspect
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, get_type_hints
 
 from stretto.compose.catalog import SkillInfo
 from stretto.skills.options import Written
@@ -30,6 +30,7 @@ class Graph(Skill):
         place: str,
         recursion_limit: int | None = None,
         types: Sequence[type] = (),
+        asynchronous: bool = False,
     ) -> None:
         self._place, self.name = place, written["name"]
         #: LangGraph's `Pregel`, without a checkpointer.
@@ -39,7 +40,8 @@ class Graph(Skill):
         self.recursion_limit = recursion_limit or own_limit or RECURSION_LIMIT
         #: Classes that checkpoints may hold, besides those that the state's annotations name.
         self.types = types
-        super().__init__(_async if any(map(_is_async, self.family())) else _sync, written)
+        asynchronous = asynchronous or any(map(_is_async, self.family()))
+        super().__init__(_async if asynchronous else _sync, written)
 
     def __str__(self) -> str:
         return f"{self.place}: graph '{self.name}'"
@@ -58,13 +60,25 @@ class Graph(Skill):
         builder = self.compiled.builder
         return [name for name in builder.schemas[builder.input_schema] if name in builder.channels]
 
+    @cached_property
+    def _context_keys(self) -> list[str]:
+        schema = self.compiled.context_schema
+        return (
+            list(getattr(schema, "model_fields", None) or get_type_hints(schema)) if schema else []
+        )
+
+    def runtime_context(self, arguments: Mapping[str, Any]) -> dict[str, Any] | None:
+        """The arguments that its `context_schema` names."""
+        given = {name: arguments[name] for name in self._context_keys if name in arguments}
+        return given if self.compiled.context_schema else None
+
     def implied(self, given: Collection[str]) -> set[str]:
         """Every key of a graph's state is optional, so a step that has `with` takes no others."""
-        return set() if given else set(self.inputs)
+        return set() if given else {*self.inputs, *self._context_keys}
 
     @cached_property
     def info(self) -> SkillInfo:
-        properties: dict[str, Any] = {name: {} for name in self.inputs}
+        properties: dict[str, Any] = {name: {} for name in (*self.inputs, *self._context_keys)}
         parameters = {"type": "object", "properties": properties, "additionalProperties": False}
         return replace(
             super().info, kind="graph", description=self.description, parameters=parameters
@@ -92,13 +106,17 @@ def _is_factory(source: Any) -> bool:
 
 
 def _is_async(graph: Any) -> bool:
-    """Whether a node or a conditional edge of its own has only an async form."""
+    """Whether a node, a tool or a conditional edge of its own has only an async form."""
     builder = getattr(graph, "builder", None)
     if builder is None:
         return False
     nodes = (node.runnable for node in builder.nodes.values())
     edges = (edge.path for branches in builder.branches.values() for edge in branches.values())
-    return any(
-        getattr(part, "afunc", None) and not getattr(part, "func", None)
-        for part in (*nodes, *edges)
-    )
+    return any(map(_is_async_only, (*nodes, *edges)))
+
+
+def _is_async_only(part: Any) -> bool:
+    if tools := getattr(part, "tools_by_name", None):
+        return any(map(_is_async_only, tools.values()))
+    has_async = getattr(part, "afunc", None) or getattr(part, "coroutine", None)
+    return bool(has_async) and not getattr(part, "func", None)

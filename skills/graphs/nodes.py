@@ -67,7 +67,8 @@ class SkillNode:
         self.__name__ = name or declared.name
 
     def __call__(self, state: Any) -> dict[str, Any]:
-        context, values = cast(NodeContext, node_context()), dict(state)
+        context = cast(NodeContext, node_context())
+        values = state if isinstance(state, Mapping) else vars(state)
         arguments = {name: values[key] for name, key in self._reads.items() if key in values}
         result = context.call(self._skill, arguments)
         updates = result.values if isinstance(result, Update) else {self._target: result}

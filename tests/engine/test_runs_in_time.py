@@ -171,3 +171,12 @@ def test_a_schedule_fires_by_the_clock_until_it_is_undeployed(cluster):
     ]
     assert len(set(seconds)) == len(seconds)
     assert cluster.redis.zscore("stretto:schedules", "ticking") is None
+
+
+def test_a_fork_waits_for_its_turn_and_replaces_no_run(cluster):
+    run = keyed(cluster, "di", [call("work"), ASK], full="replace")
+    asked(run)
+    fork = run.fork("0")
+    assert fork.status() == "queued"
+    finish(run)
+    finish(fork)

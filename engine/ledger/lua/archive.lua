@@ -1,6 +1,6 @@
 -- How a run leaves Redis: it is copied to history, and then its keys expire.
 
--- The keys that an ended run still has. A retry starts without the first four.
+-- The keys that an ended run still has. A retry starts without the first three.
 local REMAINS = { ':done', ':choices', ':scope:', ':answers', '', ':events', ':blobs', ':plans',
   ':early', ':memo', ':threads' }
 
@@ -26,7 +26,7 @@ function Run.revive(run)
     Run.keep(run.id, Run.field(run, 'program'))
     for _, name in ipairs(remains(run)) do call('PERSIST', name) end
   end
-  for i = 1, 4 do call('UNLINK', run.key .. REMAINS[i]) end
+  for i = 1, 3 do call('UNLINK', run.key .. REMAINS[i]) end
   call('HDEL', run.key, 'started', 'ended', 'result', 'failure', 'aborted', 'loose', 'steps',
     'deadline', 'notices')
 end

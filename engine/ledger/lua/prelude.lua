@@ -11,7 +11,7 @@
 --   run:R:plans        hash    the steps that planners returned, by path
 --   run:R:choices      hash    the calls that plans have chosen
 --   run:R:questions    hash    the open questions, its children's too, by path
---   run:R:answers      hash    given:PATH -> an answer; asked:NAME for each name that has been asked
+--   run:R:answers      hash    given:PATH -> an answer; asked:NAME -> the last path with that name
 --   run:R:early        hash    answers that wait for their question, by name
 --   run:R:memo         hash    for a retry or a fork: what each position came to before
 --   run:R:threads      set     the keys of its graph steps' own threads

@@ -24,7 +24,7 @@ local function open(strand, question, time)
     local path = view[2] .. question.path
     call('HSET', view[1] .. ':questions', path, text)
     for _, name in ipairs({ path, unpack(question.names) }) do
-      call('HSET', view[1] .. ':answers', 'asked:' .. name, 1)
+      call('HSET', view[1] .. ':answers', 'asked:' .. name, path)
       if not early then
         early = call('HGET', view[1] .. ':early', name)
         call('HDEL', view[1] .. ':early', name)

@@ -27,6 +27,7 @@ function Run.create(spec, list)
   local run = { key = key('run', spec.id), id = spec.id }
   if spec.again then
     Run.revive(Run.get(spec.id))
+    for _, field in ipairs(spec.ask_again) do call('HDEL', run.key .. ':answers', field) end
   else
     spec.fields.created = now
     Run.keep(spec.id, spec.fields.program)
