@@ -82,6 +82,9 @@ class BuiltinContext(Context, Protocol):
     @property
     def settings(self) -> SkillSettings: ...
 
+    def call_chosen(self, skill: str, args: Mapping[str, Any]) -> Any:
+        """`call`, for a model's tool call, which the limits `calls` and `repeats` bound too."""
+
     def reserve(
         self, model: str, *, tokens: int, usd: float | None, rate: str | None = None
     ) -> Reservation:

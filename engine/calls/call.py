@@ -86,6 +86,8 @@ class GuardedCall:
         self.spent_inside: dict[str, int] = {}
         #: By key, the dollars that each of the calls that it made has spent.
         self.costs: dict[str, float] = {}
+        #: The keys of those of its calls that a model chose.
+        self.chosen: set[str] = set()
         self.notes: dict[str, str] = {}
         self.calls: list[dict[str, Any]] = []
         self.report: dict[str, Any] = {}

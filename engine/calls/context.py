@@ -109,10 +109,17 @@ class StepContext:
     ) -> Any:
         return await threads.in_thread(self._prepare(skill, args))
 
-    def _prepare(self, skill: Any, args: Mapping[str, Any] | None) -> Callable[[], Any]:
+    def call_chosen(self, skill: str, args: Mapping[str, Any]) -> Any:
+        return self._prepare(skill, args, chosen=True)()
+
+    def _prepare(
+        self, skill: Any, args: Mapping[str, Any] | None, chosen: bool = False
+    ) -> Callable[[], Any]:
         name = skill.__stretto__.name if hasattr(skill, "__stretto__") else str(skill)
         inner = f"{self.key}/call[{next(self._calls)}]"
         self._made.append(inner)
+        if chosen:
+            self._call.chosen.add(inner)
         return lambda: self._invoke(self._call, name, args or {}, inner)
 
     def notify(self, type: str, **data: Any) -> None:

@@ -1,4 +1,4 @@
-"""Bounds how deep calls nest, and how many calls, and how alike, a plan may choose."""
+"""Bounds how deep calls nest, and how many calls, and how alike, a plan or model may choose."""
 
 from collections.abc import Callable
 from typing import Any
@@ -23,9 +23,10 @@ def _cause(call: GuardedCall) -> str | None:
     site, header = call.site, call.site.header
     if site.depth > header.max_depth:
         return too_deep(header.max_depth)
-    if site.chooser is None or site.freedom is Freedom.ALL:
+    chooser = _chooser(call) if call.caller else site.chooser
+    if chooser is None or site.freedom is Freedom.ALL:
         return None
-    owner, plan = site.chooser
+    owner, plan = chooser
     reply = call.act(
         "choose",
         owner=owner,
@@ -36,8 +37,16 @@ def _cause(call: GuardedCall) -> str | None:
         repeats=header.max_repeats,
     )
     causes = {
-        "calls": f"The plan has made {header.max_calls} calls, the limit `calls`.",
-        "repeats": f"The plan keeps calling '{call.declared.name}' with the same arguments: "
+        "calls": f"The plan or model has chosen {header.max_calls} calls, the limit `calls`.",
+        "repeats": f"It keeps calling '{call.declared.name}' with the same arguments: "
         f"{header.max_repeats} times in a row is the limit `repeats`.",
     }
     return causes.get(reply.get("refused", ""))
+
+
+def _chooser(call: GuardedCall) -> tuple[str, str] | None:
+    """A model's choice counts against the plan around its step, or else against that step."""
+    callers = list(call.callers())
+    if call.key not in callers[0].chosen:
+        return None
+    return callers[-1].site.chooser or (call.run_id, call.step)
