@@ -15,6 +15,7 @@ from typing import NamedTuple
 _SEAT = struct.Struct("=qQdq")
 _LIMIT = struct.Struct("=dq")
 _SEATS = 1024
+MAX_CHILDREN = _SEATS - 1
 
 
 class Seat(NamedTuple):
@@ -31,6 +32,8 @@ class Board:
         self.worker = worker
         #: A child's place in its pool, from 1. None in the main process.
         self.child: int | None = None
+        #: Known only to the main process.
+        self.stopping = False
         # The first seat's room holds the flags.
         self._memory = mmap.mmap(-1, _SEAT.size * _SEATS)
         self._threads: set[str] = set()
@@ -38,11 +41,18 @@ class Board:
 
     @property
     def draining(self) -> bool:
-        """Whether the worker is stopping, so that tasks must not run ahead."""
+        """Whether tasks must not run ahead, because the worker is stopping or crowded."""
         return bool(self._memory[0])
 
     def drain(self) -> None:
+        self.stopping = True
         self._memory[0] = 1
+
+    def crowd(self, crowded: bool) -> None:
+        """Say whether the worker has more tasks than slots, as it may after a resize."""
+        self._memory[0] = crowded or self.stopping
+        if self.stopping:  # A signal's handler may have called `drain` meanwhile.
+            self._memory[0] = 1
 
     @property
     def monitored(self) -> bool:

@@ -2,7 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Any, Protocol
 
 from stretto.engine.board import Board
 from stretto.engine.errors import Unreachable
@@ -15,6 +16,14 @@ from stretto.skills.registry import Registry
 STOP_LATENCY = 0.1
 
 
+class Surroundings(Protocol):
+    """What a framework needs done around users' code, on the thread or loop that runs it."""
+
+    def call(self, function: Callable[[], Any]) -> Any: ...
+
+    async def acall(self, function: Callable[[], Awaitable[Any]]) -> Any: ...
+
+
 class Host:
     def __init__(
         self,
@@ -23,7 +32,6 @@ class Host:
         board: Board,
         pools: Iterable[str],
         *,
-        threads: int = 0,
         sleep: Callable[[float], None] = time.sleep,
     ) -> None:
         self.services = services
@@ -32,9 +40,10 @@ class Host:
         #: A mapping, because that is how Lua takes a set.
         self.pools = dict.fromkeys([*pools, CONTROL], True)
         #: How many slots it has, if they are threads. Those cost little while they wait.
-        self.threads = threads
+        self.threads = 0
         #: How a call inside a skill waits, since it cannot give up its worker.
         self.sleep = sleep
+        self.surroundings: Surroundings | None = None
         self._stops: set[str] = set()
         self._stops_read = 0.0
         self._reading = threading.Lock()

@@ -3,9 +3,17 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidationError, field_validator
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+from pydantic.dataclasses import dataclass
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
 from pydantic_settings import SettingsError as UnreadableVariable
 
@@ -32,11 +40,38 @@ class Tenant(Strict):
     quota: Quota | None = None
 
 
+@dataclass(frozen=True, kw_only=True, config=ConfigDict(extra="forbid"))
+class Range:
+    """The least and the most slots that a worker may have."""
+
+    min: Annotated[int, Field(ge=1)] = 1
+    max: Annotated[int, Field(ge=1)]
+
+    def __post_init__(self) -> None:
+        if self.min > self.max:
+            raise ValueError("min must not be above max")
+
+    def __str__(self) -> str:
+        return f"{self.min} to {self.max}" if self.min < self.max else str(self.max)
+
+    def clamp(self, count: int) -> int:
+        return max(self.min, min(count, self.max))
+
+
 class Pool(Strict):
     #: Threads for `io`, processes for any other pool.
     executor: Literal["processes", "threads"] | None = None
     #: One process per core, or 200 threads.
     concurrency: int | None = Field(default=None, ge=1)
+    autoscale: Range | None = None
+    #: For how long slots must have been spare before autoscaling gives them up.
+    shrink_after: Seconds = 30
+
+    @model_validator(mode="after")
+    def _has_one_size(self) -> Self:
+        if self.concurrency and self.autoscale:
+            raise ValueError("give either concurrency or autoscale")
+        return self
 
 
 class Webhook(Strict):
@@ -84,9 +119,9 @@ class Settings(BaseSettings, SkillSettings):
     @field_validator("url")
     @classmethod
     def _has_known_scheme(cls, url: str | None) -> str | None:
-        if url and not re.match(r"(rediss?|unix|https?)://", url):
+        if url and not re.match(r"(rediss?|sentinels?|unix|https?)://", url):
             raise ValueError(
-                "it must begin with redis://, rediss:// or unix://, "
+                "it must begin with redis://, rediss://, sentinel://, sentinels:// or unix://, "
                 "or with http:// or https:// for a Stretto API"
             )
         return url

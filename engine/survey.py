@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from stretto.engine.ledger.connection import Ledger
 from stretto.engine.ledger.records import millis, parse
+from stretto.engine.settings import Range
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,6 +14,10 @@ class WorkerInfo:
     version: str
     slots: int
     busy: int
+    #: The bounds within which its slots follow the backlog.
+    autoscale: Range | None = None
+    #: It is finishing its steps, and takes no more.
+    draining: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +25,7 @@ class PoolInfo:
     name: str
     #: A worker that serves several pools is listed under each, with all its slots.
     workers: tuple[WorkerInfo, ...]
+    #: Of the workers that are not draining.
     slots: int
     #: Steps that could start now, with the items that a fan-out has not queued yet.
     backlog: int
@@ -29,13 +35,20 @@ class PoolInfo:
     overdue: int
 
 
-def survey(ledger: Ledger, lease: float) -> list[PoolInfo]:
+def survey(ledger: Ledger, lease: float, patience: float | None = None) -> list[PoolInfo]:
     """Every pool that has a worker or has ever had work, by name."""
-    reply = ledger.ask("survey", lease=millis(lease))
+    reply = ledger.ask("survey", patience, lease=millis(lease))
     workers: dict[str, list[WorkerInfo]] = {}
     for entry in reply["workers"].values():
         about = parse(entry["about"])
-        worker = WorkerInfo(about["name"], about["version"], about["slots"], entry["busy"])
+        worker = WorkerInfo(
+            name=about["name"],
+            version=about["version"],
+            slots=about["slots"],
+            busy=entry["busy"],
+            autoscale=Range(**about["autoscale"]) if about.get("autoscale") else None,
+            draining=about.get("draining", False),
+        )
         for pool in about["pools"]:
             workers.setdefault(pool, []).append(worker)
     found = []
@@ -45,7 +58,7 @@ def survey(ledger: Ledger, lease: float) -> list[PoolInfo]:
             PoolInfo(
                 name=name,
                 workers=tuple(sorted(own, key=lambda worker: worker.name)),
-                slots=sum(worker.slots for worker in own),
+                slots=sum(worker.slots for worker in own if not worker.draining),
                 backlog=work.get("backlog", 0),
                 oldest_wait=(reply["now"] - work.get("since", reply["now"])) / 1000,
                 overdue=work.get("overdue", 0),

@@ -15,10 +15,13 @@ from stretto.skills.registry import Registry
 from stretto.skills.signals import InvalidSkill
 
 PACKS = "stretto.packs"
+DJANGO = "DJANGO_SETTINGS_MODULE"
 
 
 def load(sources: Iterable[str | os.PathLike[str]]) -> Registry:
     """The registry of the packs and these modules, each a name or a `.py` file."""
+    if uses_django():
+        _set_up_django()
     packs = load_packs()
     for source in (os.fspath(source) for source in sources):
         with _explained(source):
@@ -37,6 +40,27 @@ def load_packs() -> list[str]:
         with _explained(f"the pack '{entry.name}'"):
             entry.load()
     return [entry.module for entry in entries]
+
+
+def uses_django() -> bool:
+    return bool(os.environ.get(DJANGO) and importlib.util.find_spec("django"))
+
+
+def _set_up_django() -> None:
+    """Models cannot be imported before this."""
+    import django
+    from django.apps import apps
+
+    if apps.loading or apps.ready:
+        return
+    _add_to_path(Path.cwd())
+    try:
+        django.setup()
+    except Exception as error:
+        raise InvalidSkill(
+            f"Django cannot be set up: {type(error).__name__}: {str(error).rstrip('.')}. Check "
+            f"{DJANGO}, which is '{os.environ[DJANGO]}', and run this in the project's folder."
+        ) from error
 
 
 def _add_to_path(folder: Path) -> None:

@@ -3,13 +3,15 @@
 import multiprocessing
 import signal
 import tempfile
-from concurrent.futures import Future
+import weakref
+from concurrent.futures import Future, ThreadPoolExecutor
+from threading import Thread
 from typing import Any
 
 import billiard.pool
 from celery.concurrency import thread
 from celery.exceptions import WorkerLostError
-from celery.worker import request, state
+from celery.worker import autoscale, request, state
 from kombu.transport import virtual
 
 from stretto.engine.board import Board
@@ -23,6 +25,8 @@ def apply(worker: Any) -> None:
     multiprocessing.current_process()._config.setdefault("tempdir", tempfile.gettempdir())  # type: ignore[attr-defined]
     if issubclass(worker.pool_cls, thread.TaskPool):
         worker.pool_cls = Threads
+    # It cannot see a backlog without prefetch. `autoscale.py` takes over its bounds.
+    worker.blueprint.steps[autoscale.WorkerComponent.name].enabled = False
 
 
 class Request(request.Request):  # type: ignore[misc]
@@ -43,8 +47,24 @@ class Threads(thread.TaskPool):  # type: ignore[misc]
     #: The worker's event loop.
     hub: Any = None
 
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self._retired: weakref.WeakSet[Thread] = weakref.WeakSet()
+
     def register_with_event_loop(self, loop: Any) -> None:
         self.hub = loop
+
+    def resize(self, count: int) -> None:
+        """An executor has one size for life. The old one's threads end when their tasks do."""
+        old: ThreadPoolExecutor = self.executor
+        self.executor: ThreadPoolExecutor = ThreadPoolExecutor(count)
+        self._retired.update(old._threads)
+        old.shutdown(wait=False)
+
+    def on_stop(self) -> None:
+        super().on_stop()
+        for one in list(self._retired):
+            one.join()
 
     def on_apply(self, target: Any, args: Any = None, *rest: Any, **options: Any) -> Any:
         result = super().on_apply(target, args, *rest, **options)
@@ -56,6 +76,7 @@ class Threads(thread.TaskPool):  # type: ignore[misc]
         # If reporting a task's end raises, as it can in an outage, it would keep its slot for ever.
         if not future.cancelled() and future.exception():
             state.task_ready(request)
+            request.acknowledge()
         # Without prefetch, a full worker stops reading, and would not look again for a second.
         if self.hub:
             self.hub.call_soon(lambda: None)
@@ -74,6 +95,24 @@ def spare_running_step(board: Board) -> None:
         signal.signal(signal.SIGTERM, lambda *args: board.occupied or end(*args))
 
     billiard.pool.reset_signals = reset_signals
+
+
+def retire_idle_children(pool: Any, count: int) -> int:
+    """End idle children until `count` are left. Returns how many too many there still are.
+
+    billiard takes a child for idle until it has acknowledged its task, and goes on giving tasks to
+    one that it has told to end.
+    """
+    inner = pool._pool
+    for child in inner._pool:
+        inbox = child.inqW_fd
+        idle = inbox in inner._all_inqueues and inbox not in inner._busy_workers
+        if idle and inner._processes > count:
+            inner.on_inqueue_close(inbox, child)
+            inner._processes -= 1
+            inner._putlock.shrink()
+            child.terminate_controlled()
+    return int(inner._processes - count)
 
 
 def notice_lost_child(worker: Any) -> None:

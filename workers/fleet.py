@@ -1,4 +1,7 @@
-"""Several pools under one process: forks a worker for each, and replaces any that dies."""
+"""Several pools under one process: forks a worker for each, and replaces any that dies.
+
+A worker that was drained exits with 0, and is not replaced.
+"""
 
 import logging
 import os
@@ -11,8 +14,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NoReturn
 
-from stretto.engine.settings import Settings
-from stretto.workers import pools
+from stretto.engine.settings import Range, Settings
+from stretto.workers import django, pools
 from stretto.workers.node import Node
 
 log = logging.getLogger(__name__)
@@ -22,7 +25,7 @@ class Fleet:
     def __init__(
         self,
         settings: Settings,
-        concurrency: int | None,
+        concurrency: int | Range | None,
         on_ready: Callable[[str], None],
         lifeline: int | None = None,
     ) -> None:
@@ -41,6 +44,7 @@ class Fleet:
     def serve(self, names: Sequence[str]) -> int:
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT):
             signal.signal(number, self._forward)
+        django.close_before_fork()
         for pool in names:
             self._fork(pool)
         while self._workers:

@@ -7,6 +7,7 @@ import secrets
 import socket
 import threading
 import time
+from dataclasses import asdict
 from functools import partial
 from importlib.metadata import version
 from typing import Any
@@ -23,10 +24,11 @@ from stretto.engine.host import Host
 from stretto.engine.ledger.connection import Ledger
 from stretto.engine.ledger.records import CONTROL
 from stretto.engine.services import Services
-from stretto.engine.settings import Settings
-from stretto.skills.loading import load
-from stretto.workers import cures, logs
+from stretto.engine.settings import Range, Settings
+from stretto.skills.loading import load, uses_django
+from stretto.workers import autoscale, control, cures, django, intake, logs
 from stretto.workers.keeper.keeper import Keeper
+from stretto.workers.slots import Slots
 from stretto.workers.task import take_steps
 
 log = logging.getLogger(__name__)
@@ -43,20 +45,23 @@ class Node:
         ledger = Ledger(url, patience=float("inf"))
         self.app = App(url, settings.broker_url, ledger.stamp)
         self.app.conf.update(
-            # A busy worker would otherwise hoard messages beside an idle one.
-            worker_disable_prefetch=True,
+            # A busy worker would otherwise hoard messages beside an idle one. Only Redis has the
+            # first setting. Other brokers hold back while each slot has a message unacknowledged.
+            worker_disable_prefetch=self.app.on_redis,
+            task_acks_late=not self.app.on_redis,
             worker_prefetch_multiplier=1,
             worker_disable_rate_limits=True,
             worker_lost_wait=0.1,
             # A child runs the start-up functions before it reports that it is alive.
             worker_proc_alive_timeout=600,
             worker_redirect_stdouts=False,
-            # Early acknowledgement, so there is nothing to cancel.
+            # A message that is delivered again finds its step claimed, so the first may go on.
             worker_cancel_long_running_tasks_on_connection_loss=False,
         )
         logs.configure(settings)
         self._broker = Broker(self.app)
         self._services = Services(settings, ledger, self._broker)
+        intake.register(self.app, self._services)
         node = self
 
         @self.app.task(name=TASK, bind=True, shared=False, typing=False, Request=cures.Request)  # type: ignore[untyped-decorator]
@@ -64,13 +69,16 @@ class Node:
             take_steps(node.host, node._broker, task)
 
         class Stretto(bootsteps.StartStopStep):  # type: ignore[misc]
-            requires = ("celery.worker.components:Pool",)
+            requires = ("celery.worker.components:Pool", "celery.worker.autoscale:WorkerComponent")
 
             def __init__(self, worker: Any, **_: Any) -> None:
                 node._prepare(worker)
 
             def start(self, worker: Any) -> None:
                 node._start()
+
+            def register_with_event_loop(self, worker: Any, hub: Any) -> None:
+                hub.call_repeatedly(autoscale.TICK, node._scaler.tick)
 
         self.app.steps["worker"].add(Stretto)
 
@@ -93,13 +101,15 @@ class Node:
         queues = self.app.amqp.queues
         chosen = [name.removeprefix(queue("")) for name in queues._consume_from or ()]  # By `-Q`.
         board = Board(f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(3)}")
-        self.host = Host(
-            self._services,
-            registry,
-            board,
-            chosen or registry.pools or ["default"],
-            threads=worker.concurrency if issubclass(worker.pool_cls, cures.Threads) else 0,
-        )
+        self.host = Host(self._services, registry, board, chosen or registry.pools or ["default"])
+        if uses_django():
+            self.host.surroundings = django.Connections()
+        django.close_before_fork()
+        most, least = worker.autoscale or (worker.concurrency, worker.concurrency)
+        bounds = Range(min=max(1, least), max=most)
+        self._slots = Slots(worker, self.host, bounds.min)
+        self._scaler = autoscale.Autoscaler(self._slots, self.host, bounds)
+        control.register(board, self._slots, self._scaler)
         queues.select([queue(pool) for pool in {*self.host.pools, CONTROL}])
         self._forks = issubclass(worker.pool_cls, prefork.TaskPool)
         self.keeper = Keeper(
@@ -116,8 +126,14 @@ class Node:
         signals.worker_shutdown.connect(lambda **_: self.keeper.stop(), weak=False)
 
     def _describe(self, worker: Any) -> dict[str, Any]:
-        about = {"name": worker.hostname, "version": self._version, "slots": worker.concurrency}
-        return about | {"pools": list(self.host.pools)}
+        return {
+            "name": worker.hostname,
+            "version": self._version,
+            "pools": list(self.host.pools),
+            "slots": self._slots.count,
+            "autoscale": self._scaler.active and asdict(self._scaler.bounds),
+            "draining": self.host.board.stopping,
+        }
 
     def _start(self) -> None:
         if not self._forks:

@@ -9,27 +9,32 @@ from celery import signals
 from celery.exceptions import SecurityWarning
 
 from stretto.engine.canvas.app import queue
-from stretto.engine.settings import Pool, Settings
+from stretto.engine.settings import Pool, Range, Settings
 from stretto.workers.node import Node
+from stretto.workers.slots import check_processes
 
 THREADS = 200
 
 
-def shape(settings: Settings, name: str, concurrency: int | None = None) -> tuple[str, int]:
-    """A pool's executor, and its number of slots."""
+def shape(settings: Settings, name: str, slots: int | Range | None = None) -> tuple[str, Range]:
+    """A pool's executor, and the bounds of its slots."""
     pool = settings.pools.get(name) or Pool()
     executor = pool.executor or ("threads" if name == "io" else "processes")
     # Two at least, so that one slow step does not hold up every decision.
     default = THREADS if executor == "threads" else max(2, os.cpu_count() or 1)
-    return executor, concurrency or pool.concurrency or default
+    size = slots or pool.autoscale or pool.concurrency or default
+    bounds = size if isinstance(size, Range) else Range(min=size, max=size)
+    if executor == "processes":
+        check_processes(bounds.max)
+    return executor, bounds
 
 
 def serve(
-    settings: Settings, pool: str, concurrency: int | None, on_ready: Callable[[Node], None]
+    settings: Settings, pool: str, slots: int | Range | None, on_ready: Callable[[Node], None]
 ) -> int:
     """Returns the exit code, once the worker has stopped."""
     node = Node(settings)
-    executor, slots = shape(settings, pool, concurrency)
+    executor, bounds = shape(settings, pool, slots)
     signals.worker_ready.connect(lambda **_: on_ready(node), weak=False)
     # It warns of running as root because of pickle, which is never accepted.
     warnings.filterwarnings("ignore", category=SecurityWarning)
@@ -37,7 +42,8 @@ def serve(
         hostname=f"{pool}-{os.getpid()}@{socket.gethostname()}",
         queues=[queue(pool)],
         pool="threads" if executor == "threads" else "prefork",
-        concurrency=slots,
+        concurrency=bounds.min,
+        autoscale=(bounds.max, bounds.min),
         loglevel="WARNING",
         quiet=True,
         without_gossip=True,

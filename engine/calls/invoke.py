@@ -109,7 +109,8 @@ def _as_guard(guard: Callable[..., Any], call: GuardedCall, proceed: Callable[[]
         results.append(proceed())
         return results[-1]
 
-    result = _foreign(partial(guard, call, remembering))
+    start, around = partial(guard, call, remembering), call.site.host.surroundings
+    result = _foreign(partial(around.call, start) if around else start)
     return result if results and result is results[-1] else call.declared.signature.result(result)
 
 
@@ -123,6 +124,8 @@ def _run(call: GuardedCall) -> Any:
     start = (
         _graph(call, arguments) if isinstance(skill, Graph) else partial(skill.target, **arguments)
     )
+    if around := call.site.host.surroundings:
+        start = partial(around.acall if skill.is_async else around.call, start)
     result = _foreign(partial(_await, call, start) if skill.is_async else start)
     return _foreign(partial(signature.result, result))
 

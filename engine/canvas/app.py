@@ -3,15 +3,18 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, cast
+from typing import Any
 
 import celery
 import kombu
+import redis
 from celery.backends.redis import RedisBackend
 from kombu.transport import redis as redis_transport
 
 from stretto.engine.canvas.envelope import SENT
+from stretto.engine.ledger import address
 from stretto.engine.ledger.records import MAX_PRIORITY
+from stretto.engine.settings import redacted
 
 #: In the order they are served.
 PRIORITIES = list(range(MAX_PRIORITY, -1, -1))
@@ -30,6 +33,13 @@ def redis_list(name: str, priority: int) -> str:
 
 class Backend(RedisBackend):  # type: ignore[misc]
     """Counts chord members, and does nothing else: results are in the ledger."""
+
+    def __init__(self, app: "App", url: str) -> None:
+        self._address = url
+        super().__init__(app=app)
+
+    def _get_pool(self, **options: Any) -> redis.ConnectionPool:
+        return _pool_at(self._address, options)
 
     def add_pending_result(self, result: Any, *args: Any, **kwargs: Any) -> Any:
         # Sending a chord would otherwise leave a subscription open for each member.
@@ -53,6 +63,15 @@ class Channel(redis_transport.Channel):  # type: ignore[misc]
         """Kombu's own needs the lowest number first, the opposite of RabbitMQ."""
         return redis_list(queue, pri)
 
+    def _get_pool(self, asynchronous: bool = False) -> redis.ConnectionPool:
+        pool = _pool_at(self.connection.client.address, self._connparams())
+        database = pool.connection_kwargs.get("db", 0)
+        self.keyprefix_fanout: str = self.keyprefix_fanout.format(db=database)
+        # For its event loop, kombu derives a class that reports disconnections.
+        self.connection_class = pool.connection_class
+        pool.connection_class = self._connparams(asynchronous)["connection_class"]
+        return pool
+
     def _create_client(self, asynchronous: bool = False) -> Any:
         """Kombu makes a client for each message, which takes longer than sending it."""
         if asynchronous:
@@ -69,6 +88,23 @@ class Transport(redis_transport.Transport):  # type: ignore[misc]
 
 
 class Connection(kombu.Connection):  # type: ignore[misc]
+    #: The URL of a broker on Redis. Not among the options, which workers report to monitors.
+    address = ""
+
+    def clone(self, **options: Any) -> "Connection":
+        twin: Connection = super().clone(**options)
+        twin.address = self.address
+        return twin
+
+    def __eqhash__(self) -> Any:
+        """Kombu's pools, which the whole process shares, are found by this."""
+        return super().__eqhash__(), self.address
+
+    def as_uri(self, include_password: bool = False, **options: Any) -> Any:
+        if not self.address:
+            return super().as_uri(include_password, **options)
+        return self.address if include_password else redacted(self.address)
+
     def ensure_connection(self, *args: Any, **options: Any) -> Any:
         """Kombu's own pauses grow to 30 s, which a worker would sit out after Redis is back."""
         pauses = {"interval_start": 0.25, "interval_step": 0.25, "interval_max": 1}
@@ -76,13 +112,17 @@ class Connection(kombu.Connection):  # type: ignore[misc]
 
 
 class App(celery.Celery):  # type: ignore[misc]
+    control_cls = "stretto.engine.canvas.control:Control"
+
     def __init__(self, url: str, broker_url: str | None, clock: Callable[[], int]) -> None:
         super().__init__("stretto", set_as_current=False, fixups=[])
-        self._backend_url = _socket_url(url, "socket")
-        self._broker_url = _socket_url(broker_url or url, "redis+socket")
+        self._backend_url = url
+        broker = broker_url or url
+        self.on_redis = broker.startswith(address.SCHEMES)
+        self._address = broker if self.on_redis else ""
+        self._broker_url = "redis://" if self.on_redis else broker
         self.stamp = clock
         self._idle: dict[int, list[kombu.Producer]] = {}
-        self.on_redis = self._broker_url.startswith(("redis://", "rediss://", "redis+socket://"))
         self.shares_ledger = broker_url in (None, url)
         self.conf.update(
             broker_url=self._broker_url,
@@ -113,12 +153,14 @@ class App(celery.Celery):  # type: ignore[misc]
 
     def _connection(self, *args: Any, **options: Any) -> Connection:
         self.amqp.Connection = Connection
-        return cast(Connection, super()._connection(*args, **options))
+        connection: Connection = super()._connection(*args, **options)
+        connection.address = self._address
+        return connection
 
     # Celery lets CELERY_BROKER_URL and CELERY_RESULT_BACKEND override any configuration, but
     # those belong to another app.
     def _get_backend(self) -> Backend:
-        return Backend(app=self, url=self._backend_url)
+        return Backend(self, self._backend_url)
 
     def connection_for_read(self, url: str | None = None, **options: Any) -> kombu.Connection:
         return super().connection_for_read(url or self._broker_url, **options)
@@ -157,8 +199,7 @@ class App(celery.Celery):  # type: ignore[misc]
         super().close()
 
 
-def _socket_url(url: str, scheme: str) -> str:
-    """Celery spells the URL of a Unix socket differently from redis-py."""
-    if not url.startswith("unix://"):
-        return url
-    return url.replace("unix", scheme, 1).replace("?db=", "?virtual_host=")
+def _pool_at(url: str, options: dict[str, Any]) -> redis.ConnectionPool:
+    """Of the options that Celery or kombu would use, only those that suit any address."""
+    kept = ("max_connections", "socket_timeout", "socket_connect_timeout", "health_check_interval")
+    return address.connection_pool(url, **{name: options[name] for name in kept if name in options})

@@ -15,7 +15,8 @@ from pydantic_core import from_json, to_json
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from stretto.engine.errors import InvalidSettings, Unreachable
+from stretto.engine.errors import Unreachable
+from stretto.engine.ledger import address
 from stretto.engine.ledger.script import Script
 from stretto.engine.settings import redacted
 
@@ -68,13 +69,10 @@ class Ledger:
         """`patience` is how many seconds to keep trying through an outage."""
         self.url = url
         self.patience = patience
-        try:
-            # Typed loosely: redis-py's hints make every reply a union with an awaitable.
-            self.redis: Any = client or redis.from_url(url, retry=Retry(NoBackoff(), 0), **OPTIONS)
-        except ValueError:
-            raise InvalidSettings(
-                f"'{redacted(url)}' is not a Redis URL. Write it as redis://host:6379/0."
-            ) from None
+        # Typed loosely: redis-py's hints make every reply a union with an awaitable.
+        self.redis: Any = client or redis.Redis.from_pool(
+            address.connection_pool(url, retry=Retry(NoBackoff(), 0), **OPTIONS)
+        )
         #: Milliseconds added to Redis's clock. Only `stretto.testing` moves it, to skip waits.
         self.skew = 0
         self._offset = 0.0
@@ -138,9 +136,7 @@ class Ledger:
 
     def connect_async(self) -> Any:
         """A new client for the running event loop, which the caller must close."""
-        import redis.asyncio
-
-        return redis.asyncio.from_url(self.url, **OPTIONS)
+        return address.async_client(self.url, **OPTIONS)
 
     def close(self) -> None:
         self.script.close()

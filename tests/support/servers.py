@@ -11,12 +11,16 @@ from stretto.ops.local.redis import server_binary
 from tests.support.waiting import wait_for
 
 
-def require_redis():
-    if binary := server_binary():
+def require(name, binary):
+    if binary:
         return binary
     if os.environ.get("CI"):
-        pytest.fail("There is no redis-server, and CI must test on a real one.")
-    pytest.skip("There is no redis-server.")
+        pytest.fail(f"There is no {name}, and CI must test on a real one.")
+    pytest.skip(f"There is no {name}.")
+
+
+def require_redis():
+    return require("redis-server", server_binary())
 
 
 def free_port():
@@ -25,28 +29,31 @@ def free_port():
 
 
 class RedisServer:
-    def __init__(self, folder):
-        self.binary = require_redis()
+    def __init__(self, folder, *options, binary=None, password=None):
+        self.binary = binary or require_redis()
+        self.options = [*options, *(["--requirepass", password] if password else [])]
         self.folder = folder
         folder.mkdir(exist_ok=True)
         # Another process may take the port between the probe and the start.
         for _ in range(5):
             self.port = free_port()
             self.url = f"redis://127.0.0.1:{self.port}/0"
-            self.client = redis.from_url(self.url, decode_responses=True, retry=None, protocol=2)
+            self.client = redis.from_url(
+                self.url, password=password, decode_responses=True, retry=None, protocol=2
+            )
             if self.start():
                 return
         raise AssertionError(f"Redis did not start: {(folder / 'redis.log').read_text()}")
 
     def start(self):
-        # Without fsync, each write reaches the file before its reply, so a kill loses nothing.
-        options = "--bind 127.0.0.1 --appendonly yes --appendfsync no --logfile redis.log"
-        options += f" --port {self.port}"
-        self.process = subprocess.Popen(
-            [self.binary, *options.split(), "--save", ""], cwd=self.folder
-        )
+        common = f"--bind 127.0.0.1 --port {self.port} --logfile redis.log".split()
+        self.process = subprocess.Popen([self.binary, *self.arguments(), *common], cwd=self.folder)
         wait_for(lambda: self.process.poll() is not None or self._answers(), "Redis to start")
         return self.process.poll() is None
+
+    def arguments(self):
+        # Without fsync, each write reaches the file before its reply, so a kill loses nothing.
+        return ["--appendonly", "yes", "--appendfsync", "no", "--save", "", *self.options]
 
     def kill(self):
         self.process.kill()

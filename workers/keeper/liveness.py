@@ -31,16 +31,19 @@ class Presence:
         # A child's copy of the socket would keep it open.
         os.register_at_fork(after_in_child=self._connection.disconnect)
 
-    def keep(self) -> None:
+    def keep(self) -> bool:
+        """Whether it had been lost."""
         try:
             if self._subscribed and not self._connection.can_read(0):
-                return
+                return False
         except redis.RedisError:
             pass
+        lost = self._subscribed
         self.close()
         self._connection.send_command("SUBSCRIBE", self._channel)
         self._connection.read_response()
         self._subscribed = True
+        return lost
 
     def close(self) -> None:
         self._subscribed = False
@@ -84,7 +87,9 @@ class Liveness:
 
     def _beat(self) -> dict[str, Any]:
         ledger = self._services.ledger
-        ledger.do(lambda _: self._presence.keep(), 0)
+        if ledger.do(lambda _: self._presence.keep(), 0):
+            # As in a failover, after which the others may not have subscribed again yet.
+            self._judge_from = max(self._judge_from, time.monotonic() + 2 * LATE)
         about = dump(self._describe())
         reply = ledger.ask("beat", 0.05, worker=self._worker, about=about, late=millis(LATE))
         # Again after an outage, or if Redis has been emptied.

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from stretto.ops.cli import options, output
+from stretto.ops.cli.commands.pools import parse_slots
 from stretto.ops.cli.exits import BadUsage
 
 Pools = Annotated[
@@ -20,6 +21,12 @@ Concurrency = Annotated[
     int | None,
     typer.Option("--concurrency", "-c", metavar="N", min=1, help="The slots of each pool."),
 ]
+Autoscale = Annotated[
+    str | None,
+    typer.Option(
+        "--autoscale", metavar="MIN,MAX", help="Let the slots follow the backlog, in these bounds."
+    ),
+]
 
 
 def worker(
@@ -27,6 +34,7 @@ def worker(
     more_skills: options.MoreSkills = None,
     pool: Pools = None,
     concurrency: Concurrency = None,
+    autoscale: Autoscale = None,
     url: options.Url = None,
 ) -> None:
     """Run steps until stopped."""
@@ -37,15 +45,19 @@ def worker(
     from stretto.workers import pools
     from stretto.workers.fleet import Fleet
 
+    if autoscale is not None and (concurrency or "," not in autoscale):
+        raise BadUsage("Give either -c N, or --autoscale MIN,MAX such as 2,16.")
+    slots = concurrency if autoscale is None else parse_slots(autoscale)
     settings = settings_from(url, skills, more_skills)
     registry = load_skills(settings)
     if not (registry.catalog.skills or settings.skills):
         raise BadUsage("A worker needs skills. Name them with -s, or set STRETTO_SKILLS.")
     names = _checked(pool or sorted({*(registry.pools or ["default"]), *settings.pools}))
+    shapes = {name: pools.shape(settings, name, slots) for name in names}
 
     def announce(name: str) -> None:
-        executor, slots = pools.shape(settings, name, concurrency)
-        output.say(f"Pool {name} is ready ({executor}: {slots}).")
+        executor, bounds = shapes[name]
+        output.say(f"Pool {name} is ready ({executor}: {bounds}).")
 
     with ExitStack() as stack:
         if not settings.url:
@@ -55,9 +67,9 @@ def worker(
         with closing(Ledger(settings.redis_url(), PATIENCE)) as ledger:
             ledger.do(lambda client: client.ping())
         if len(names) == 1:
-            code = pools.serve(settings, names[0], concurrency, lambda _: announce(names[0]))
+            code = pools.serve(settings, names[0], slots, lambda _: announce(names[0]))
         else:
-            code = Fleet(settings, concurrency, announce).serve(names)
+            code = Fleet(settings, slots, announce).serve(names)
     raise typer.Exit(code)
 
 

@@ -1,0 +1,87 @@
+"""Fits a worker's slots to its pools' backlog.
+
+Celery's autoscaler counts the messages that a worker has prefetched, and here there are none.
+"""
+
+import logging
+import math
+import time
+from collections import deque
+
+from stretto.engine.errors import Unreachable
+from stretto.engine.host import Host
+from stretto.engine.ledger.records import CONTROL
+from stretto.engine.settings import Pool, Range
+from stretto.engine.survey import PoolInfo, survey
+from stretto.workers.slots import Slots
+
+log = logging.getLogger(__name__)
+
+TICK = 0.5
+
+
+class Demand:
+    """How many slots were wanted lately. A worker grows at once, and shrinks only after a calm."""
+
+    def __init__(self, calm: float) -> None:
+        self._calm = calm
+        self._last = 0
+        #: When each was wanted, and how many. Only those that nothing later has matched.
+        self._peaks: deque[tuple[float, int]] = deque()
+
+    def size(self, current: int, wanted: int, now: float) -> int:
+        # Seen twice, so that work which was only on its way to a free slot does not count.
+        lasting, self._last = min(wanted, self._last), wanted
+        while self._peaks and self._peaks[-1][1] <= wanted:
+            self._peaks.pop()
+        self._peaks.append((now, wanted))
+        while self._peaks[0][0] < now - self._calm:
+            self._peaks.popleft()
+        return max(lasting, min(current, self._peaks[0][1]))
+
+
+def share(pool: PoolInfo) -> int:
+    """One worker's part of a backlog, which is split among those that can still grow."""
+    growing = [w for w in pool.workers if w.autoscale and w.slots < w.autoscale.max]
+    return math.ceil(pool.backlog / max(1, sum(not worker.draining for worker in growing)))
+
+
+class Autoscaler:
+    def __init__(self, slots: Slots, host: Host, bounds: Range) -> None:
+        self._slots = slots
+        self._host = host
+        configured = host.services.settings.pools
+        own = [configured.get(name, Pool()) for name in host.pools if name != CONTROL]
+        self._demand = Demand(max(pool.shrink_after for pool in own or [Pool()]))
+        slots.check(bounds.max)
+        self.bounds = bounds
+
+    @property
+    def active(self) -> bool:
+        return self.bounds.min < self.bounds.max
+
+    def keep_within(self, bounds: Range) -> None:
+        self._slots.check(bounds.max)
+        self.bounds = bounds
+        self._slots.resize(bounds.clamp(self._slots.count))
+
+    def tick(self) -> None:
+        if not self.active:
+            return
+        try:
+            wanted = self._wanted()
+        except Unreachable:
+            return
+        current = self._slots.count
+        count = self.bounds.clamp(self._demand.size(current, wanted, time.monotonic()))
+        if count != current:
+            log.info("worker.scaled: from %d slots to %d", current, count)
+            self._slots.resize(count)
+
+    def _wanted(self) -> int:
+        busy, services = self._slots.busy, self._host.services
+        if not 0 < busy < self.bounds.max:
+            return busy  # The backlog would change nothing, so Redis is spared the question.
+        pools = survey(services.ledger, services.settings.lease, patience=0)
+        # With `control`: a fan-out has no items until a slot has taken its decision.
+        return busy + sum(share(pool) for pool in pools if pool.name in self._host.pools)
