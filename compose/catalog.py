@@ -24,6 +24,10 @@ class SkillInfo:
     risk: str | None = None
     examples: list[str] = field(default_factory=list)
     tags: list[str] = field(default_factory=list)
+    #: What one call reserves, in `tokens` and `usd`.
+    estimate: dict[str, float] | None = None
+    #: For a planner: the skills that check its plans, which those may use besides `among`.
+    brings: list[str] = field(default_factory=list)
     #: `graph` for a LangGraph graph, which only a `graph` step can run.
     kind: str = "skill"
 

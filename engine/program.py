@@ -21,6 +21,7 @@ class Pin(NamedTuple):
     pool: str
     #: The parameters that may be filled from the state, by name.
     required: list[str]
+    brings: list[str]
 
 
 def lists_skills(template: Template) -> bool:
@@ -44,8 +45,9 @@ class Program:
                 names.update((node.planner, *node.named, *(catalog.skills if anything else ())))
             elif isinstance(node, Plan):
                 names.update((node.planner, *node.among))
+        names.update(*(catalog.skills[name].brings for name in names & catalog.skills.keys()))
         used = (catalog.skills[name] for name in sorted(names & catalog.skills.keys()))
-        return cls(bundle, {info.name: Pin(info.pool, info.implied) for info in used})
+        return cls(bundle, {info.name: Pin(info.pool, info.implied, info.brings) for info in used})
 
     @classmethod
     def parse(cls, text: str) -> "Program":

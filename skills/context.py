@@ -1,7 +1,7 @@
 """How skills and guards see the engine, which implements these protocols."""
 
 from collections.abc import Callable, Mapping, MutableMapping
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
 from stretto.compose.catalog import SkillInfo
 from stretto.skills.settings import SkillSettings
@@ -76,11 +76,33 @@ class Reservation(Protocol):
         """What it cost is unknown, so all of it counts as spent."""
 
 
+class Trodden(NamedTuple):
+    """An attempt that has ended inside a `plan` step: of a planned step, or of its planner."""
+
+    path: str
+    #: Which of the step's plans it belongs to, from 1.
+    plan: int
+    status: str
+    #: As in its event, with any `decisions`, and `call`, a digest of its skill and arguments.
+    data: Mapping[str, Any]
+    #: Loads its result. A planner's is its steps.
+    result: Callable[[], Any]
+
+
 class BuiltinContext(Context, Protocol):
     """What the engine gives Stretto's own skills besides. Internal."""
 
     @property
     def settings(self) -> SkillSettings: ...
+
+    def remaining(self) -> dict[str, float]:
+        """The `tokens` and `usd` that the budgets have left. One without a limit is left out."""
+
+    def trail(self) -> list[Trodden]:
+        """For a planner or a planned step: what its `plan` step has done so far, oldest first."""
+
+    def record(self, decision: Mapping[str, Any]) -> None:
+        """Add to the `decisions` in the step's record, whether the call succeeds or not."""
 
     def call_chosen(self, skill: str, args: Mapping[str, Any]) -> Any:
         """`call`, for a model's tool call, which the limits `calls` and `repeats` bound too."""

@@ -42,6 +42,7 @@ class Written(TypedDict, total=False):
     risk: Risk | None
     examples: Sequence[str]
     tags: Sequence[str]
+    brings: Sequence[str]
 
 
 class Strict(BaseModel):
@@ -108,3 +109,4 @@ class Options(Strict):
     risk: Risk | None = None
     examples: Words = ()
     tags: Words = ()
+    brings: Words = ()

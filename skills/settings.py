@@ -6,5 +6,5 @@ from stretto.skills.llm.settings import Models
 
 
 class SkillSettings(BaseModel):
-    models: Models = Field(default_factory=Models)
+    models: Models = Field(default_factory=lambda: Models.model_validate({}))
     embed_model: str | None = None

@@ -74,6 +74,8 @@ class Skill:
             risk=options.risk,
             examples=list(options.examples),
             tags=list(options.tags),
+            estimate=options.estimate.model_dump() if options.estimate else None,
+            brings=list(options.brings),
         )
 
 

@@ -31,7 +31,9 @@ class Calls:
             case Route():
                 self._check_route(step)
             case Plan():
-                self._check_skill(step, "plan", step.planner, scope, supplied={"state", "error"})
+                self._check_skill(
+                    step, "plan", step.planner, scope, supplied={"state", "error", "among"}
+                )
                 for index, name in enumerate(step.among):
                     where = (*step.where, "among", index)
                     if self._allowed(name, where) and name not in self.workflows:

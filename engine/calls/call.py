@@ -88,6 +88,8 @@ class GuardedCall:
         self.costs: dict[str, float] = {}
         #: The keys of those of its calls that a model chose.
         self.chosen: set[str] = set()
+        #: For its record, beside its cost.
+        self.facts: dict[str, Any] = {}
         self.notes: dict[str, str] = {}
         self.calls: list[dict[str, Any]] = []
         self.report: dict[str, Any] = {}

@@ -13,13 +13,14 @@ from stretto.compose.catalog import SkillInfo
 from stretto.engine.calls import threads
 from stretto.engine.calls.call import GuardedCall
 from stretto.engine.calls.reservation import ModelReservation
+from stretto.engine.calls.trail import trail
 from stretto.engine.errors import Unreachable
 from stretto.engine.guards import quota
 from stretto.engine.ledger.connection import Ledger, key
 from stretto.engine.ledger.records import dump, nanos
-from stretto.skills.context import Reservation
+from stretto.skills.context import Reservation, Trodden
 from stretto.skills.settings import SkillSettings
-from stretto.skills.values import to_json
+from stretto.skills.values import plain, to_json
 
 if TYPE_CHECKING:
     from stretto.skills.llm.access import LLM
@@ -74,6 +75,15 @@ class StepContext:
     ) -> Reservation:
         self._made.append(inner := f"{self.key}/model[{len(self._made)}]")
         return ModelReservation(self._call, inner, model, tokens, usd, rate)
+
+    def remaining(self) -> dict[str, float]:
+        return quota.remaining(self._call)
+
+    def trail(self) -> list[Trodden]:
+        return trail(self._call)
+
+    def record(self, decision: Mapping[str, Any]) -> None:
+        self._call.facts.setdefault("decisions", []).append(plain(decision))
 
     def part(self, name: str) -> "StepContext":
         """For a graph's node, whose calls have keys of their own."""

@@ -34,6 +34,7 @@ def record(call: GuardedCall, status: str | None, seconds: float, **about: str) 
         "usd": spent["usd"] / NANO,
         "guards": call.notes,
         "calls": call.calls,
+        **call.facts,
     }
     call.report = {name: value for name, value in report.items() if value}
     if caller := call.caller:

@@ -102,3 +102,11 @@ def _refusal(
     )
     message = f"'{call.declared.name}' ({wanted}) does not fit {whose}: {usage}."
     return Spent(message, account.get("run", call.site.header.family))
+
+
+def remaining(call: GuardedCall) -> dict[str, float]:
+    """By unit, the least that any of its budgets has neither spent nor reserved for others."""
+    own = [call.reserved, *(caller.reserved for caller in call.callers())]
+    left = call.services.ledger.ask("remaining", accounts=_accounts(call))["left"]
+    free = {unit: int(n) + sum(one.get(unit, 0) for one in own) for unit, n in left.items()}
+    return {unit: max(0, n / NANO if unit == "usd" else n) for unit, n in free.items()}

@@ -27,6 +27,7 @@ def _cause(call: GuardedCall) -> str | None:
     if chooser is None or site.freedom is Freedom.ALL:
         return None
     owner, plan = chooser
+    call.facts["call"] = call.digest[:16]
     reply = call.act(
         "choose",
         owner=owner,

@@ -1,12 +1,14 @@
 """`plan`: calls the planner, checks its steps like a file, and enters them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from stretto.compose import nodes
 from stretto.compose.catalog import Catalog
 from stretto.compose.check import check_plan
 from stretto.compose.errors import InvalidWorkflow
+from stretto.compose.expressions import Template
 from stretto.compose.nodes import Block, CallStep, Plan, SkillStep
 from stretto.compose.parse import parse_steps
 from stretto.engine.failure import Failure, StepFailed
@@ -27,8 +29,11 @@ def run(strand: Strand, frame: Frame, node: Plan) -> Move:
     if strand.cursor.asked:
         return resume(strand, frame)
     planner, outline = skill.find(strand, node.planner), strand.outline
+    arguments = dict(node.arguments)
+    if "among" in planner.signature.names:
+        arguments.setdefault("among", Template.literal(list(node.among)))
     try:
-        steps = skill.call(strand, frame, planner, planner.options, node.arguments)
+        steps = skill.call(strand, frame, planner, planner.options, arguments)
     except StepFailed as error:
         if error.failure.kind == "recursion" and (last := strand.cursor.frames.get(frame.path)):
             message = f"{error.failure.message} The last plan failed: {last['message']}"
@@ -37,11 +42,12 @@ def run(strand: Strand, frame: Frame, node: Plan) -> Move:
     if isinstance(steps, Update):
         raise StepFailed(Failure("bad_output", "A planner must return steps, not an Update."))
     catalog = strand.services.catalog.read()
+    brought = [name for name in outline.program.pins[node.planner].brings if name in catalog.skills]
     known = [*strand.state.names(), *strand.locals(frame)]
     try:
         block = check_plan(
             steps,
-            plan=node,
+            plan=replace(node, among=(*node.among, *brought)),
             bundle=outline.program.bundle,
             flow=outline.header.flow,
             catalog=catalog,

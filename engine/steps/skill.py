@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from stretto.compose.expressions import Template
-from stretto.compose.nodes import SkillStep
+from stretto.compose.nodes import Plan, SkillStep
 from stretto.engine.calls.attempt import Attempt, Site
 from stretto.engine.calls.invoke import backoff, invoke
 from stretto.engine.failure import Failure, StepFailed
@@ -28,7 +28,8 @@ def run(strand: Strand, step: Step, node: SkillStep, thread: Thread | None = Non
     overrides = {name: value for name, value in overrides.items() if value is not None}
     options = skill.options.model_copy(update=overrides) if overrides else skill.options
     result = call(strand, step, skill, options, node.arguments, thread)
-    precede(strand, skill.name)
+    if not _is_brought(strand, step, skill.name):
+        precede(strand, skill.name)
     if isinstance(result, Update):
         writes = {name: [strand.store(value)] for name, value in result.values.items()}
         return walk.finish(strand, step, strand.store(result.values), writes, spread=True)
@@ -76,7 +77,9 @@ def call(
             strand.attempt = Attempt.killed(options.timeout)
         else:
             arguments = _arguments(strand, position, skill, templates)
-            strand.attempt = invoke(_site(strand, position, thread), skill, options, arguments)
+            strand.attempt = invoke(
+                _site(strand, position, skill.name, thread), skill, options, arguments
+            )
     attempt = strand.attempt
     strand.report |= attempt.report
     cursor.unsure |= attempt.unsure
@@ -115,10 +118,11 @@ def _arguments(
     return found | given
 
 
-def _site(strand: Strand, position: Step | Frame, thread: Thread | None) -> Site:
+def _site(strand: Strand, position: Step | Frame, name: str, thread: Thread | None) -> Site:
     outline, step = strand.outline, positions.step_of(position)
     freedom = outline.freedom(position)
-    checked = isinstance(position, Step) and freedom is not freedom.ALL
+    checks_plan = _is_brought(strand, step, name)
+    checked = isinstance(position, Step) and freedom is not freedom.ALL and not checks_plan
     return Site(
         host=strand.host,
         header=outline.header,
@@ -127,9 +131,18 @@ def _site(strand: Strand, position: Step | Frame, thread: Thread | None) -> Site
         freedom=freedom,
         depth=outline.depth(position),
         # A planner is chosen by the plans around it, not by its own.
-        chooser=outline.chooser(step),
+        chooser=None if checks_plan else outline.chooser(step),
         allowed=outline.flow.allowed_compositions,
         previous=strand.cursor.previous if checked else (),
         thread=thread,
         names=[step.node.id] if step.node.id else (),
     )
+
+
+def _is_brought(strand: Strand, step: Step, name: str) -> bool:
+    """Whether it is one of a planner's own checks, and so no choice of the plan's."""
+    if positions.setting(step).plan is None:
+        return False
+    plans = (frame.owner.node for frame in positions.frames(step) if frame.kind == "plan")
+    pins = strand.outline.program.pins
+    return any(isinstance(node, Plan) and name in pins[node.planner].brings for node in plans)

@@ -82,6 +82,17 @@ function Op.reserve()
   return { held = true, loans = loans }
 end
 
+function Op.remaining()
+  local left = {}
+  for _, account in ipairs(resolve(req.accounts)) do
+    for unit, limit in pairs(account.limit or NONE) do
+      local usage = call('HMGET', account.key, unit, unit .. '_held')
+      left[unit] = int(math.min(tonumber(left[unit]) or limit, limit - num(usage[1]) - num(usage[2])))
+    end
+  end
+  return { left = left }
+end
+
 -- Not fenced: a late attempt's money is spent all the same. Its estimate has been booked by
 -- then, so only what is `above` that is added.
 function Op.charge()
