@@ -85,3 +85,9 @@ def test_an_order_is_undone_and_then_retried_without_asking_again(stretto, redis
     stretto("retry", failed["id"])
     assert stretto("result", failed["id"]).json["parcel"] == "lamp for ada"
     assert stretto("run", books).json == ["charged: ada, 250", "reserved: lamp"]
+
+
+def test_hello_passes_its_golden_cases(stretto):
+    enter(stretto, "hello")
+    cases = EXAMPLES / "hello/cases.yaml"
+    assert stretto("eval", "workflow", cases, "-s", "skills.py").out.startswith("ok ")

@@ -1,0 +1,87 @@
+"""Reads a file of golden cases."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from stretto.compose.bounds import MAX_FILE_BYTES
+from stretto.compose.documents.files import read_document
+from stretto.compose.documents.plain import make_plain
+from stretto.compose.errors import InvalidInput
+from stretto.compose.syntax import values as v
+from stretto.compose.syntax.shapes import Key, Reader, Record, Shape, mapping_of, one_or_more
+from stretto.compose.text import UnreadableFile
+
+#: For an output that a case says nothing of. Null is an output like any other.
+ANY: Any = object()
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    name: str = ""
+    inputs: Mapping[str, Any] = field(default_factory=dict)
+    answers: Mapping[str, Any] = field(default_factory=dict)
+    output: Any = ANY
+    contains: Any = ANY
+    error: str | None = None
+    path: tuple[str, ...] | None = None
+    cost: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Suite:
+    #: A file's path, or a deployed name.
+    workflow: str
+    cases: tuple[Case, ...]
+    permissions: tuple[str, ...] = ()
+
+
+_VALUE = Shape(lambda _, value, where: value, {})
+_NAMED = mapping_of(v.TEXT, _VALUE, {})
+_COST = Record(
+    "`cost`",
+    {
+        unit: Key(unit, v.AMOUNT, f"the most {unit} it may use")
+        for unit in ("usd", "tokens", "steps")
+    },
+)
+_CASE = Record(
+    "this case",
+    {
+        "name": Key("name", v.TEXT, "what the report calls it"),
+        "inputs": Key("inputs", _NAMED, "the run's inputs"),
+        "answers": Key("answers", _NAMED, "the answers to its questions"),
+        "output": Key("output", _VALUE, "the whole output", reads_null=True),
+        "contains": Key("contains", _VALUE, "a part of the output"),
+        "error": Key("error", v.NAME, "the kind of error that it should fail with"),
+        "path": Key("path", one_or_more(v.NAME), "the skills that it calls, in order"),
+        "cost": Key("cost", _COST.shape(dict, {}), "the most that it may use"),
+    },
+)
+_SUITE = Record(
+    "the file",
+    {
+        "workflow": Key("workflow", v.NAME, "a file beside this one, or a name", required=True),
+        "permissions": Key("permissions", one_or_more(v.NAME), "those that the runs hold"),
+        "cases": Key("cases", one_or_more(_CASE.shape(Case)), "the cases", required=True),
+    },
+)
+
+
+def read_suite(path: Path) -> Suite:
+    """Raises `InvalidInput` with every problem."""
+    try:
+        document = read_document(path, limit=MAX_FILE_BYTES)
+    except UnreadableFile as error:
+        raise InvalidInput([error.problem]) from None
+    make_plain(document, max_values=MAX_FILE_BYTES)
+    fields = (
+        None if document.problems else Reader(document).read(_SUITE.shape(dict), document.data, ())
+    )
+    if fields and not (document.problems or fields["cases"]):
+        document.report(("cases",), "There are no cases.", "Add one, with `inputs` and `output`.")
+    if document.problems or not fields:
+        raise InvalidInput(document.problems_by_line())
+    beside = path.parent / fields["workflow"]
+    return Suite(**fields | ({"workflow": str(beside)} if beside.is_file() else {}))

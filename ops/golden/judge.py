@@ -1,0 +1,112 @@
+"""Sees a case's run through, and says how it differs from what was expected."""
+
+import math
+import re
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from stretto.compose.expressions.conversion import as_text
+from stretto.compose.hints import shorten
+from stretto.engine.client.run import Run
+from stretto.engine.client.views import Usage
+from stretto.engine.errors import InvalidAnswer, RunCancelled, RunFailed
+from stretto.ops.golden.cases import ANY, Case
+
+_LOOK_EVERY = 0.2
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    name: str
+    run: str
+    passed: bool
+    problems: list[str]
+    output: Any
+    path: list[str]
+    usage: Usage
+
+
+class _Stuck(Exception):
+    """The run will not end by itself."""
+
+
+def judge(name: str, case: Case, run: Run, timeout: float) -> Verdict:
+    problems: list[str] = []
+    output = None
+    try:
+        output = _see_through(case, run, timeout)
+        problems += _of_output(case, output)
+    except RunFailed as failure:
+        problems += [] if failure.kind == case.error else [f"It failed: {failure}"]
+    except (_Stuck, InvalidAnswer, RunCancelled) as error:
+        run.cancel()
+        problems.append(str(error))
+    path, usage = _path(run), run.info().usage
+    if case.path is not None and path != list(case.path):
+        problems.append(f"It called [{', '.join(path)}], not [{', '.join(case.path)}].")
+    for unit, most in case.cost.items():
+        if (used := asdict(usage)[unit]) > most:
+            problems.append(f"It used {used:g} {unit}, more than {most:g}.")
+    return Verdict(name, run.id, not problems, problems, output, path, usage)
+
+
+def _see_through(case: Case, run: Run, timeout: float) -> Any:
+    deadline = time.monotonic() + timeout
+    while time.monotonic() < deadline:
+        with suppress(TimeoutError):
+            return run.result(_LOOK_EVERY)
+        for question in run.questions():
+            names = [name for name in (question.step, question.id) if name in case.answers]
+            if not names:
+                raise _Stuck(f"It asks {question.text!r}, and `answers` has no '{question.id}'.")
+            run.answer(case.answers[names[0]], question)
+    raise _Stuck(f"It did not end within {timeout:g} s.")
+
+
+def _of_output(case: Case, output: Any) -> Iterator[str]:
+    shown = shorten(as_text(output), 200)
+    if case.error:
+        yield f"It succeeded, but should fail as {case.error}."
+    if case.output is not ANY and not _fits(output, case.output, whole=True):
+        yield f"Its output is {shown}, not {shorten(as_text(case.output), 200)}."
+    if case.contains is not ANY and not _fits(output, case.contains, whole=False):
+        yield f"Its output is {shown}, which lacks {shorten(as_text(case.contains), 200)}."
+
+
+def _fits(found: Any, wanted: Any, *, whole: bool) -> bool:
+    """Unless `whole`, a text, a list or a mapping may hold more than is wanted."""
+    if isinstance(wanted, dict) and isinstance(found, dict):
+        keys = found.keys() == wanted.keys() if whole else found.keys() >= wanted.keys()
+        return keys and all(_fits(found[key], wanted[key], whole=whole) for key in wanted)
+    if isinstance(wanted, list) and isinstance(found, list):
+        if not whole:
+            return all(any(_fits(one, part, whole=False) for one in found) for part in wanted)
+        pairs = zip(found, wanted, strict=False)
+        return len(found) == len(wanted) and all(_fits(*pair, whole=True) for pair in pairs)
+    if isinstance(wanted, str) and isinstance(found, str):
+        return wanted == found if whole else wanted in found
+    if isinstance(wanted, bool) or isinstance(found, bool):
+        return found is wanted
+    if {type(wanted), type(found)} in ({float}, {int, float}):
+        return math.isclose(found, wanted)
+    return bool(found == wanted)
+
+
+def _path(run: Run) -> list[str]:
+    """The skills that gave a result, its children's too, as written and not as timed."""
+    called = {
+        event.step: event.data["skill"]
+        for event in run.events(follow=False)
+        if event.step and "skill" in event.data and "/undo/" not in event.step
+        if event.data.get("status") in ("succeeded", "planned")
+    }
+    return [called[step] for step in sorted(called, key=_as_written)]
+
+
+def _as_written(path: str) -> list[float]:
+    """A fallback comes after whatever else is inside its step."""
+    parts = re.findall(r"\d+|fallback", path)
+    return [math.inf if part == "fallback" else int(part) for part in parts]

@@ -1,0 +1,53 @@
+"""`stretto eval workflow`."""
+
+import pytest
+
+FLOW = [
+    {"id": "go", "ask": "Go?"},
+    {"parallel": [{"skill": "talk", "with": {"text": "", "name": "open"}}, {"skill": "echo"}]},
+    {"if": "n < 0", "then": {"skill": "explode"}},
+    {"set": {"twice": "${n * 2}", "words": ["one two", "three"]}},
+]
+GOOD = {"inputs": {"n": 1}, "answers": {"go": True}}
+
+
+def test_each_kind_of_regression_is_found(served):
+    served.write("open", "")
+    whole = {"twice": 2.0, "words": ["one two", "three"]}
+    right = [
+        {"output": whole, "path": ["talk", "echo"], "cost": {"usd": 0.25}},
+        {"contains": {"words": ["two"]}},
+        {"inputs": {"n": -1}, "error": "skill_error"},
+    ]
+    wrong = {
+        "Its output is": {"output": {"twice": 2}},
+        "which lacks": {"contains": {"twice": True}},
+        "not [echo, talk]": {"path": ["echo", "talk"]},
+        "0.25 usd, more than 0.2": {"cost": {"usd": 0.2}},
+        "should fail as quota": {"error": "quota"},
+        "It failed: skill_error": {"inputs": {"n": -1}},
+        "`answers` has no 'go'": {"answers": {}},
+    }
+
+    def evaluate(cases, *options, code):
+        suite = {"workflow": served.flow(*FLOW), "cases": [GOOD | case for case in cases]}
+        return served("eval", "workflow", served.write("cases.json", suite), *options, code=code)
+
+    assert evaluate(right, code=0).out.endswith("3 cases, 0 failed.\n")
+    report = evaluate(wrong.values(), "--json", code=1).json
+    assert (report["passed"], report["failed"]) == (0, len(wrong))
+    for words, case in zip(wrong, report["cases"], strict=True):
+        [problem] = case["problems"]
+        assert words in problem
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("workflow: f\ncases:\n  - ouput: 1", "cases.yaml:3: Unknown key 'ouput'"),
+        ("workflow: f\ncases: []", "There are no cases"),
+        ("", "a mapping"),
+    ],
+)
+def test_a_bad_file_of_cases_is_refused(stretto, text, message):
+    assert message in stretto("eval", "workflow", stretto.write("cases.yaml", text), code=2).err
