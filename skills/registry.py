@@ -1,5 +1,6 @@
 """The skills, reducers, guards and hooks that one process has the code of."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,6 +9,7 @@ from stretto.compose.catalog import Catalog
 from stretto.compose.reducers import BUILT_IN, Reducer
 from stretto.skills.context import Guard
 from stretto.skills.declare import Declaration, Kind
+from stretto.skills.routing.decision import Candidate
 from stretto.skills.signals import InvalidSkill
 from stretto.skills.skill import Skill
 
@@ -56,3 +58,16 @@ class Registry:
     @property
     def pools(self) -> list[str]:
         return sorted({skill.options.pool for skill in self.skills.values()})
+
+    def find_by_intent(
+        self, text: str, top_k: int = 5, *, embed_model: str | None = None
+    ) -> list[Candidate]:
+        """The skills that fit a request best, with their scores. Any that score 0 are left out."""
+        from stretto.skills.routing.corpus import Profile
+        from stretto.skills.routing.index import index_of
+
+        if top_k < 1:
+            raise ValueError(f"top_k must be at least 1, not {top_k}.")
+        profiles = (Profile.of(one) for one in self.catalog.skills.values() if one.kind == "skill")
+        index = index_of(profiles, embed_model or os.environ.get("STRETTO_EMBED_MODEL"))
+        return list(index.rank(text, top_k).candidates)

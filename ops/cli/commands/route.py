@@ -1,0 +1,120 @@
+"""`stretto route`."""
+
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from stretto.ops.cli import exits, options, output
+
+if TYPE_CHECKING:
+    from stretto.compose.catalog import Catalog
+    from stretto.engine.settings import Settings
+    from stretto.skills.routing.decision import Decision
+    from stretto.skills.routing.store import Store
+
+Router = Annotated[str, Option("--router", metavar="NAME", help="hybrid, static, semantic or llm.")]
+
+
+def route(
+    text: Annotated[str, Argument(metavar="TEXT", help="A request in plain words.")],
+    skills: options.Skills = None,
+    more_skills: options.MoreSkills = None,
+    router: Router = "hybrid",
+    among: Annotated[
+        list[str] | None, Option(metavar="SKILL", help="Rank only these. It may repeat.")
+    ] = None,
+    default: Annotated[
+        str | None, Option(metavar="SKILL", help="The skill for text that is out of scope.")
+    ] = None,
+    teach: Annotated[
+        str | None, Option(metavar="SKILL", help="First record that this is the right skill.")
+    ] = None,
+    forget: Annotated[
+        bool, Option("--forget", help="First withdraw what was taught for this text.")
+    ] = False,
+    tenant: Annotated[
+        str | None, Option(metavar="NAME", help="The tenant whose feedback is used.")
+    ] = None,
+    url: options.Url = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show which skill a request would go to, and why."""
+    from stretto.ops.cli.project import catalog_of, settings_from
+    from stretto.skills.routing import router as routers
+
+    if not text.strip():
+        raise exits.BadUsage('The text is empty. Give a request, such as "make this shorter".')
+    if teach and forget:
+        raise exits.BadUsage("--teach replaces earlier feedback by itself. Leave out --forget.")
+    settings = settings_from(url, skills, more_skills)
+    catalog = catalog_of(settings)
+    if not catalog.skills:
+        raise exits.BadUsage("There are no skills to route to. Name their file with -s.")
+    with ExitStack() as stack:
+        store = _open_store(stack, settings, tenant, create=bool(teach))
+        _give_feedback(store, catalog, text, teach, forget)
+        ask = None
+        if settings.models.chain():
+            from stretto.ops.evaluation.asking import inline_asker
+
+            ask = stack.enter_context(inline_asker(settings))
+        decision = routers.route(
+            text,
+            catalog.skills.values(),
+            router=router,
+            among=among or None,
+            default=default,
+            store=store,
+            embed_model=settings.embed_model,
+            ask=ask,
+            model_key=settings.models.fingerprint,
+        )
+    if as_json:
+        output.write_json(decision)
+    else:
+        _write(decision, catalog)
+
+
+def _open_store(
+    stack: ExitStack, settings: "Settings", tenant: str | None, *, create: bool
+) -> "Store":
+    """The one that workers use or, if there is no Redis yet, an empty one."""
+    from stretto.engine.calls.context import Store
+    from stretto.engine.client.submission import DEFAULT_TENANT
+    from stretto.ops.cli.service import connect, has_own_redis
+
+    if not (create or settings.url or has_own_redis(settings)):
+        return {}
+    service = stack.enter_context(connect(settings, create=create))
+    return Store(service.services.ledger, tenant or DEFAULT_TENANT)
+
+
+def _give_feedback(
+    store: "Store", catalog: "Catalog", text: str, teach: str | None, forget: bool
+) -> None:
+    from stretto.compose.hints import choices
+    from stretto.skills.routing import feedback
+
+    if teach:
+        known = [name for name, skill in catalog.skills.items() if skill.kind == "skill"]
+        if teach not in known:
+            raise exits.BadUsage(f"There is no skill {teach!r}. {choices(teach, known, 'Skills')}")
+        feedback.teach(store, text, teach)
+    elif forget and not feedback.forget(store, text):
+        output.say("Nothing was taught for this text.")
+
+
+def _write(decision: "Decision", catalog: "Catalog") -> None:
+    from stretto.compose.hints import shorten
+    from stretto.ops.cli.tables import write_table
+
+    verdict = f"{decision.tier}, confidence {decision.confidence:.2f}"
+    output.write(f"{decision.skill or 'No skill'} ({verdict})\n{decision.reason}")
+    rows = [
+        (one.skill, f"{one.score:.2f}", shorten(catalog.skills[one.skill].description))
+        for one in decision.candidates
+    ]
+    if rows:
+        output.write("")
+        write_table([("SKILL", "SCORE", "DESCRIPTION"), *rows])

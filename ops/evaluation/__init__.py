@@ -1,0 +1,1 @@
+"""Measures routers and workflows against labelled cases."""

@@ -1,0 +1,46 @@
+"""Reads a file of JSON records."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from stretto.compose.errors import Problem
+from stretto.compose.hints import describe
+from stretto.compose.text import UnreadableFile, read_text
+from stretto.skills.values import explain
+
+_Record = TypeVar("_Record", bound=BaseModel)
+
+#: Besides JSON Lines, this admits indented objects, one array of them, and files joined by `cat`.
+_BETWEEN = re.compile(r"[\s,\[\]\ufeff]*")
+
+
+def read_records(path: Path, model: type[_Record]) -> Iterator[tuple[int, _Record]]:
+    """Each with its line number. Raises `UnreadableFile`."""
+    fix = f"Write one JSON object on each line, with {', '.join(model.model_fields)}."
+    for line, value in _values(path, fix):
+        if not isinstance(value, dict):
+            cause = f"Expected an object, not {describe(value)}."
+            raise UnreadableFile(Problem(cause, fix, str(path), line))
+        try:
+            yield line, model.model_validate({k.strip().lower(): v for k, v in value.items()})
+        except ValidationError as error:
+            raise UnreadableFile(Problem(f"{explain(error)}.", fix, str(path), line)) from None
+
+
+def _values(path: Path, fix: str) -> Iterator[tuple[int, Any]]:
+    text, decoder = read_text(path), json.JSONDecoder()
+    line, start, end = 1, 0, 0
+    while (gap := _BETWEEN.match(text, end)) and gap.end() < len(text):
+        line += text.count("\n", start, gap.end())
+        start = gap.end()
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except (ValueError, RecursionError) as error:
+            cause = f"This record is not valid JSON: {getattr(error, 'msg', error)}."
+            raise UnreadableFile(Problem(cause, fix, str(path), line)) from None
+        yield line, value

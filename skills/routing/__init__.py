@@ -1,0 +1,1 @@
+"""Picks the skill for a request in plain words. `router.route` is the way in."""

@@ -1,0 +1,96 @@
+"""The labelled texts that a catalog and its feedback amount to."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import NamedTuple
+
+from stretto.compose.catalog import SkillInfo
+from stretto.skills.routing.ngrams import words
+
+#: Only so much of a text is read: a request says early on what it wants.
+MAX_CHARACTERS = 1000
+#: Fitting takes time in the cube of this. Descriptions are kept even beyond it.
+MAX_TEXTS = 4000
+
+_GROUP = "equivalent:"
+_JOINTS = re.compile(r"[\s_.:-]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+
+
+class Profile(NamedTuple):
+    """All that routing reads of a skill. Equal profiles mean the same catalog version."""
+
+    name: str
+    description: str
+    tags: tuple[str, ...]
+    #: Feedback comes first.
+    examples: tuple[str, ...]
+
+    @classmethod
+    def of(cls, skill: SkillInfo, taught: Iterable[str] = ()) -> "Profile":
+        return cls(skill.name, skill.description, tuple(skill.tags), (*taught, *skill.examples))
+
+
+class Sample(NamedTuple):
+    text: str
+    #: A place in `Corpus.groups`.
+    label: int
+    #: Examples read like requests, so they can stand in for them. Descriptions do not.
+    is_example: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Corpus:
+    #: The skills behind each label: one, or several that are equivalent.
+    groups: Sequence[Sequence[str]]
+    samples: Sequence[Sample]
+
+    @classmethod
+    def of(cls, profiles: Sequence[Profile]) -> "Corpus":
+        groups = list(_grouped(profiles).values())
+        samples = [
+            Sample(_summary(profile)[:MAX_CHARACTERS], label, False)
+            for label, group in enumerate(groups)
+            for profile in group
+        ]
+        # In turns, so that a catalog past the limit loses examples where it has the most.
+        turns = zip_longest(*(_examples(group, label) for label, group in enumerate(groups)))
+        examples = [sample for turn in turns for sample in turn if sample]
+        samples += examples[: max(0, MAX_TEXTS - len(samples))]
+        return cls([[profile.name for profile in group] for group in groups], samples)
+
+    @property
+    def texts(self) -> list[str]:
+        return [sample.text for sample in self.samples]
+
+    @property
+    def labels(self) -> list[int]:
+        return [sample.label for sample in self.samples]
+
+    @property
+    def examples(self) -> list[int]:
+        """Their places in `samples`."""
+        return [place for place, sample in enumerate(self.samples) if sample.is_example]
+
+
+def _grouped(profiles: Sequence[Profile]) -> Mapping[tuple[str, str], list[Profile]]:
+    groups: dict[tuple[str, str], list[Profile]] = {}
+    for profile in profiles:
+        tag = next((tag for tag in profile.tags if tag.startswith(_GROUP)), None)
+        groups.setdefault(("tag", tag) if tag else ("skill", profile.name), []).append(profile)
+    return groups
+
+
+def _summary(profile: Profile) -> str:
+    name = _JOINTS.sub(" ", profile.name).strip()
+    tags = ", ".join(tag for tag in profile.tags if not tag.startswith(_GROUP))
+    title = f"{name} ({tags})" if tags else name
+    description = profile.description.strip()
+    return f"{title}: {description}" if description not in ("", name) else title
+
+
+def _examples(group: Sequence[Profile], label: int) -> list[Sample]:
+    # A duplicate would vouch for its twin when that is held out.
+    distinct = {text[:MAX_CHARACTERS]: None for profile in group for text in profile.examples}
+    return [Sample(text, label, True) for text in distinct if words(text)]

@@ -1,0 +1,38 @@
+"""What a router answers."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from stretto.compose.errors import StrettoError
+
+Tier = Literal["static", "semantic", "llm", "default"]
+
+#: The least confidence that counts as sure, for the semantic tier and a language model alike.
+SURE = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    skill: str
+    #: From 0 to 1. It orders the candidates for one text, and is not a probability.
+    score: float
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    #: None if the text belongs to the default, and there is none.
+    skill: str | None
+    tier: Tier
+    #: From 0 to 1. It is 0 for the default.
+    confidence: float
+    reason: str
+    #: The best first. There are none if nothing was ranked.
+    candidates: tuple[Candidate, ...] = ()
+    #: What ranked them: an embedding model's name, or "character n-grams".
+    method: str | None = None
+    #: Whether it was a case for a language model, whether or not one was asked.
+    escalated: bool = False
+
+
+class InvalidRoute(StrettoError):
+    """A router was asked for something that no text could make right."""
