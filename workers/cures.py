@@ -76,7 +76,6 @@ class Threads(thread.TaskPool):  # type: ignore[misc]
         # If reporting a task's end raises, as it can in an outage, it would keep its slot for ever.
         if not future.cancelled() and future.exception():
             state.task_ready(request)
-            request.acknowledge()
         # Without prefetch, a full worker stops reading, and would not look again for a second.
         if self.hub:
             self.hub.call_soon(lambda: None)

@@ -30,6 +30,7 @@ from stretto.workers import autoscale, control, cures, django, intake, logs
 from stretto.workers.keeper.keeper import Keeper
 from stretto.workers.slots import Slots
 from stretto.workers.task import take_steps
+from stretto.workers.valve import Valve
 
 log = logging.getLogger(__name__)
 
@@ -45,17 +46,15 @@ class Node:
         ledger = Ledger(url, patience=float("inf"))
         self.app = App(url, settings.broker_url, ledger.stamp)
         self.app.conf.update(
-            # A busy worker would otherwise hoard messages beside an idle one. Only Redis has the
-            # first setting. Other brokers hold back while each slot has a message unacknowledged.
+            # A busy worker would otherwise hoard messages beside an idle one. See also `Valve`.
             worker_disable_prefetch=self.app.on_redis,
-            task_acks_late=not self.app.on_redis,
             worker_prefetch_multiplier=1,
             worker_disable_rate_limits=True,
             worker_lost_wait=0.1,
             # A child runs the start-up functions before it reports that it is alive.
             worker_proc_alive_timeout=600,
             worker_redirect_stdouts=False,
-            # A message that is delivered again finds its step claimed, so the first may go on.
+            # Early acknowledgement, so there is nothing to cancel.
             worker_cancel_long_running_tasks_on_connection_loss=False,
         )
         logs.configure(settings)
@@ -81,6 +80,8 @@ class Node:
                 hub.call_repeatedly(autoscale.TICK, node._scaler.tick)
 
         self.app.steps["worker"].add(Stretto)
+        if not self.app.on_redis:
+            self.app.steps["consumer"].add(Valve)
 
     def leave_now(self) -> None:
         """Hand back whatever is running, and end the process."""

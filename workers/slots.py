@@ -50,7 +50,8 @@ class Slots:
             return
         self._declare(count)
         consumer, pool = self._worker.consumer, self._worker.pool
-        consumer.initial_prefetch_count = consumer.qos.value = count
+        if consumer.app.on_redis:
+            consumer.initial_prefetch_count = consumer.qos.value = count
         if self._threaded:
             pool.resize(count)
         elif count > pool.num_processes:
@@ -62,7 +63,7 @@ class Slots:
 
     def _declare(self, count: int) -> None:
         self.count = count
-        # On Redis, Celery takes no message while it has `max_concurrency` of them.
+        # A worker takes no message while it has `max_concurrency` of them.
         worker = self._worker
         worker.concurrency = worker.min_concurrency = worker.max_concurrency = count
         self._host.threads = count if self._threaded else 0

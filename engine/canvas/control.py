@@ -1,20 +1,24 @@
 """Celery's remote control, kept apart from any other app's."""
 
 from celery.app import control
-from kombu import pidbox
+from kombu import Queue, pidbox
 
 RESIZE = "stretto_resize"
 DRAIN = "stretto_drain"
 
 
 class Mailbox(pidbox.Mailbox):  # type: ignore[misc]
+    """Its queues' names, which on Redis are keys, begin with `stretto` like all the others."""
+
     #: Kombu's is shared by the whole process, and its connections are never closed.
     producer_pool = None
 
     @property
     def oid(self) -> str:
-        """It begins the name of the queue for replies, which on Redis is a key."""
         return f"stretto.{super().oid}"
+
+    def get_queue(self, hostname: str) -> Queue:
+        return super().get_queue(f"stretto.{hostname}")
 
 
 class Control(control.Control):  # type: ignore[misc]

@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 BEAT = 0.25
 #: A worker this many seconds late is dead if its connection is gone. Otherwise it has its lease.
 LATE = 1.0
+#: Seconds that workers have to follow a failover which this one has noticed.
+RETURN = 5.0
 
 
 class Presence:
@@ -74,6 +76,7 @@ class Liveness:
             raise
         if time.monotonic() - began > LATE:  # Redis stalled, so everyone is late.
             self._leases_from = time.monotonic() + self._lease
+            self._await_others()
         self._free_orphans(_pairs(reply["claims"]))
         for worker, beat in _pairs(reply["late"]).items():
             if self._is_dead(worker, (reply["now"] - float(beat)) / 1000):
@@ -88,8 +91,7 @@ class Liveness:
     def _beat(self) -> dict[str, Any]:
         ledger = self._services.ledger
         if ledger.do(lambda _: self._presence.keep(), 0):
-            # As in a failover, after which the others may not have subscribed again yet.
-            self._judge_from = max(self._judge_from, time.monotonic() + 2 * LATE)
+            self._await_others()
         about = dump(self._describe())
         reply = ledger.ask("beat", 0.05, worker=self._worker, about=about, late=millis(LATE))
         # Again after an outage, or if Redis has been emptied.
@@ -97,6 +99,10 @@ class Liveness:
             self._services.catalog.publish(self._host.registry.catalog)
             self._published = True
         return reply
+
+    def _await_others(self) -> None:
+        """This may be a new master, on which they have not subscribed yet."""
+        self._judge_from = max(self._judge_from, time.monotonic() + RETURN)
 
     def _is_dead(self, worker: str, silence: float) -> bool:
         now = time.monotonic()
