@@ -1,7 +1,7 @@
 """For testing your own workflows and skills."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -15,12 +15,14 @@ from stretto.engine.ledger.questions import open_in
 from stretto.engine.settings import Settings
 from stretto.skills.declare import declarations
 from stretto.skills.graphs.graph import Graph
+from stretto.skills.llm.scripted import ScriptedModel
+from stretto.skills.llm.settings import Models
 from stretto.skills.loading import load_packs
 from stretto.skills.options import Written
 from stretto.skills.registry import Registry
 from stretto.skills.skill import Skill
 
-__all__ = ["run"]
+__all__ = ["ScriptedModel", "run"]
 
 
 def run(
@@ -29,6 +31,7 @@ def run(
     skills: Mapping[str, Any] | None = None,
     answers: Mapping[str, Any] | None = None,
     *,
+    model: ScriptedModel | None = None,
     tenant: str | None = None,
     permissions: Iterable[str] = (),
 ) -> Any:
@@ -36,21 +39,32 @@ def run(
 
     It can use every skill that has been imported. `skills` adds or replaces some, each with a
     function or a fixed result. `answers` has those to questions, by `id`, graph node or path; any
-    other question times out. Raises what `Client.submit` and `Run.result` raise.
+    other question times out. `model` takes the place of every model in the settings. Raises what
+    `Client.submit` and `Run.result` raise.
     """
     packs = load_packs()
     # Tests often declare the same name more than once, so the latest wins.
     registry = Registry.of(declarations(), packs, strict=False)
     fakes = {name: _fake(name, f, registry.skills.get(name)) for name, f in (skills or {}).items()}
-    settings = Settings.load().model_copy(update={"blob_url": None})
-    worker = InlineWorker(settings, replace(registry, skills={**registry.skills, **fakes}))
-    with closing(Client._on(worker.services)) as client:
-        submitted = client.submit(flow, inputs, tenant=tenant, permissions=permissions)
-        worker.work(lambda: _answer(worker, submitted, answers or {}))
-        if unanswered := submitted.questions():
-            id, text = unanswered[0].id, unanswered[0].text
-            raise TimeoutError(f"The run asks {text!r}. Pass answers={{{id!r}: …}}.")
-        return submitted.result(timeout=0)
+    with model or nullcontext():
+        worker = InlineWorker(
+            _settings(model), replace(registry, skills={**registry.skills, **fakes})
+        )
+        with closing(Client._on(worker.services)) as client:
+            submitted = client.submit(flow, inputs, tenant=tenant, permissions=permissions)
+            worker.work(lambda: _answer(worker, submitted, answers or {}))
+            if unanswered := submitted.questions():
+                id, text = unanswered[0].id, unanswered[0].text
+                raise TimeoutError(f"The run asks {text!r}. Pass answers={{{id!r}: …}}.")
+            return submitted.result(timeout=0)
+
+
+def _settings(model: ScriptedModel | None) -> Settings:
+    settings = Settings.load()
+    models = settings.models
+    if model:
+        models = Models(**model._settings(), prompts=models.prompts, retries=models.retries)
+    return settings.model_copy(update={"blob_url": None, "models": models})
 
 
 def _answer(worker: InlineWorker, run: Run, answers: Mapping[str, Any]) -> None:

@@ -1,16 +1,21 @@
 """A request to a model, which is no skill but is held to the same budgets and rates."""
 
 import random
+import threading
 import time
 from contextlib import ExitStack, suppress
 
-from stretto.engine.calls.call import Blocked, CutOff, GuardedCall
+from stretto.compose.hints import nearest
+from stretto.engine.calls.call import Blocked, CutOff, GuardedCall, Spent
 from stretto.engine.failure import CANCELLED
 from stretto.engine.guards import audit, quota, throttle
 from stretto.engine.guards.timeout import timed_out
 from stretto.engine.ledger.records import nanos
 from stretto.skills.options import Estimate
 from stretto.skills.signals import Refused
+
+#: A skill's requests end in threads of their own, and each adds to the skill's totals.
+_recording = threading.Lock()
 
 
 class ModelReservation:
@@ -28,16 +33,24 @@ class ModelReservation:
         if usd is None and "usd" in quota.limited_units(caller):
             raise Refused(
                 f"The price of the model '{model}' is unknown, so no dollar limit can be kept. "
-                "Give its price under [models] in stretto.toml.",
+                "Give it one under [models] in stretto.toml, in dollars for a million tokens: "
+                "price = {input = 0.5, output = 2}.",
                 "quota",
             )
+        if rate:
+            _check_rate(caller, model, rate, tokens)
         estimate = Estimate(tokens=tokens, usd=usd or 0)
         options = caller.options.model_copy(
             update={"estimate": estimate, "rate": rate, "concurrency": None}
         )
         self._call = GuardedCall(caller.site, caller.declared, options, {}, caller, key)
         self._caller, self._model = caller, model
-        self._held = self._wait_for_room()
+        self._priced = usd is not None
+        try:
+            self._held = self._wait_for_room()
+        except Spent as spent:
+            hint = f"That is the most that its request to '{model}' can cost; see `max_tokens`."
+            raise Spent(f"{spent.message} {hint}", spent.run) from None
         self._call.started = self._call.used_model = True
         self._began = time.monotonic()
 
@@ -65,6 +78,28 @@ class ModelReservation:
 
     def _record(self, status: str) -> None:
         if self._caller.reservation:
-            # Its estimate was for this request, and must not stand as spent besides.
-            quota.charge(self._caller, {"tokens": 0, "usd": 0})
-        audit.record(self._call, status, time.monotonic() - self._began, model=self._model)
+            # Its estimate was for this request, and must not stand as spent besides. But without
+            # a price, the estimate is all that is known of the dollars.
+            quota.charge(self._caller, {"tokens": 0} | ({"usd": 0} if self._priced else {}))
+        with _recording:
+            # With no status it stays out of `calls`, whose readers take each entry for a skill.
+            audit.record(self._call, None, time.monotonic() - self._began)
+            listed = self._caller.facts.setdefault("requests", [])
+            if len(listed) < audit.MAX_LISTED_CALLS:
+                listed.append({"model": self._model, "status": status, **self._call.report})
+
+
+def _check_rate(caller: GuardedCall, model: str, rate: str, tokens: int) -> None:
+    """The throttle would refuse these too, but would blame the skill's options."""
+    rates = caller.services.settings.rates
+    if rate not in rates:
+        hint = nearest(rate, rates) or "Add it under [rates] in stretto.toml."
+        raise Refused(
+            f"The model '{model}' names the rate '{rate}', which is not set. {hint}", "quota"
+        )
+    if (most := rates[rate].tokens) and tokens > most:
+        raise Refused(
+            f"A request to '{model}' can take {tokens} tokens, and the rate '{rate}' admits only "
+            f"{most}. Shorten the prompt, lower `max_tokens`, or raise the rate.",
+            "quota",
+        )

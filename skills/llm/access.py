@@ -1,8 +1,171 @@
 """`ctx.llm`."""
 
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any, TypedDict, TypeVar, Unpack, overload
+
+from stretto.compose.hints import nearest
 from stretto.skills.context import BuiltinContext
+from stretto.skills.llm import prompts
+from stretto.skills.llm.clients import pool
+from stretto.skills.llm.errors import ModelNotConfigured
+from stretto.skills.llm.exchange import Request
+from stretto.skills.llm.images import Image
+from stretto.skills.llm.messages import Prompt, Reply, ToolCall, conversation
+from stretto.skills.llm.meter import Meter
+from stretto.skills.llm.policy import Policy
+from stretto.skills.llm.settings import TIERS, Tier
+from stretto.skills.llm.shapes import Shape
+from stretto.skills.llm.tools import Tool, describe
+
+T = TypeVar("T")
+
+
+class Asking(TypedDict, total=False):
+    """The keywords of every request. docs/models.md describes them."""
+
+    system: str | None
+    images: Sequence[Image]
+    task: str | None
+    tier: Tier | None
+    max_tokens: int | None
+
+
+class Generating(Asking, total=False):
+    stream: bool
+    tools: Sequence[Tool]
+    require_tool: bool
 
 
 class LLM:
+    """The language models of the settings, on the run's budget. Failures are `CallFailed`."""
+
     def __init__(self, context: BuiltinContext) -> None:
         self._context = context
+        self._settings = context.settings.models
+
+    @property
+    def configured(self) -> bool:
+        """Whether the settings name a model, for a skill that can do without one."""
+        return bool(self._settings.chain())
+
+    def prompt(self, name: str, template: str, /, **values: Any) -> str:
+        """Fill in a Jinja template: `models.prompts.NAME` if that is set, or else this one."""
+        return prompts.render(name, template, self._settings.prompts, values)
+
+    def generate(self, prompt: Prompt, **options: Unpack[Generating]) -> Reply:
+        """Ask for text, or for calls of `tools`."""
+        _forbid_on_loop("generate")
+        reply: Reply = self._ask(prompt, None, options, Meter(self._context))
+        return reply
+
+    async def agenerate(self, prompt: Prompt, **options: Unpack[Generating]) -> Reply:
+        """`generate`, for async skills."""
+        reply: Reply = await self._await(partial(self._ask, prompt, None, options))
+        return reply
+
+    @overload
+    def extract(self, prompt: Prompt, shape: type[T], **options: Unpack[Asking]) -> T: ...
+
+    @overload
+    def extract(
+        self, prompt: Prompt, shape: Mapping[str, Any], **options: Unpack[Asking]
+    ) -> Any: ...
+
+    def extract(self, prompt: Prompt, shape: Any, **options: Unpack[Asking]) -> Any:
+        """Ask for a value of a type, such as a pydantic model, or one that fits a JSON Schema."""
+        _forbid_on_loop("extract")
+        return self._ask(prompt, Shape.of(shape), options, Meter(self._context))
+
+    @overload
+    async def aextract(self, prompt: Prompt, shape: type[T], **options: Unpack[Asking]) -> T: ...
+
+    @overload
+    async def aextract(
+        self, prompt: Prompt, shape: Mapping[str, Any], **options: Unpack[Asking]
+    ) -> Any: ...
+
+    async def aextract(self, prompt: Prompt, shape: Any, **options: Unpack[Asking]) -> Any:
+        """`extract`, for async skills."""
+        return await self._await(partial(self._ask, prompt, Shape.of(shape), options))
+
+    def call_tool(self, call: ToolCall) -> Any:
+        """`ctx.call` for a model's choice, which the limits `calls` and `repeats` bound too."""
+        _forbid_on_loop("call_tool")
+        return self._context.call_chosen(call.name, call.args)
+
+    async def acall_tool(self, call: ToolCall) -> Any:
+        """`call_tool`, for async skills."""
+        return await asyncio.to_thread(self.call_tool, call)
+
+    async def _await(self, ask: Callable[[Meter], Any]) -> Any:
+        """One thread both makes and ends each reservation, so a cancel cannot come between."""
+        meter = Meter(self._context)
+        asking = asyncio.get_running_loop().run_in_executor(None, ask, meter)
+        try:
+            return await asyncio.shield(asking)
+        except asyncio.CancelledError:
+            asking.add_done_callback(lambda done: done.cancelled() or done.exception())
+            if meter.drop():
+                # So that the step's record has the cost.
+                await asyncio.wait([asking])
+            raise
+
+    def _ask(
+        self, prompt: Prompt, shape: Shape | None, options: Mapping[str, Any], meter: Meter
+    ) -> Any:
+        _check(options, Asking if shape else Generating)
+        chain = self._settings.chain(options.get("task"), options.get("tier"))
+        if not chain:
+            raise ModelNotConfigured(
+                "This skill needs a language model, and none is set. Set `default` under "
+                '[models] in stretto.toml, as in default = "openai:gpt-5-mini", or set '
+                "STRETTO_MODELS."
+            )
+        # A fallback that lacks its key must not wait for an outage to say so.
+        for model in chain:
+            pool.client(model)
+        request = self._request(prompt, shape, options)
+        return Policy(self._settings, meter, shape).ask(chain, request)
+
+    def _request(self, prompt: Prompt, shape: Shape | None, options: Mapping[str, Any]) -> Request:
+        messages = conversation(prompt, options.get("images", ()))
+        system = [
+            options.get("system"),
+            *(message.content for message in messages if message.role == "system"),
+            shape.instruction if shape else None,
+        ]
+        return Request(
+            system="\n\n".join(filter(None, system)),
+            messages=[message for message in messages if message.role != "system"],
+            tools=describe(options.get("tools", ()), self._context),
+            require_tool=options.get("require_tool", False),
+            schema=shape.schema if shape else None,
+            max_tokens=options.get("max_tokens"),
+            seed=self._settings.seed,
+            stream=options.get("stream", False),
+        )
+
+
+def _forbid_on_loop(method: str) -> None:
+    with suppress(RuntimeError):
+        asyncio.get_running_loop()
+        raise TypeError(
+            f"ctx.llm.{method} would block the event loop. Use `await ctx.llm.a{method}`."
+        )
+
+
+def _check(options: Mapping[str, Any], keywords: type) -> None:
+    known = keywords.__annotations__
+    if unknown := sorted(options.keys() - known.keys()):
+        hint = nearest(unknown[0], known) or f"It takes {', '.join(known)}."
+        raise TypeError(f"This request has no option '{unknown[0]}'. {hint}")
+    if options.get("tier") not in (None, *TIERS):
+        raise ValueError(f"A tier is fast, standard or premium, not {options['tier']!r}.")
+    most = options.get("max_tokens")
+    if most is not None and not (isinstance(most, int) and most > 0):
+        raise ValueError(f"max_tokens must be a whole number above 0, not {most!r}.")
+    if options.get("require_tool") and not options.get("tools"):
+        raise ValueError("require_tool needs tools.")

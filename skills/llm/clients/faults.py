@@ -1,0 +1,71 @@
+"""The SDKs' errors as `Fault`s. Both SDKs name and shape theirs alike."""
+
+import math
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from email.utils import parsedate_to_datetime
+from types import ModuleType
+from typing import Any
+
+import httpx2
+
+from stretto.skills.llm.errors import Fault
+
+_MAX_DETAIL = 300
+#: Nothing was sent.
+_UNSENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout)
+#: The SDKs do not validate replies, so one of another shape fails wherever it is read.
+_MALFORMED = (ValueError, TypeError, AttributeError, LookupError)
+
+
+@contextmanager
+def translated(sdk: ModuleType, key: str) -> Iterator[None]:
+    try:
+        yield
+    except sdk.APIStatusError as error:
+        raise _from_status(error, key) from None
+    except (sdk.APIConnectionError, httpx2.RequestError) as error:
+        if isinstance(error.__cause__, _UNSENT):
+            url = error.request.url
+            raise Fault(f"cannot connect to {url.netloc.decode()}", free=True) from None
+        if isinstance(error, sdk.APITimeoutError | httpx2.TimeoutException):
+            raise Fault("it was silent for longer than its `timeout`") from None
+        raise Fault("the connection broke") from None
+    except sdk.APIError as error:
+        raise Fault(f"it failed while replying: {_detail(error, key)}") from None
+    except _MALFORMED as error:
+        raise Fault(f"its reply is not of this API ({type(error).__name__})") from None
+
+
+def _from_status(error: Any, key: str) -> Fault:
+    status, headers = error.status_code, error.response.headers
+    if status < 300:
+        return Fault(f"it failed while replying: {_detail(error, key)}")
+    out_of_credit = getattr(error, "code", None) == "insufficient_quota"
+    transient = (status in (408, 409, 429) or status >= 500) and not out_of_credit
+    return Fault(
+        f"HTTP {status}: {_detail(error, key)}",
+        transient={"true": True, "false": False}.get(headers.get("x-should-retry"), transient),
+        free=True,
+        after=_retry_after(headers),
+    )
+
+
+def _detail(error: Any, key: str) -> str:
+    body = error.body
+    for name in ("error", "message"):
+        body = body.get(name, body) if isinstance(body, Mapping) else body
+    # Some servers quote the key that they reject.
+    text = str(body or error.message).replace(key, "[key]")
+    return " ".join(text.split())[:_MAX_DETAIL].rstrip(".")
+
+
+def _retry_after(headers: Mapping[str, str]) -> float:
+    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+        with suppress(KeyError, ValueError):
+            if math.isfinite(amount := float(headers[name])) and amount >= 0:
+                return amount / per_second
+    with suppress(KeyError, ValueError, OverflowError):
+        return max(0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
+    return 0

@@ -1,0 +1,76 @@
+"""The process's clients, and the event loop that their connections live on.
+
+Requests are coroutines, even for synchronous skills, because only a coroutine can be stopped
+while it waits for a provider.
+"""
+
+import asyncio
+import os
+import threading
+from collections.abc import Coroutine
+from concurrent.futures import Future
+from importlib import import_module
+from typing import Any, TypeVar
+
+from stretto.skills.llm.errors import ModelNotConfigured
+from stretto.skills.llm.exchange import Client
+from stretto.skills.llm.settings import Model
+
+T = TypeVar("T")
+
+#: The SDKs insist on a key, even for a server that wants none.
+_NO_KEY = "no-key-given"
+
+
+class _Pool:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._clients: dict[tuple[str, str | None, str], Client] = {}
+        self._loop: asyncio.AbstractEventLoop | None = None
+
+    def client(self, model: Model) -> Client:
+        place = provider, url, key = model.provider, model.url, _key(model)
+        with self._lock:
+            if place not in self._clients:
+                self._clients[place] = _connect(provider, url, key)
+            return self._clients[place]
+
+    def start(self, request: Coroutine[Any, Any, T]) -> Future[T]:
+        with self._lock:
+            if self._loop is None:
+                self._loop = asyncio.new_event_loop()
+                threading.Thread(target=self._loop.run_forever, name="models", daemon=True).start()
+        return asyncio.run_coroutine_threadsafe(request, self._loop)
+
+
+def _connect(provider: str, url: str | None, key: str) -> Client:
+    try:
+        import_module("genai_prices")
+        module = import_module(f"stretto.skills.llm.clients.{provider}")
+    except ModuleNotFoundError as error:
+        raise ModelNotConfigured(
+            f"Models need the package '{error.name}', which this worker lacks. "
+            "Install the extra `llm`: pip install 'stretto[llm]'."
+        ) from None
+    client: Client = module.Client(url, key)
+    return client
+
+
+def _key(model: Model) -> str:
+    """A provider's own key never goes to a `base_url`, unless `api_key_env` says so."""
+    if model.base_url and not model.api_key_env:
+        return _NO_KEY
+    variable = model.api_key_env or f"{model.provider.upper()}_API_KEY"
+    key = os.environ.get(variable, "").strip()
+    if not key and (model.api_key_env or not model.url):
+        raise ModelNotConfigured(
+            f"The model '{model.model}' needs an API key. Set {variable} where the workers run."
+        )
+    if not (key.isascii() and key.isprintable()):
+        raise ModelNotConfigured(f"{variable} holds characters that no API key has.")
+    return key or _NO_KEY
+
+
+_pool = _Pool()
+os.register_at_fork(after_in_child=_pool.__init__)  # type: ignore[misc]
+client, start = _pool.client, _pool.start

@@ -1,0 +1,53 @@
+"""How asking a model fails. Users catch `CallFailed`, whose `type` is one of these names."""
+
+from stretto.skills.signals import CallFailed, Refused
+
+
+class _Final(Refused):
+    """The policy has done the retrying, so the step's own retries must not multiply it."""
+
+    _kind = "skill_error"
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, self._kind)
+
+
+class ModelNotConfigured(_Final):
+    """A setting, a key or a package is missing or wrong."""
+
+
+class ModelUnavailable(_Final):
+    """No model of the tier gave a reply."""
+
+
+class ModelRefused(_Final):
+    """The model declined to answer."""
+
+
+class BadReply(_Final):
+    """The reply is not what was asked for."""
+
+    _kind = "bad_output"
+
+
+class StreamCut(CallFailed):
+    """Watchers have seen part of a reply. Only a new attempt of the step voids it."""
+
+
+class Fault(Exception):
+    """One request failed. The policy decides what follows."""
+
+    def __init__(
+        self, message: str, *, transient: bool = True, free: bool = False, after: float = 0
+    ) -> None:
+        super().__init__(message)
+        #: Whether asking the same model again may help.
+        self.transient = transient
+        #: Whether it is sure to have cost nothing.
+        self.free = free
+        #: How many seconds the provider asks to be left alone.
+        self.after = after
+
+
+class Unreadable(Fault):
+    """The model answered, but not in the form that was asked for."""

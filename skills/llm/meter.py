@@ -1,0 +1,109 @@
+"""Makes single requests on the run's budget: reserve, send, relay the tokens, settle."""
+
+import queue
+import threading
+import time
+from concurrent.futures import CancelledError
+from contextlib import suppress
+
+from stretto.skills.context import BuiltinContext, Reservation
+from stretto.skills.llm import prices
+from stretto.skills.llm.clients import pool
+from stretto.skills.llm.errors import Fault
+from stretto.skills.llm.exchange import Completion, Request
+from stretto.skills.llm.settings import Model
+
+#: How many seconds it may take to notice that the reply is no longer wanted.
+_POLL = 0.05
+#: The engine cuts a longer token event short.
+_MAX_TOKEN_LENGTH = 4096
+
+
+class Meter:
+    """Serves one call of `ctx.llm`. All but `drop` runs in one thread, which it blocks."""
+
+    def __init__(self, context: BuiltinContext) -> None:
+        self._context = context
+        self._dropped = threading.Event()
+        self._holding = False
+        #: Whether watchers have been sent any text.
+        self.streamed = False
+
+    def drop(self) -> bool:
+        """Give up, from another thread. Returns whether a reservation is about to be ended."""
+        self._dropped.set()
+        return self._holding
+
+    def pause(self, seconds: float) -> None:
+        """Ends early if the reply is no longer wanted, and `send` then says why."""
+        end = time.monotonic() + seconds
+        while (left := end - time.monotonic()) > 0 and not self._unwanted:
+            time.sleep(min(left, _POLL))
+
+    def send(self, model: Model, request: Request) -> Completion:
+        """Returns a whole reply, with its usage. Raises `Fault`, or the budget's refusal."""
+        worst = prices.worst_case(model, request)
+        usd = prices.cost(model, worst)
+        while not self._dropped.is_set():
+            # This also raises the engine's own error for a step that is cancelled or out of time.
+            held = self._context.reserve(model.model, tokens=worst.tokens, usd=usd, rate=model.rate)
+            self._holding = True
+            try:
+                if reply := self._spend(held, model, request):
+                    return reply
+            finally:
+                self._holding = False
+        raise CancelledError
+
+    @property
+    def _unwanted(self) -> bool:
+        return self._dropped.is_set() or self._context.cancelled
+
+    def _spend(self, held: Reservation, model: Model, request: Request) -> Completion | None:
+        """Ends the reservation, whatever happens. None if the reply is no longer wanted."""
+        if self._unwanted:
+            held.settle(tokens=0, usd=0, status="cancelled")
+            return None
+        try:
+            reply = self._relay(model, request)
+            if reply is not None:
+                reply.usage = usage = reply.usage or prices.worst_case(model, request)
+                usd = prices.cost(model, usage)
+        except BaseException as error:
+            if isinstance(error, Fault) and error.free:
+                held.settle(tokens=0, usd=0, status="failed")
+            else:
+                held.abandon()
+            raise
+        if reply is None:
+            held.abandon()
+        else:
+            status = "succeeded" if reply.end == "done" else str(reply.end)
+            held.settle(tokens=usage.tokens, usd=usd, status=status)
+        return reply
+
+    def _relay(self, model: Model, request: Request) -> Completion | None:
+        """Events are written from this thread, so that Redis never stalls the shared loop."""
+        pieces: queue.SimpleQueue[str] = queue.SimpleQueue()
+        on_text = pieces.put if request.stream else lambda _: None
+        future = pool.start(pool.client(model).complete(model, request, on_text))
+        future.add_done_callback(lambda _: pieces.put(""))
+        try:
+            while not (future.done() and pieces.empty()):
+                if not future.done() and self._unwanted:
+                    return None
+                with suppress(queue.Empty):
+                    first = pieces.get(timeout=_POLL)
+                    # What came during the last write goes as one event.
+                    self._show(first + "".join(pieces.get() for _ in range(pieces.qsize())))
+        finally:
+            future.cancel()
+        reply = future.result()
+        if reply.end is None:
+            raise Fault("its reply broke off")
+        return reply
+
+    def _show(self, text: str) -> None:
+        for start in range(0, len(text), _MAX_TOKEN_LENGTH):
+            self.streamed = True
+            self._context.token(text[start : start + _MAX_TOKEN_LENGTH])

@@ -1,0 +1,118 @@
+"""Gets a usable reply out of a tier's models: retries, corrections and fallback.
+
+The SDKs never retry, and the failures raised here skip the step's retries. So a call makes at
+most `1 + retries` requests to each model.
+"""
+
+import logging
+import random
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from stretto.skills.llm import prices
+from stretto.skills.llm.errors import (
+    BadReply,
+    Fault,
+    ModelRefused,
+    ModelUnavailable,
+    StreamCut,
+    Unreadable,
+)
+from stretto.skills.llm.exchange import Completion, Request
+from stretto.skills.llm.messages import Message, Reply
+from stretto.skills.llm.meter import Meter
+from stretto.skills.llm.settings import Model, Models
+from stretto.skills.llm.shapes import Shape
+from stretto.skills.llm.tools import read_call
+
+log = logging.getLogger(__name__)
+
+#: The longest pause, in seconds. A model that asks for more is given up, as a pause holds a slot.
+MAX_PAUSE = 60
+
+
+class Policy:
+    def __init__(self, settings: Models, meter: Meter, shape: Shape | None) -> None:
+        self._settings = settings
+        self._meter = meter
+        self._shape = shape
+
+    def ask(self, chain: Sequence[Model], request: Request) -> Any:
+        """Returns a `Reply`, or a value of the shape."""
+        faults: list[tuple[Model, Fault]] = []
+        for model in chain:
+            try:
+                return self._ask_one(model, request)
+            except Fault as fault:
+                faults.append((model, fault))
+        message = " ".join(_describe(model, fault) for model, fault in faults)
+        answered = any(isinstance(fault, Unreadable) for _, fault in faults)
+        raise (BadReply if answered else ModelUnavailable)(message)
+
+    def _ask_one(self, model: Model, request: Request) -> Any:
+        sent, failures = request, 0
+        while True:
+            try:
+                completion = self._meter.send(model, sent)
+                return self._read(model, sent, completion)
+            except Fault as fault:
+                log.warning("model.failed: %s", _describe(model, fault))
+                if self._meter.streamed:
+                    raise StreamCut(_describe(model, fault)) from None
+                failures += 1
+                hopeless = not fault.transient or fault.after > MAX_PAUSE
+                if hopeless or failures > self._settings.retries:
+                    raise
+                if isinstance(fault, Unreadable):
+                    sent = _corrected(request, completion, fault)
+                else:
+                    self._meter.pause(max(fault.after, self._backoff(failures)))
+
+    def _backoff(self, failures: int) -> float:
+        delay = self._settings.backoff * 2.0 ** min(failures - 1, 64)
+        return min(delay * random.uniform(1, 1.25), MAX_PAUSE)
+
+    def _read(self, model: Model, request: Request, completion: Completion) -> Any:
+        if completion.end == "refused":
+            reason = completion.refusal[:300]
+            raise ModelRefused(f"The model '{model.model}' refused to answer. {reason}".rstrip())
+        truncated = completion.end == "truncated"
+        if truncated and (self._shape or completion.calls or not completion.text.strip()):
+            raise Unreadable(
+                f"it was cut off at {request.room(model)} tokens. Raise `max_tokens` or, for a "
+                "model that thinks first, its `thinking_tokens`",
+                transient=False,
+            )
+        if self._shape:
+            return self._shape.read(completion.text)
+        calls = tuple(read_call(raw, request.tools) for raw in completion.calls.values())
+        if request.require_tool and not calls:
+            raise Unreadable("it calls no tool")
+        assert completion.usage
+        return Reply(
+            content=completion.text,
+            tool_calls=calls,
+            thoughts=tuple(completion.thoughts.values()) if calls else (),
+            model=model.model,
+            truncated=truncated,
+            tokens=completion.usage.tokens,
+            usd=prices.cost(model, completion.usage),
+        )
+
+
+def _corrected(request: Request, completion: Completion, fault: Unreadable) -> Request:
+    """Shows the model its last mistake alone, so that retries do not grow."""
+    calls = (f"{call.name}({call.arguments})" for call in completion.calls.values())
+    wrong = "\n".join([completion.text, *calls]).strip() or "(nothing)"
+    turns = [
+        Message(role="assistant", content=wrong),
+        Message(role="user", content=f"That reply cannot be used: {fault}. Reply again."),
+    ]
+    return replace(request, messages=[*request.messages, *turns])
+
+
+def _describe(model: Model, fault: Fault) -> str:
+    what = "gave a bad reply" if isinstance(fault, Unreadable) else "failed"
+    wait = f" It asks for a pause of {fault.after:.0f} s." if fault.after > MAX_PAUSE else ""
+    return f"The model '{model.model}' {what}: {fault}.{wait}"

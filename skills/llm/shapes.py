@@ -1,0 +1,73 @@
+"""Structured output: the shape that a reply must have, and the reading of it."""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import pydantic_core
+from jsonschema import Draft202012Validator, SchemaError
+from jsonschema.exceptions import best_match
+from pydantic import TypeAdapter, ValidationError
+from referencing import Registry
+
+from stretto.skills.llm.errors import Unreadable
+from stretto.skills.values import explain
+
+_FENCED = re.compile(r"^```(?:json)?[ \t]*\n(.*)\n```", re.DOTALL | re.MULTILINE)
+
+
+@dataclass(frozen=True, slots=True)
+class Shape:
+    schema: Mapping[str, Any]
+    _validate: Callable[[str], Any]
+
+    @classmethod
+    def of(cls, wanted: Any) -> "Shape":
+        """From a JSON Schema, or any type that pydantic takes."""
+        if not isinstance(wanted, Mapping):
+            adapter: TypeAdapter[Any] = TypeAdapter(wanted)
+            return cls(adapter.json_schema(), partial(_as_type, adapter))
+        schema = dict(wanted)
+        try:
+            Draft202012Validator.check_schema(schema)
+        except SchemaError as error:
+            raise ValueError(f"That is not a JSON Schema: {error.message}.") from None
+        # With a registry of its own, it fetches no `$ref` from the network.
+        return cls(schema, partial(_as_json, Draft202012Validator(schema, registry=Registry())))
+
+    @property
+    def instruction(self) -> str:
+        """Always sent, since some servers ignore a request's schema or only enforce it."""
+        schema = json.dumps(self.schema, ensure_ascii=False, separators=(",", ":"))
+        return f"Reply with nothing but JSON that fits this schema:\n{schema}"
+
+    def read(self, text: str) -> Any:
+        fenced = _FENCED.search(text)
+        return self._validate(fenced[1] if fenced else text)
+
+
+def _as_type(adapter: TypeAdapter[Any], text: str) -> Any:
+    _parse(text)
+    try:
+        return adapter.validate_json(text)
+    except ValidationError as error:
+        raise Unreadable(f"it does not fit the schema ({explain(error)})") from None
+
+
+def _as_json(validator: Draft202012Validator, text: str) -> Any:
+    value = _parse(text)
+    if error := best_match(validator.iter_errors(value)):
+        # Its own message would show the value, which may be secret.
+        rule = json.dumps({str(error.validator): error.validator_value}, ensure_ascii=False)
+        raise Unreadable(f"it does not fit the schema ({error.json_path} breaks {rule[:300]})")
+    return value
+
+
+def _parse(text: str) -> Any:
+    try:
+        return pydantic_core.from_json(text, allow_inf_nan=False)
+    except ValueError as error:
+        raise Unreadable(f"it is not JSON ({error})") from None
