@@ -4,6 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+#: A skill with this tag, as routers and planners have, is picked only where a step names it.
+UNROUTED = "unrouted"
+
 
 @dataclass(frozen=True, slots=True)
 class SkillInfo:
@@ -35,6 +38,10 @@ class SkillInfo:
     def required(self) -> list[str]:
         """The parameters that have no default."""
         return list(self.parameters.get("required", ()))
+
+    @property
+    def routable(self) -> bool:
+        return self.kind == "skill" and UNROUTED not in self.tags
 
     @property
     def implied(self) -> list[str]:

@@ -41,8 +41,9 @@ class Program:
             if isinstance(node, SkillStep):
                 names.add(node.skill)
             elif isinstance(node, Route):
-                anything = not node.among and node.planner != "static_router"
-                names.update((node.planner, *node.named, *(catalog.skills if anything else ())))
+                names.update((node.planner, *node.named))
+                if not node.among and node.planner != "static_router":
+                    names.update(one.name for one in catalog.skills.values() if one.routable)
             elif isinstance(node, Plan):
                 names.update((node.planner, *node.among))
         names.update(*(catalog.skills[name].brings for name in names & catalog.skills.keys()))

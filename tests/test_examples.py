@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from stretto.testing import ScriptedModel
 from tests.ops.command import Shell
 from tests.support.servers import require_redis
 
@@ -23,8 +24,7 @@ def stretto(tmp_path):
 
 def enter(stretto, example):
     """Copy an example, and return the arguments of the command on its first line."""
-    for name in ("flow.yaml", "skills.py"):
-        shutil.copy(EXAMPLES / example / name, stretto.folder)
+    shutil.copytree(EXAMPLES / example, stretto.folder, dirs_exist_ok=True)
     first_line = (stretto.folder / "flow.yaml").read_text().partition("\n")[0]
     return shlex.split(first_line.removeprefix("# stretto"))
 
@@ -91,3 +91,13 @@ def test_hello_passes_its_golden_cases(stretto):
     enter(stretto, "hello")
     cases = EXAMPLES / "hello/cases.yaml"
     assert stretto("eval", "workflow", cases, "-s", "skills.py").out.startswith("ok ")
+
+
+def test_a_scan_collects_its_stages_and_their_latencies(stretto):
+    command, stages = enter(stretto, "scan"), ["vision", "rule", "answer", "reward"]
+    with ScriptedModel({"thing": "bottle", "material": "glass"}, "In the green bin.") as model:
+        stretto.env |= model.environment
+        result = stretto(*command).json
+    assert (result["answer"], result["points"]) == ("In the green bin.", 10)
+    assert result["history"] == list(result["latencies"]) == stages
+    assert "Its bin is: green." in model.prompts[1]

@@ -62,3 +62,41 @@ def test_the_decision_is_recorded_and_reused_by_a_retry(cluster):
     assert (run.retry().result(60), run.state()["picked"]) == (5, 5)
     assert run.steps()[0].detail["route"] == {"skill": "other", "tier": "pick_named"}
     assert [one.skill for one in cluster.calls(run)] == ["pick_named", "other", "other"]
+
+
+@pytest.fixture
+def built_in():
+    def weather(city_or_question):
+        return "sunny"
+
+    def invoice(customer: str = "ada"):
+        return "billed"
+
+    skills = {
+        "forecast": skill(weather, name="forecast", examples=["will it rain tomorrow"]),
+        "invoice": skill(invoice, name="invoice", examples=["send the bill for this month"]),
+        "shrug": lambda: "?",
+    }
+
+    def run(text, *before, model=None, **keys):
+        step = {"route": text, "among": ["forecast", "invoice"], "default": "shrug", **keys}
+        return stretto.testing.run({"steps": [*before, step]}, {}, skills, model=model)
+
+    return run
+
+
+def test_the_built_in_routers(built_in):
+    table = {"table": {"money": "invoice"}}
+    assert (
+        built_in("is it going to rain") == built_in("rain tomorrow", router="semantic") == "sunny"
+    )
+    assert built_in("will it rain", intent="money", **table) == "billed"
+    assert built_in("will it rain", router="static", intent="other", **table) == "?"
+    for confidence, result in ((0.9, "billed"), (0.4, "?")):
+        model = stretto.testing.ScriptedModel({"skill": "invoice", "confidence": confidence})
+        assert built_in("will the bill rain", router="llm", model=model) == result
+
+
+def test_feedback_changes_later_routing(built_in):
+    lesson = {"skill": "route_feedback", "with": {"text": "charge them", "skill": "invoice"}}
+    assert (built_in("xyzzy"), built_in("charge them", lesson)) == ("?", "billed")
