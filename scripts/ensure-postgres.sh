@@ -1,6 +1,6 @@
 #!/bin/sh
-# Installs a PostgreSQL server for the benchmarks, unless there is one. The Makefile puts
-# .tools/bin on PATH.
+# Installs a PostgreSQL server for the tests and benchmarks, unless there is one. The Makefile
+# puts .tools/bin on PATH.
 set -eu
 
 have_server() {
@@ -34,7 +34,7 @@ if [ "$(id -u)" -eq 0 ]; then installers="apt micromamba"; else installers="micr
 
 for installer in $installers; do
     command -v "$installer" >/dev/null || continue
-    echo "DBOS and LangGraph need PostgreSQL, and there is none. Installing it with $installer."
+    echo "The tests and benchmarks need PostgreSQL, and there is none. Installing it with $installer."
     "with_$installer" && have_server && exit
 done
 

@@ -16,6 +16,7 @@ from benchmarks.harness.processes import ROOT
 from benchmarks.harness.rig import Rig
 from benchmarks.harness.rounds import Case
 from benchmarks.suites.headline import verdicts
+from tests.support.postgres import require_postgres
 
 pytestmark = pytest.mark.heavy
 
@@ -49,6 +50,17 @@ def test_the_quick_size_measures_every_workload_on_stretto_and_celery(tmp_path):
         assert ours["Speed against Celery"] == theirs["Median"] / ours["Median"]
         assert min(ours["Peak memory"], theirs["Peak memory"]) > 0
     assert {row["Verdict"] for row in tables["Targets"]} == {"not judged"}
+
+
+def test_the_audit_is_measured_on_both_databases(tmp_path):
+    require_postgres()
+    report = tmp_path / "figures.json"
+    command = [sys.executable, "-m", "benchmarks", "--quick", "--suites", "audit", "--json", report]
+    ended = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert ended.returncode == 0, ended.stderr
+    rows = json.loads(report.read_text())[-1]["rows"]
+    assert {row["Database"] for row in rows} == {"SQLite", "PostgreSQL"}
+    assert all(row["CPU"] > 0 and row["Peak memory"] > 1e7 for row in rows)
 
 
 def test_a_wrong_result_is_caught_and_nothing_is_left_running():

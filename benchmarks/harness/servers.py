@@ -64,14 +64,17 @@ class Redis:
 
 
 class Postgres:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, **settings: str) -> None:
         self._folder = folder
+        self._settings = POSTGRES_SETTINGS | settings
         self._port = free_port()
         self.url = f"postgresql://postgres@{HOST}:{self._port}/postgres"
 
     def start(self) -> None:
-        self._run("initdb", "--username=postgres", "--auth=trust", "-E", "UTF8", "-N").finish()
-        settings = {"port": self._port, **POSTGRES_SETTINGS}
+        """Or start again, on the same port and data."""
+        if not (self._folder / "data").exists():
+            self._run("initdb", "--username=postgres", "--auth=trust", "-E", "UTF8", "-N").finish()
+        settings = {"port": self._port, **self._settings}
         self.process = self._run("postgres", *(f"--{k}={v}" for k, v in settings.items()))
 
     def ready(self) -> None:

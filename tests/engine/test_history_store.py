@@ -17,6 +17,8 @@ from stretto.engine.history import schema, tables
 from stretto.engine.history.records import RunRecord, StepRecord
 from stretto.engine.history.store import History, HistoryError
 
+pytest_plugins = ["tests.support.postgres"]
+
 
 def run(id="r1", **changes):
     record = RunRecord(
@@ -86,15 +88,21 @@ def url(path):
 
 
 @pytest.fixture
-def history(url):
+def history(history_url):
+    with closing(History(history_url)) as history:
+        yield history
+
+
+@pytest.fixture
+def on_file(url):
     with closing(History(url)) as history:
         yield history
 
 
-def test_records_come_back_as_they_were_saved(history, url):
+def test_records_come_back_as_they_were_saved(history, history_url):
     failed = run("r2", status="failed", output=None, error={"kind": "timeout"}, parent="r1")
     history.save([run(), failed], [step(2), step(1), step(1, run_id="r2")])
-    with closing(History(url)) as reopened:
+    with closing(History(history_url)) as reopened:
         assert [reopened.run("r1"), reopened.run("r2")] == [run(), failed]
         assert reopened.steps("r1") == [step(1), step(2)]
 
@@ -169,9 +177,18 @@ def test_runs_are_listed_newest_first_without_their_output(history, filters, exp
     assert history.runs(**filters) == [runs[id] | {"output": None} for id in expected]
 
 
+def test_pages_of_runs_meet_without_a_gap_even_among_runs_of_one_moment(history):
+    history.save([run(f"r{n}", created_at=1_700_000_000.001 + n // 4) for n in range(10)], [])
+    seen, before = [], None
+    while page := history.runs(before=before, limit=3):
+        seen += [one["id"] for one in page]
+        before = page[-1]["created_at"], page[-1]["id"]
+    assert seen == [f"r{n}" for n in reversed(range(10))]
+
+
 @pytest.mark.parametrize("in_memory", [False, True])
-def test_threads_can_share_one_history(url, in_memory):
-    with closing(History("sqlite://" if in_memory else url)) as history:
+def test_threads_can_share_one_history(history_url, in_memory):
+    with closing(History("sqlite://" if in_memory else history_url)) as history:
 
         def save_and_read(n):
             history.save([run(f"r{n}")], [step(n), step(0)])
@@ -186,7 +203,7 @@ def test_each_database_has_a_lasting_identity_of_its_own(url, tmp_path):
     assert identity(url) == identity(url) != identity(f"sqlite:///{tmp_path}/new/folder/other.db")
 
 
-def test_processes_that_open_a_new_file_at_once_create_one_database(tmp_path):
+def test_processes_that_open_a_new_database_at_once_create_one_schema(new_database):
     opener = (
         "import sys; from stretto.engine.history.store import History\n"
         "for url in sys.stdin: print(History(url.strip()).identity, flush=True)"
@@ -197,22 +214,22 @@ def test_processes_that_open_a_new_file_at_once_create_one_database(tmp_path):
             stack.enter_context(subprocess.Popen([sys.executable, "-c", opener], **pipes))
             for _ in range(3)
         ]
-        for n in range(20):
-            url = f"sqlite:///{tmp_path}/{n}.db"
+        for _ in range(12):
+            url = new_database()
             for process in openers:
                 print(url, file=process.stdin, flush=True)
             assert {process.stdout.readline().strip() for process in openers} == {identity(url)}
 
 
-def test_a_reader_does_not_wait_for_a_writer(history, path):
-    history.save([run()], [])
+def test_a_reader_does_not_wait_for_a_writer(on_file, path):
+    on_file.save([run()], [])
     with closing(sqlite3.connect(path)) as writer:
         writer.execute("BEGIN EXCLUSIVE")
-        assert identity(f"sqlite:///{path}") == history.identity
-        assert history.run("r1") == run()
+        assert identity(f"sqlite:///{path}") == on_file.identity
+        assert on_file.run("r1") == run()
 
 
-def test_the_migrations_give_exactly_the_models_schema(history, url):
+def test_the_migrations_give_exactly_the_models_schema(history, history_url, new_database):
     def describe(engine):
         inspector = inspect(engine)
         description = {
@@ -229,9 +246,9 @@ def test_the_migrations_give_exactly_the_models_schema(history, url):
         engine.dispose()
         return description
 
-    modelled = create_engine("sqlite://")
+    modelled = create_engine(new_database())
     tables.metadata.create_all(modelled)
-    assert describe(create_engine(url)) == describe(modelled)
+    assert describe(create_engine(history_url)) == describe(modelled)
     assert ScriptDirectory(schema.MIGRATIONS).get_heads() == [schema.HEAD]
 
 
@@ -251,13 +268,13 @@ def test_a_migration_that_fails_leaves_nothing_behind(path, url):
     assert sql(path, "SELECT name FROM sqlite_master") == [("stretto_steps",)]
 
 
-def test_a_database_from_a_newer_version_is_refused(history, path, url):
+def test_a_database_from_a_newer_version_is_refused(on_file, path, url):
     sql(path, f"UPDATE {schema.VERSION_TABLE} SET version_num = '9999'")
     with pytest.raises(HistoryError, match=r"newer Stretto.*9999.*Upgrade"):
         History(url)
 
 
-def test_slow_imports_happen_only_when_needed(history, url):
+def test_slow_imports_happen_only_when_needed(on_file, url):
     loaded = "; import sys; print(sorted({'alembic', 'sqlalchemy'} & sys.modules.keys()))"
     assert python("import stretto.engine.history.records" + loaded) == "[]"
     opening = f"from stretto.engine.history.store import History; History({url!r}).close()"

@@ -1,0 +1,1 @@
+"""The report as terminal tables, as CSV and as a web page."""

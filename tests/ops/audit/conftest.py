@@ -1,0 +1,36 @@
+from contextlib import closing
+
+import pytest
+
+from stretto.engine.history.store import History
+from stretto.ops.audit.report import report
+from tests.support.cluster import Cluster
+from tests.support.servers import RedisServer
+from tests.support.waiting import wait_for
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory):
+    """Shared, but not with other folders, whose tests would trip this one's breaker."""
+    folder = tmp_path_factory.mktemp("audit")
+    with (
+        closing(RedisServer(folder / "redis")) as server,
+        closing(Cluster(server.url, folder)) as shared,
+    ):
+        shared.start("default")
+        yield shared
+        assert not shared.errors()
+
+
+@pytest.fixture(scope="session")
+def audit(cluster):
+    """Reports on the cluster's history, once these runs have ended and are in it."""
+
+    def make(*runs, **filters):
+        for run in runs:
+            wait_for(lambda run=run: run.info().ended_at, "the run to end", 60)
+        wait_for(lambda: not cluster.redis.exists("stretto:unarchived"), "the copy", 60)
+        with closing(History(cluster.settings.history)) as history:
+            return report(history, **filters)
+
+    return make
