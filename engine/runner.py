@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Protocol
 
@@ -15,7 +16,7 @@ from stretto.engine.services import chain_for, due_in
 from stretto.engine.steps import commit
 from stretto.engine.steps.advance import advance
 from stretto.engine.steps.fans import Fan
-from stretto.engine.steps.moves import End, Fork, Go, Move
+from stretto.engine.steps.moves import End, Fork, Go, Move, Wait
 from stretto.engine.steps.outline import Outline
 from stretto.engine.steps.positions import strand_of
 from stretto.engine.steps.strand import Strand
@@ -27,18 +28,26 @@ YIELD_AFTER = 250
 
 
 class Watcher(Protocol):
+    """Follows one task's steps, on the thread that takes them. It sees none that is replayed."""
+
     def began(self, strand: Strand) -> None: ...
+
+    def pausing(self, strand: Strand, move: Wait) -> None:
+        """Before the commit that puts a step off, after which another task may take it."""
 
     def ended(self, strand: Strand, move: Move) -> None:
         """After the commit, unless that waits for the rest of a batch."""
 
+    def close(self) -> None:
+        """Called by the task. A step that began has not ended if its claim was taken away."""
+
 
 class Runner:
     def __init__(
-        self, host: Host, holder: str, member: bool = False, watcher: Watcher | None = None
+        self, host: Host, holder: str, member: bool = False, watchers: Sequence[Watcher] = ()
     ) -> None:
         self._host = host
-        self._watcher = watcher
+        self._watchers = watchers
         self._services = host.services
         self._holder = holder
         #: Whether the task still carries the branch that it is counted for in a chord.
@@ -77,23 +86,27 @@ class Runner:
         return Strand(self._host, outline, self._holder, Claim(**reply["claim"]))
 
     def _take(self, strand: Strand) -> Strand | Canvas | None:
-        if self._watcher:
-            self._watcher.began(strand)
+        watchers = () if self._watchers and strand.memo.get("settled") else self._watchers
+        for watcher in watchers:
+            watcher.began(strand)
         while True:
             move = advance(strand, self._items)
             # The holder has been told to stop, and that must not reach the steps that follow.
             self._may_run_ahead &= strand.claim.stop is None
             whole = batch.is_whole_item(strand, move)
             if whole and self._batch and (claim := self._batch.defer(strand, move)):
-                if self._watcher:
-                    self._watcher.ended(strand, move)
+                for watcher in watchers:
+                    watcher.ended(strand, move)
                 return self._next_item(strand, claim)
+            if watchers and isinstance(move, Wait):
+                for watcher in watchers:
+                    watcher.pausing(strand, move)
             reply = self._commit(strand, move, whole)
             if reply.get("stale"):
                 raise Stale
             if "stop" not in reply:
-                if self._watcher:
-                    self._watcher.ended(strand, move)
+                for watcher in watchers:
+                    watcher.ended(strand, move)
                 return self._follow(strand, move, reply)
             self._services.dispatch(due_in(reply), strand.outline)
             claim, attempt = replace(strand.claim, stop=reply["stop"]), strand.attempt

@@ -1,70 +1,106 @@
-"""Shows every step in Flower, though one Celery task may take many: a batch of events per slice."""
+"""Shows every step in Flower as a task, though one Celery task may take many."""
 
 import logging
 import os
+import threading
 import time
+from collections import deque
 from typing import Any
 
 from celery.events.event import get_exchange
 from celery.utils.time import utcoffset
 
 from stretto.engine.canvas.app import App
+from stretto.engine.failure import CANCELLED
 from stretto.engine.ledger.records import task_id
 from stretto.engine.steps.moves import Move, Wait
 from stretto.engine.steps.outline import title
 from stretto.engine.steps.strand import Strand
+from stretto.workers.outcome import error_kind, waiting_for
 
 log = logging.getLogger(__name__)
 
+#: For how many seconds an event may wait for others to share its message.
+DELAY = 0.05
+
+
+class Outbox:
+    """One process's events, in order. A thread sends those that a slow step would hold up."""
+
+    def __init__(self, app: App) -> None:
+        self._app = app
+        self._events: deque[dict[str, Any]] = deque()
+        self._filled = threading.Event()
+        self._sending = threading.Lock()
+        threading.Thread(target=self._serve, name="flower", daemon=True).start()
+
+    def add(self, event: dict[str, Any]) -> None:
+        self._events.append(event)
+        if not self._filled.is_set():
+            self._filled.set()
+
+    def send(self) -> None:
+        with self._sending:
+            if not (events := [self._events.popleft() for _ in range(len(self._events))]):
+                return
+            try:
+                with self._app.producer_or_acquire() as producer:
+                    exchange = get_exchange(producer.connection, name=self._app.conf.event_exchange)
+                    producer.publish(events, "task.multi", exchange=exchange, declare=[exchange])
+            except Exception as error:
+                log.debug("flower.unsent: %s", error)  # Monitoring must not fail a step.
+
+    def _serve(self) -> None:
+        while self._filled.wait():
+            time.sleep(DELAY)
+            self._filled.clear()
+            self.send()
+
+
+#: By process, because a thread does not survive a fork.
+_outboxes: dict[int, Outbox] = {}
+_making = threading.Lock()
+
 
 class Reporter:
-    """Watches one task. Celery reports that it was received and started, and this says the rest."""
+    """Watches one task. It sends neither results nor messages, which may hold users' data."""
 
-    def __init__(self, app: App, request: Any, every: float) -> None:
-        self._app = app
-        self._request = request
-        self._every = every
-        self._common = {"hostname": request.hostname, "pid": os.getpid(), "utcoffset": utcoffset()}
-        self._events: list[dict[str, Any]] = []
-        self._sent_at = self._began_at = time.monotonic()
-        self._step: str | None = None
+    def __init__(self, app: App, hostname: str) -> None:
+        pid = os.getpid()
+        with _making:
+            self._outbox = _outboxes[pid] = _outboxes.get(pid) or Outbox(app)
+        self._common = {"hostname": hostname, "pid": pid, "utcoffset": utcoffset()}
+        self._began_at = 0.0
 
     def began(self, strand: Strand) -> None:
-        run, at = strand.outline.id, strand.claim.at
-        self._step, self._began_at = task_id(run, at), time.monotonic()
-        if self._step != self._request.id:
-            names = {"name": title(strand.position), "args": repr((run, at)), "kwargs": "{}"}
-            self._add("received", retries=strand.claim.attempt - 1, **names)
-            self._add("started")
-        if self._began_at - self._sent_at >= self._every:
-            self._send()
+        run, at, attempt = strand.outline.id, strand.claim.at, strand.claim.attempt
+        self._common["uuid"], self._began_at = task_id(run, at), time.monotonic()
+        if attempt > 1 or strand.outline.header.round:
+            self._add("retried")  # The only event that takes a task back from an end.
+        names = {"name": title(strand.position), "args": repr((run, at)), "kwargs": "{}"}
+        self._add("received", retries=attempt - 1, **names)
+        self._add("started", exception=None)
+
+    def pausing(self, strand: Strand, move: Wait) -> None:
+        self._add("retried", exception=error_kind(strand) or waiting_for(move))
+        # At once: if it came after the next attempt's events, it would undo the step's end.
+        self._outbox.send()
 
     def ended(self, strand: Strand, move: Move) -> None:
-        # Neither results nor messages, which may hold users' data.
-        if strand.failure:
-            self._add("failed", exception=strand.failure.kind, traceback="")
-        elif isinstance(move, Wait):
-            self._add("retried", exception=move.reason, traceback="")
+        if isinstance(move, Wait):
+            return
+        kind, runtime = error_kind(strand), time.monotonic() - self._began_at
+        if kind == CANCELLED:
+            self._add("revoked", runtime=runtime)
+        elif kind:
+            self._add("failed", exception=kind, traceback="", runtime=runtime)
         else:
-            self._add("succeeded", result="", runtime=time.monotonic() - self._began_at)
+            self._add("succeeded", result="", runtime=runtime)
 
     def close(self) -> None:
-        if self._step is None:  # The message was stale. This overrides no step's real end.
-            self._step = self._request.id
-            self._add("revoked")
-        self._send()
+        self._outbox.send()
 
     def _add(self, what: str, **fields: Any) -> None:
-        event = {"type": f"task-{what}", "uuid": self._step, "timestamp": time.time()}
-        self._events.append(event | self._common | fields)
-
-    def _send(self) -> None:
-        events, self._events, self._sent_at = self._events, [], time.monotonic()
-        if not events:
-            return
-        try:
-            with self._app.producer_or_acquire() as producer:
-                exchange = get_exchange(producer.connection, name=self._app.conf.event_exchange)
-                producer.publish(events, "task.multi", exchange=exchange, declare=[exchange])
-        except Exception as error:
-            log.debug("flower.unsent: %s", error)  # Monitoring must not fail a step.
+        self._outbox.add(
+            {"type": f"task-{what}", "timestamp": time.time(), **self._common, **fields}
+        )

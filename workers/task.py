@@ -3,14 +3,26 @@
 import time
 from typing import Any
 
+from celery import signals
+
 from stretto.engine.canvas.app import queue
-from stretto.engine.canvas.broker import Broker
+from stretto.engine.canvas.broker import TASK, Broker
 from stretto.engine.canvas.compiler import Canvas, Chord, Link
 from stretto.engine.canvas.envelope import SENT
 from stretto.engine.host import Host
 from stretto.engine.ledger.records import task_id
-from stretto.engine.runner import Runner
-from stretto.workers.flower import Reporter
+from stretto.engine.runner import Runner, Watcher
+from stretto.workers import flower, intake, logs, spans, tracing
+
+
+@signals.celeryd_after_setup.connect  # type: ignore[untyped-decorator]
+def _prepare(instance: Any, **_: Any) -> None:
+    """In a worker's main process, before any child is forked."""
+    if TASK in instance.app.tasks:
+        # Celery's events are of tasks, and would race with those that `flower.py` sends of steps.
+        instance.app.tasks[TASK].send_events = False
+        instance.app.tasks[intake.TASK].send_events = False  # Its arguments are a run's inputs.
+        tracing.prepare()
 
 
 def take_steps(host: Host, broker: Broker, task: Any) -> None:
@@ -19,32 +31,46 @@ def take_steps(host: Host, broker: Broker, task: Any) -> None:
     That spares each of them the way through the worker's main process, which costs more than a
     short run does.
     """
-    request, span = task.request, host.services.settings.time_slice
-    slice_ends = time.monotonic() + span
+    request = task.request
+    slice_ends = time.monotonic() + host.services.settings.time_slice
     pool = request.delivery_info["routing_key"].removeprefix(queue(""))
-    reporter = Reporter(broker.app, request, span) if host.board.monitored else None
-    _serve(host, broker, request, pool, reporter)
-    # Celery sends what follows this request only when the task returns.
-    free = host.board.child and not (request.chain or request.chord)
-    while free and time.monotonic() < slice_ends and not host.board.draining:
-        if not (taken := broker.take(pool)):
-            break
-        task.request_stack.push(taken)
-        try:
-            _serve(host, broker, taken, pool, reporter)
-            broker.conclude(taken)
-        finally:
-            task.request_stack.pop()
-    if reporter:
-        reporter.close()
+    watchers = _watchers(host, broker, request)
+    try:
+        _serve(host, broker, request, pool, watchers)
+        # Celery sends what follows this request only when the task returns.
+        free = host.board.child and not (request.chain or request.chord)
+        while free and time.monotonic() < slice_ends and not host.board.draining:
+            if not (taken := broker.take(pool)):
+                break
+            task.request_stack.push(taken)
+            try:
+                _serve(host, broker, taken, pool, watchers)
+                broker.conclude(taken)
+            finally:
+                task.request_stack.pop()
+    finally:
+        for watcher in watchers:
+            watcher.close()
 
 
-def _serve(host: Host, broker: Broker, request: Any, pool: str, reporter: Reporter | None) -> None:
+def _watchers(host: Host, broker: Broker, request: Any) -> list[Watcher]:
+    """Only those that someone is listening to, so that the others cost a step nothing."""
+    watchers: list[Watcher] = []
+    if host.board.monitored:
+        watchers.append(flower.Reporter(broker.app, request.hostname))
+    if host.services.settings.log_format == "json":
+        watchers.append(logs.Labeller())
+    if tracing.is_on():
+        watchers.append(spans.Spans())
+    return watchers
+
+
+def _serve(host: Host, broker: Broker, request: Any, pool: str, watchers: list[Watcher]) -> None:
     run, at = request.args
     membership = _membership(request)
     delivery = {"queue": pool, "sent": request.get(SENT) or False}
     with host.board.occupy() as holder:
-        runner = Runner(host, holder, bool(membership), reporter)
+        runner = Runner(host, holder, bool(membership), watchers)
         # A worker that is stopping may still get a message or two, which it passes on.
         again = [Link(run, at, pool, request.shadow, request.delivery_info.get("priority") or 0)]
         canvas = again if host.board.draining else runner.run(run, at, **delivery)

@@ -1,0 +1,1 @@
+"""Real Flower, on Stretto's broker."""

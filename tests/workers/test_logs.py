@@ -1,0 +1,80 @@
+"""`log_format = "json"`, on real workers."""
+
+import json
+import signal
+from contextlib import closing
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+
+from tests.support.cluster import Cluster
+from tests.support.servers import RedisServer
+from tests.support.steps import call, failure, many
+
+SKILLS = Path(__file__).with_name("traced.py")
+
+
+@pytest.fixture(scope="module")
+def logging_cluster(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("logs")
+    with (
+        closing(RedisServer(folder / "redis")) as server,
+        closing(Cluster(server.url, folder, log_format="json", time_slice=60)) as cluster,
+    ):
+        cluster.start("default", "io", skills=SKILLS)
+        yield cluster
+
+
+def records(cluster, **wanted):
+    """Every line is an object, but for the command's own word that it is ready."""
+    lines = [line for worker in cluster.workers for line in worker.output.splitlines()]
+    found = [json.loads(line) for line in lines if not line.startswith("Pool ")]
+    return [record for record in found if wanted.items() <= record.items()]
+
+
+@pytest.mark.parametrize("skill", ["in_process", "on_thread", "on_loop"])
+def test_what_a_skill_logs_is_one_line_that_names_its_run_and_step(logging_cluster, skill):
+    run = logging_cluster.submit([call(skill), many(2, call(skill))])
+    run.result(60)
+    found = records(logging_cluster, run=run.id)
+    assert sorted(record.pop("step") for record in found) == ["0", "1/each[0]/0", "1/each[1]/0"]
+    record = found[0]
+    assert datetime.fromisoformat(record.pop("time")).tzinfo
+    assert record.pop("pid") > 0
+    assert record == {
+        "level": "warning",
+        "logger": "user",
+        "message": "two\nlines: é",
+        "run": run.id,
+    }
+
+
+def test_a_child_run_logs_under_its_own_id(logging_cluster):
+    logging_cluster.write("child", {"steps": call("in_process")})
+    before = len(records(logging_cluster))
+    run = logging_cluster.client.submit(
+        logging_cluster.write("parent", {"steps": {"call": "child.json"}})
+    )
+    run.result(60)
+    [record] = records(logging_cluster)[before:]
+    assert record["run"] != run.id
+    assert logging_cluster.client.get(record["run"]).status() == "succeeded"
+
+
+def test_a_traceback_is_a_field(logging_cluster):
+    run = logging_cluster.submit(call("spend_and_fail", value="boom"))
+    failure(run)
+    first, _ = records(logging_cluster, run=run.id, level="error")
+    assert first["exception"].startswith("Traceback")
+    assert first["exception"].endswith("ValueError: boom")
+
+
+def test_strettos_own_records_have_an_event_name_apart_from_the_prose(new_cluster):
+    cluster = new_cluster(log_format="json")
+    [worker] = cluster.start("io", skills=SKILLS)
+    worker.process.send_signal(signal.SIGTERM)
+    worker.process.wait(60)
+    [record] = records(cluster, event="worker.stopping")
+    assert record["message"].startswith("running steps have")
+    assert "run" not in record
