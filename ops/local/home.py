@@ -7,7 +7,7 @@ lock is never stale. The warden imports this module, which therefore uses the st
 import fcntl
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -35,14 +35,18 @@ class FileLock:
         finally:
             self.release()
 
-    def is_free(self) -> bool:
-        """Tell whether nobody holds the lock. The caller must not hold it either."""
+    def try_acquire(self, *, shared: bool = False) -> bool:
         try:
-            fcntl.flock(self.fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(self.fd, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
         except BlockingIOError:
             return False
-        self.release()
         return True
+
+    def is_free(self) -> bool:
+        """Tell whether nobody holds the lock. The caller must not hold it either."""
+        if free := self.try_acquire():
+            self.release()
+        return free
 
     def wait_until_free(self) -> None:
         self.acquire()
@@ -61,6 +65,20 @@ def _close_inherited_locks() -> None:
 
 
 os.register_at_fork(after_in_child=_close_inherited_locks)
+
+
+def stack_lock(home: Path) -> FileLock:
+    """Held by `stretto up` as long as it runs."""
+    return FileLock(home / "up.lock")
+
+
+def is_up(home: Path) -> bool:
+    """Tell whether `stretto up` is running for this folder."""
+    try:
+        with closing(stack_lock(home)) as lock:
+            return not lock.try_acquire(shared=True)
+    except OSError:
+        return False
 
 
 class Home:

@@ -21,7 +21,7 @@ from stretto.compose.errors import StrettoError
 from stretto.ops.local import warden
 from stretto.ops.local.home import Home
 
-_OLDEST_VERSION = (6, 2)
+OLDEST_VERSION = (6, 2)
 _FIX = (
     "Install Redis 6.2 or newer (`apt install redis-server`, `brew install redis`), "
     "or set STRETTO_URL to a Redis that is already running."
@@ -50,7 +50,7 @@ class PrivateRedis:
 def server_binary() -> str | None:
     """Return the path of a `redis-server` or `valkey-server` on `PATH` that is new enough."""
     for name in ("redis-server", "valkey-server"):
-        if (path := shutil.which(name)) and _version(path) >= _OLDEST_VERSION:
+        if (path := shutil.which(name)) and _version(path) >= OLDEST_VERSION:
             return str(Path(path).absolute())
     return None
 

@@ -4,18 +4,24 @@ import json
 import socket
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from stretto.engine.settings import Settings
+from stretto.engine.trace import is_exported
 from stretto.skills.signals import InvalidSkill
 
 _STDERR = 2
+#: Seconds that workers have to export their spans.
+_FLUSH = 5
 
 
 @contextmanager
 def local_workers(
-    settings: Settings, pools: Sequence[str] = (), concurrency: int | None = None
+    settings: Settings,
+    pools: Sequence[str] = (),
+    concurrency: int | None = None,
+    on_ready: Callable[[str], None] = lambda pool: None,
 ) -> Iterator[subprocess.Popen[bytes]]:
     """Serve `pools` or, if none is named, all that the skills use. Yields once they are ready.
 
@@ -42,8 +48,12 @@ def local_workers(
             "path": [folder for folder in sys.path if folder],
         }
         ours.sendall(f"{json.dumps(order)}\n".encode())
-        _await_ready(ours)
+        _await_ready(ours, on_ready)
         yield process
+        if is_exported():  # Workers that are cut off take their last spans with them.
+            process.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_FLUSH)
     finally:
         # Not just closed: a forked child of this process may hold the socket too.
         with ours, suppress(OSError):
@@ -55,12 +65,14 @@ def local_workers(
             process.wait()
 
 
-def _await_ready(link: socket.socket) -> None:
+def _await_ready(link: socket.socket, on_ready: Callable[[str], None]) -> None:
     waiting: set[str] = set()
     with link.makefile("r") as lines:
         for news in map(json.loads, lines):
             if "error" in news:
                 raise InvalidSkill(news["error"])
+            if "ready" in news:
+                on_ready(news["ready"])
             waiting = {*waiting, *news.get("pools", ())} - {news.get("ready")}
             if not waiting:
                 return

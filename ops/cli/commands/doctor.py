@@ -1,0 +1,27 @@
+"""`stretto doctor`."""
+
+from dataclasses import asdict
+
+import typer
+
+from stretto.ops.cli import options, output
+from stretto.ops.cli.exits import Code
+
+
+def doctor(json: options.Json = False, url: options.Url = None) -> None:
+    """Check Redis, workers, timers and history. Exits with 1 on a problem."""
+    from stretto.ops.cli.project import settings_from
+    from stretto.ops.cli.service import connect
+    from stretto.ops.doctor.examine import CHECKS, examine
+
+    with connect(settings_from(url)) as service:
+        findings = examine(service.services)
+    healthy = all(finding.level != "problem" for finding in findings)
+    if json:
+        output.write_json({"healthy": healthy, "findings": [asdict(one) for one in findings]})
+    else:
+        for part in CHECKS:
+            own = [one for one in findings if one.part == part]
+            lines = [f"{one.level:8} {part}: {one.cause}\n{'':8} Fix: {one.fix}" for one in own]
+            output.write("\n".join(lines) or f"{'ok':8} {part}")
+    raise typer.Exit(Code.DONE if healthy else Code.FAILED)

@@ -1,0 +1,43 @@
+"""`stretto up`."""
+
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from stretto.ops.cli import options, output
+from stretto.ops.cli.exits import BadUsage
+
+Port = Annotated[
+    int, typer.Option("--port", metavar="PORT", min=1, max=65535, help="The port of the API.")
+]
+FlowerPort = Annotated[
+    int, typer.Option("--flower-port", metavar="PORT", min=1, max=65535, help="The port of Flower.")
+]
+
+
+def up(
+    skills: options.Skills = None,
+    more_skills: options.MoreSkills = None,
+    port: Port = 8000,
+    flower_port: FlowerPort = 5555,
+) -> None:
+    """Start Redis, the pools, the API and Flower, until stopped."""
+    from stretto.ops.cli.interrupts import Interrupts
+    from stretto.ops.cli.phrases import duration
+    from stretto.ops.cli.project import settings_from
+    from stretto.ops.local.up import Stack
+
+    if port == flower_port:
+        raise BadUsage(f"The API and Flower cannot share port {port}. Change --flower-port.")
+    settings, stack = settings_from(None, skills, more_skills), Stack(output.say)
+    Interrupts()
+    with suppress(KeyboardInterrupt), stack.running(settings, port, flower_port):
+        try:
+            output.say("Stretto is up, and commands in this folder use it. Ctrl-C stops it.")
+            stack.watch()
+        except KeyboardInterrupt:
+            grace = duration(settings.shutdown_grace)
+            output.say(f"Stopping. Running steps have {grace}; Ctrl-C again cuts that short.")
+            stack.drain()
+    output.say("Stopped.")

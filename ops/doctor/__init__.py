@@ -1,0 +1,1 @@
+"""Looks for what would lose runs or leave them waiting."""

@@ -1,0 +1,74 @@
+"""Whether the history can be reached, is the one that workers write to, and keeps up."""
+
+import socket
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from stretto.engine.history.errors import HistoryError
+from stretto.engine.ledger.connection import Ledger, key
+from stretto.engine.services import Services
+from stretto.engine.settings import redacted
+from stretto.ops.doctor.findings import Finding
+
+#: Seconds since a run ended. Workers copy it within five, or after a loan of thirty has lapsed.
+BEHIND = 60
+_SAMPLE = 100
+
+
+def check(services: Services) -> Iterator[Finding]:
+    yield from _database(services)
+    yield from _backlog(services.ledger)
+
+
+def _database(services: Services) -> Iterator[Finding]:
+    from stretto.engine.history.store import History
+
+    url = services.settings.history
+    recorded = services.ledger.do(lambda client: client.hgetall(key("history")))
+    identity = None
+    # Opening a SQLite file would create it.
+    if not url.startswith("sqlite:///") or Path(url.removeprefix("sqlite:///")).exists():
+        try:
+            with closing(History(url)) as history:
+                identity = history.identity
+        except HistoryError as error:
+            fix = "Check the database and STRETTO_HISTORY_URL. Ended runs stay in Redis meanwhile."
+            yield Finding("history.unreachable", str(error), fix)
+            return
+    # Like a worker, it accepts a database that was deleted and made again in the same place.
+    if "place" in recorded and identity != recorded["id"] and _place(url) != recorded["place"]:
+        yield Finding(
+            "history.split",
+            f"This Redis keeps its history in {recorded['place']}, and these settings name "
+            f"{_place(url)}.",
+            "Give every worker and command the same STRETTO_HISTORY_URL; several machines need "
+            f"PostgreSQL. To move the history, delete the Redis key {key('history')}.",
+        )
+
+
+def _place(url: str) -> str:
+    """As the copier records it."""
+    return f"{url} on {socket.gethostname()}" if url.startswith("sqlite") else redacted(url)
+
+
+def _backlog(ledger: Ledger) -> Iterator[Finding]:
+    def read(client: Any) -> list[Any]:
+        # From both ends, because a run whose copy fails goes to the back.
+        ids = {*client.zrange(name, 0, _SAMPLE - 1), *client.zrange(name, -_SAMPLE, -1)}
+        pipeline = client.pipeline(transaction=False).time().zcard(name)
+        for id in ids:
+            pipeline.hget(key("run", id), "ended")
+        return list(pipeline.execute())
+
+    name = key("unarchived")
+    (now, _), count, *ends = ledger.do(read)
+    age = max((now - int(ended) / 1000 for ended in ends if ended), default=0)
+    if age > BEHIND:
+        yield Finding(
+            "history.behind",
+            f"Ended runs are not in history yet ({count}), one of them after {age:.0f} s. "
+            "They stay in Redis, and reports leave them out.",
+            "Start a worker. If there is one, `history.uncopied` in its log says why.",
+        )

@@ -1,0 +1,51 @@
+"""The pools, and the versions of their workers."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from importlib.metadata import version
+
+from stretto.engine.ledger.records import CONTROL
+from stretto.engine.services import Services
+from stretto.engine.survey import PoolInfo, survey
+from stretto.ops.doctor.findings import Finding, some
+
+
+def check(services: Services) -> Iterator[Finding]:
+    pools = survey(services.ledger, services.settings.lease)
+    if not any(pool.slots for pool in pools):
+        cause = "No worker is taking steps, so no run advances and no timer fires."
+        yield Finding("workers.none", cause, "Start one with `stretto worker -s SKILLS`.")
+    yield from _unserved(services, pools)
+    yield from _skew(pools)
+
+
+def _unserved(services: Services, pools: list[PoolInfo]) -> Iterator[Finding]:
+    skills = defaultdict(list)
+    for name, info in services.catalog.read().skills.items():
+        skills[info.pool].append(name)
+    waiting = {pool.name: count for pool in pools if (count := pool.backlog + pool.overdue)}
+    # Any worker serves the control pool.
+    served = {CONTROL} | {pool.name for pool in pools if pool.slots}
+    for name in sorted({*skills, *waiting} - served):
+        if name in waiting:
+            need = f"steps are waiting for it ({waiting[name]})"
+        else:
+            need = f"it has skills ({some(skills[name])})"
+        yield Finding(
+            "workers.missing",
+            f"The pool '{name}' has no worker, and {need}.",
+            f"Start one with `stretto worker -s SKILLS --pool {name}`, or check its autoscaler.",
+        )
+
+
+def _skew(pools: list[PoolInfo]) -> Iterator[Finding]:
+    own, others = version("stretto"), defaultdict(set)
+    for worker in (worker for pool in pools for worker in pool.workers):
+        if worker.version != own:
+            others[worker.version].add(worker.name)
+    for other, names in sorted(others.items()):
+        yield Finding(
+            "workers.skew",
+            f"This command is Stretto {own}, but {other} runs on {some(sorted(names))}.",
+            "Unless a deployment is under way, install one version everywhere and restart workers.",
+        )
