@@ -11,6 +11,7 @@ from stretto.engine.failure import CANCELLED
 from stretto.engine.guards import audit, quota, throttle
 from stretto.engine.guards.timeout import timed_out
 from stretto.engine.ledger.records import nanos
+from stretto.skills.llm.waiting import is_dropped
 from stretto.skills.options import Estimate
 from stretto.skills.signals import Refused
 
@@ -66,7 +67,7 @@ class ModelReservation:
 
     def _wait_for_room(self) -> ExitStack:
         caller, host = self._caller, self._caller.site.host
-        while not host.is_stopped(caller.site.fence.holder):
+        while not (is_dropped() or host.is_stopped(caller.site.fence.holder)):
             if time.monotonic() >= caller.deadline:
                 raise timed_out(caller)
             with suppress(Blocked), ExitStack() as held:

@@ -109,7 +109,7 @@ class LLM:
         except asyncio.CancelledError:
             asking.add_done_callback(lambda done: done.cancelled() or done.exception())
             if meter.drop():
-                # So that the step's record has the cost.
+                # Or the step could end first, and count what was never used as spent.
                 await asyncio.wait([asking])
             raise
 

@@ -3,11 +3,10 @@
 import queue
 import threading
 import time
-from concurrent.futures import CancelledError
 from contextlib import suppress
 
 from stretto.skills.context import BuiltinContext, Reservation
-from stretto.skills.llm import prices
+from stretto.skills.llm import prices, waiting
 from stretto.skills.llm.clients import pool
 from stretto.skills.llm.errors import Fault
 from stretto.skills.llm.exchange import Completion, Request
@@ -25,14 +24,14 @@ class Meter:
     def __init__(self, context: BuiltinContext) -> None:
         self._context = context
         self._dropped = threading.Event()
-        self._holding = False
+        self._sending = False
         #: Whether watchers have been sent any text.
         self.streamed = False
 
     def drop(self) -> bool:
-        """Give up, from another thread. Returns whether a reservation is about to be ended."""
+        """Give up, from another thread. Returns whether it may have a reservation to end."""
         self._dropped.set()
-        return self._holding
+        return self._sending
 
     def pause(self, seconds: float) -> None:
         """Ends early if the reply is no longer wanted, and `send` then says why."""
@@ -44,16 +43,18 @@ class Meter:
         """Returns a whole reply, with its usage. Raises `Fault`, or the budget's refusal."""
         worst = prices.worst_case(model, request)
         usd = prices.cost(model, worst)
-        while not self._dropped.is_set():
-            # This also raises the engine's own error for a step that is cancelled or out of time.
-            held = self._context.reserve(model.model, tokens=worst.tokens, usd=usd, rate=model.rate)
-            self._holding = True
-            try:
+        self._sending, before = True, waiting.dropped.set(self._dropped)
+        try:
+            while True:
+                # If the reply is no longer wanted, this raises the engine's own error for that.
+                held = self._context.reserve(
+                    model.model, tokens=worst.tokens, usd=usd, rate=model.rate
+                )
                 if reply := self._spend(held, model, request):
                     return reply
-            finally:
-                self._holding = False
-        raise CancelledError
+        finally:
+            self._sending = False
+            waiting.dropped.reset(before)
 
     @property
     def _unwanted(self) -> bool:

@@ -161,6 +161,8 @@ def test_cancelled_coroutines_leak_no_reservation(cluster, provider):
     cluster.redis.hset("stretto:store:default", run.id, "true")
     assert (run.result(60), len(provider.seen)) == ("Hi", 2)
     assert run.info().usage.tokens == run.steps()[0].tokens == 982 + 15
+    statuses = [one["status"] for one in run.steps()[0].detail["requests"]]
+    assert statuses == ["abandoned", "succeeded"]
     wait_for(lambda: request.hung_up, "the worker to hang up")
     cluster.assert_no_leaks()
 

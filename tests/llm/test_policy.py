@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from stretto.compose.catalog import SkillInfo
 from tests.llm.provider import Say, Status
 from tests.support.servers import free_port
+from tests.support.waiting import wait_for
 
 TOOLS = [SkillInfo("weather")]
 
@@ -122,6 +123,7 @@ def test_a_silent_server_times_out(inside, provider, api):
     provider.play(Say(gate=threading.Event()))
     done = inside(hello, {"default": provider.model(api, timeout=0.3), "retries": 0})
     assert "silent for longer than its `timeout`" in done.error.message
+    wait_for(lambda: provider.seen and provider.seen[0].hung_up, "the client to hang up")
 
 
 @pytest.mark.parametrize("then", ["cut", "end", "error", "garbage"])

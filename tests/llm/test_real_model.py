@@ -1,5 +1,6 @@
 """The wiring, against a small real model on llama.cpp. Its answers are not judged."""
 
+import fcntl
 import os
 import signal
 import subprocess
@@ -43,6 +44,9 @@ def server(tmp_path_factory):
         with suppress(httpx.TransportError):
             return httpx.get(f"{url}/health").is_success
 
+    # Two pytest workers must not install it at once.
+    lock = (tmp_path_factory.getbasetemp().parent / "local-model.lock").open("w")
+    fcntl.flock(lock, fcntl.LOCK_EX)
     with log.open("wb") as output:
         process = subprocess.Popen(
             [SERVE, str(port)],
@@ -52,7 +56,8 @@ def server(tmp_path_factory):
             start_new_session=True,
         )
     try:
-        wait_for(lambda: process.poll() is not None or healthy(), "the model to load", INSTALL)
+        with lock:
+            wait_for(lambda: process.poll() is not None or healthy(), "the model to load", INSTALL)
         if process.poll() is not None:
             missing(f"The model's server did not start: {log.read_text()[-2000:]}")
         yield url

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import anthropic
 
-from stretto.skills.llm.clients.faults import translated
+from stretto.skills.llm.clients.faults import CONNECT_TIMEOUT, translated
 from stretto.skills.llm.exchange import Completion, RawCall, Request, Usage
 from stretto.skills.llm.images import DATA_URL
 from stretto.skills.llm.messages import Message
@@ -40,7 +40,7 @@ class Client:
         extra = dict(model.options)
         if output := _format(request.schema):
             extra["output_config"] = {**extra.get("output_config", {}), "format": output}
-        timeout = anthropic.Timeout(model.timeout, connect=min(model.timeout, 10))
+        timeout = anthropic.Timeout(model.timeout, connect=CONNECT_TIMEOUT)
         with translated(anthropic, self._key):
             stream = await self._messages.create(**body, extra_body=extra, timeout=timeout)
             async with stream:

@@ -12,6 +12,8 @@ import httpx2
 
 from stretto.skills.llm.errors import Fault
 
+#: In seconds. Short, so that a host which is down soon gives way to its fallback.
+CONNECT_TIMEOUT = 10
 _MAX_DETAIL = 300
 #: Nothing was sent.
 _UNSENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout)

@@ -8,7 +8,7 @@ from typing import Any
 import openai
 from openai.types import CompletionUsage
 
-from stretto.skills.llm.clients.faults import translated
+from stretto.skills.llm.clients.faults import CONNECT_TIMEOUT, translated
 from stretto.skills.llm.exchange import Completion, RawCall, Request, Usage
 from stretto.skills.llm.messages import Message
 from stretto.skills.llm.settings import Model
@@ -26,7 +26,7 @@ class Client:
         self, model: Model, request: Request, on_text: Callable[[str], None]
     ) -> Completion:
         body, reply = _body(model, request), Completion()
-        timeout = openai.Timeout(model.timeout, connect=min(model.timeout, 10))
+        timeout = openai.Timeout(model.timeout, connect=CONNECT_TIMEOUT)
         with translated(openai, self._key):
             response = await self._chat.create(**body, extra_body=model.options, timeout=timeout)
             if not request.stream:
