@@ -1,0 +1,31 @@
+"""The built-in skills. Importing this declares them, so what is heavy is imported when it runs."""
+
+from stretto.skills.builtin import calculator, code_interpreter, web_search
+from stretto.skills.builtin.language import (
+    citation_check,
+    classify_intent,
+    code_review,
+    extract_facts,
+    qa_chatbot,
+    summarize_doc,
+    table_summarize,
+    translate,
+)
+from stretto.skills.builtin.mcp import declare_mcp_tools
+from stretto.skills.builtin.retrieval import retrieve
+
+__all__ = [
+    "calculator",
+    "citation_check",
+    "classify_intent",
+    "code_interpreter",
+    "code_review",
+    "declare_mcp_tools",
+    "extract_facts",
+    "qa_chatbot",
+    "retrieve",
+    "summarize_doc",
+    "table_summarize",
+    "translate",
+    "web_search",
+]

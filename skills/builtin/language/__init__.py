@@ -1,0 +1,1 @@
+"""The skills that ask a language model. A template holds instructions, and never the text."""

@@ -1,0 +1,87 @@
+"""Keeps one connection to a server open for all of a process's calls."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from mcp import Client
+
+from stretto.skills.builtin.mcp.server import Server
+from stretto.skills.signals import CallFailed
+
+#: Seconds without a call after which a connection is closed, and its server's process ends.
+IDLE = 300
+
+
+class _Connection:
+    """Held by a task of its own, as the SDK must be entered and left in the same one."""
+
+    def __init__(self, server: Server) -> None:
+        self.loop = asyncio.get_running_loop()
+        #: Whether it takes no new calls.
+        self.retired = False
+        self._users = 0
+        self._closing = asyncio.Event()
+        self._opened: asyncio.Future[Client | CallFailed] = self.loop.create_future()
+        self._timer: asyncio.TimerHandle | None = None
+        self._task = self.loop.create_task(self._hold(server))
+
+    async def _hold(self, server: Server) -> None:
+        try:
+            async with server.connect() as client:
+                self._opened.set_result(client)
+                await self._closing.wait()
+        except CallFailed as error:
+            if not self._opened.done():
+                self._opened.set_result(error)
+        finally:
+            self.retired = True
+
+    @asynccontextmanager
+    async def use(self) -> AsyncIterator[Client]:
+        self._users += 1
+        if self._timer:
+            self._timer.cancel()
+        try:
+            client = await asyncio.shield(self._opened)
+            if isinstance(client, CallFailed):
+                raise client
+            yield client
+        finally:
+            self._users -= 1
+            if not self._users:
+                self._timer = self.loop.call_later(0 if self.retired else IDLE, self._retire)
+
+    async def check(self, patience: float) -> None:
+        """Before each call, since one that met a dead server could not safely be made again."""
+        try:
+            # A server that is working for others may be slow, but one that is dead fails at once.
+            async with asyncio.timeout(None if self._users else patience), self.use() as client:
+                await client.list_tools(cache_mode="bypass")
+        except Exception:
+            self._retire()
+
+    def _retire(self) -> None:
+        self.retired = True
+        if not self._users:
+            self._closing.set()
+
+
+class Session:
+    def __init__(self, server: Server) -> None:
+        self.server = server
+        self._connection: _Connection | None = None
+
+    @asynccontextmanager
+    async def client(self) -> AsyncIterator[Client]:
+        if kept := self._current():
+            await kept.check(self.server.settings.connect_timeout)
+        self._connection = self._current() or _Connection(self.server)
+        async with self._connection.use() as client:
+            yield client
+
+    def _current(self) -> _Connection | None:
+        kept = self._connection
+        # After a fork, the loop is another, and the connection is the parent's.
+        ours = kept and kept.loop is asyncio.get_running_loop() and not kept.retired
+        return kept if ours else None

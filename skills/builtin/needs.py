@@ -1,0 +1,38 @@
+"""What built-in skills need of their arguments, their settings and their installation."""
+
+from importlib.util import find_spec
+from typing import Annotated, cast
+
+from pydantic import AfterValidator, Field
+
+from stretto.skills.context import BuiltinContext, Context
+from stretto.skills.settings import SkillSettings
+from stretto.skills.signals import Refused
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it is empty")
+    return text
+
+
+Filled = Annotated[str, AfterValidator(_not_blank)]
+TopK = Annotated[int, Field(ge=1, le=100, description="The most results to return.")]
+
+
+class NotConfigured(Refused):
+    """A setting or a package is missing or wrong, which no retry can mend."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, "skill_error")
+
+
+def settings_of(ctx: Context) -> SkillSettings:
+    return cast(BuiltinContext, ctx).settings
+
+
+def require_package(module: str, user: str) -> None:
+    if find_spec(module) is None:
+        raise NotConfigured(
+            f"{user} needs the package {module}. Install it with: pip install 'stretto[llm]'"
+        )

@@ -1,0 +1,40 @@
+"""Finds the documents in folders, and none outside them."""
+
+import os
+import stat
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+SUFFIXES = (".adoc", ".csv", ".markdown", ".md", ".mdx", ".rst", ".text", ".tsv", ".txt")
+
+
+class Document(NamedTuple):
+    path: str
+    #: What callers are told, which says nothing of where the folder is.
+    source: str
+    #: Changes when the file does.
+    stamp: tuple[int, ...]
+
+
+def documents(folders: Sequence[Path]) -> Iterator[Document]:
+    """Hidden files and folders are left out, and so are links, which could lead anywhere."""
+    for folder in folders:
+        yield from _walk(str(folder), f"{folder.name}/" if len(folders) > 1 else "")
+
+
+def _walk(folder: str, prefix: str) -> Iterator[Document]:
+    entries: list[os.DirEntry[str]] = []
+    with suppress(FileNotFoundError, PermissionError), os.scandir(folder) as listing:
+        entries = [entry for entry in listing if not entry.name.startswith(".")]
+    for entry in entries:
+        try:
+            about = entry.stat(follow_symlinks=False)
+        except (FileNotFoundError, PermissionError):
+            continue
+        source = prefix + os.fsencode(entry.name).decode(errors="replace")
+        if stat.S_ISDIR(about.st_mode):
+            yield from _walk(entry.path, f"{source}/")
+        elif stat.S_ISREG(about.st_mode) and source.lower().endswith(SUFFIXES):
+            yield Document(entry.path, source, (about.st_size, about.st_ctime_ns, about.st_ino))
