@@ -55,6 +55,7 @@ if TYPE_CHECKING:
     from stretto.skills.context import Call, Context
     from stretto.skills.declare import graph, guard, on_worker_start, reducer, skill
     from stretto.skills.graphs.nodes import SkillNode, node_context, skill_graph
+    from stretto.skills.llm.messages import Message, Reply, ToolCall
     from stretto.skills.signals import CallFailed, Fatal, InvalidSkill, Refused, Retry, Update
 
 _HOMES = {
@@ -77,6 +78,7 @@ _HOMES = {
     "skills.context": "Call Context",
     "skills.declare": "graph guard on_worker_start reducer skill",
     "skills.graphs.nodes": "SkillNode node_context skill_graph",
+    "skills.llm.messages": "Message Reply ToolCall",
     "skills.signals": "CallFailed Fatal InvalidSkill Refused Retry Update",
 }
 
@@ -96,9 +98,11 @@ __all__ = [
     "InvalidSettings",
     "InvalidSkill",
     "InvalidWorkflow",
+    "Message",
     "Problem",
     "Question",
     "Refused",
+    "Reply",
     "Retry",
     "Run",
     "RunCancelled",
@@ -111,6 +115,7 @@ __all__ = [
     "StepInfo",
     "StepNotFound",
     "StrettoError",
+    "ToolCall",
     "Unreachable",
     "Update",
     "Workflow",

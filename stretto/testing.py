@@ -1,9 +1,10 @@
 """For testing your own workflows and skills."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import closing, nullcontext
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from stretto.compose.bundle import Source
@@ -23,6 +24,9 @@ from stretto.skills.registry import Registry
 from stretto.skills.skill import Skill
 
 __all__ = ["ScriptedModel", "run"]
+
+#: How often a graph may put the same question, as it does when it will not take the answer.
+_MOST_REPEATS = 20
 
 
 def run(
@@ -52,7 +56,7 @@ def run(
         )
         with closing(Client._on(worker.services)) as client:
             submitted = client.submit(flow, inputs, tenant=tenant, permissions=permissions)
-            worker.work(lambda: _answer(worker, submitted, answers or {}))
+            worker.work(partial(_answer, worker, submitted, answers or {}, Counter()))
             if unanswered := submitted.questions():
                 id, text = unanswered[0].id, unanswered[0].text
                 raise TimeoutError(f"The run asks {text!r}. Pass answers={{{id!r}: …}}.")
@@ -67,9 +71,14 @@ def _settings(model: ScriptedModel | None) -> Settings:
     return settings.model_copy(update={"blob_url": None, "models": models})
 
 
-def _answer(worker: InlineWorker, run: Run, answers: Mapping[str, Any]) -> None:
+def _answer(
+    worker: InlineWorker, run: Run, answers: Mapping[str, Any], given: Counter[tuple[str, str]]
+) -> None:
     for asking, _, _ in open_in(worker.ledger, run.id):
         if names := [name for name in (asking.path, *asking.names[::-1]) if name in answers]:
+            given[place := (asking.path.rpartition("/")[0], asking.text)] += 1
+            if given[place] > _MOST_REPEATS:
+                raise TimeoutError(f"The run keeps asking {asking.text!r}. Give another answer.")
             run.answer(answers[names[0]], asking.path)
 
 

@@ -25,7 +25,7 @@ def guard(call: GuardedCall, proceed: Callable[[], Any]) -> Any:
     return result
 
 
-def record(call: GuardedCall, status: str | None, seconds: float, **about: str) -> None:
+def record(call: GuardedCall, status: str | None, seconds: float) -> None:
     own = call.charged | call.settled
     spent = {unit: own.get(unit, 0) + call.spent_inside.get(unit, 0) for unit in UNITS}
     report = {
@@ -43,5 +43,4 @@ def record(call: GuardedCall, status: str | None, seconds: float, **about: str) 
         for unit, amount in spent.items():
             caller.spent_inside[unit] = caller.spent_inside.get(unit, 0) + amount
         if status and len(caller.calls) < MAX_LISTED_CALLS:
-            about = about or {"skill": call.declared.name}
-            caller.calls.append({**about, "status": status, **call.report})
+            caller.calls.append({"skill": call.declared.name, "status": status, **call.report})

@@ -192,3 +192,13 @@ def test_the_runtime_context_is_filled_from_the_arguments(engine, given, model):
 def test_a_bad_graph_is_refused_where_it_is_registered(builder, message):
     with pytest.raises(stretto.InvalidSkill, match=f"{__file__}.*{message}"):
         stretto.graph("bad", builder)
+
+
+def test_testing_run_gives_up_on_a_node_that_never_takes_its_answer():
+    def insist(state):
+        while interrupt("A number?") == "no":
+            pass
+
+    stretto.graph("insisting", row(insist))
+    with pytest.raises(TimeoutError, match="keeps asking 'A number"):
+        stretto.testing.run({"steps": {"graph": "insisting"}}, answers={"insist": "no"})
