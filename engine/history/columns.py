@@ -9,8 +9,6 @@ from typing import Any
 
 from sqlalchemy import Dialect, Text, TypeDecorator
 
-from stretto.engine.ledger.records import parse
-
 _MARK = "\x1b"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -48,4 +46,4 @@ class JsonText(TypeDecorator[Any]):
         return None if value is None else json.dumps(value, separators=(",", ":"))
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
-        return None if value is None else parse(value)
+        return None if value is None else json.loads(value)

@@ -25,6 +25,7 @@ from stretto.engine.history.errors import HistoryError
 from stretto.engine.history.records import RunRecord, StepRecord
 from stretto.engine.history.summary.records import Audited, Summary
 from stretto.engine.history.tables import IdentityRow, RunRow, StepRow
+from stretto.engine.ledger.records import parse
 
 __all__ = ["History", "HistoryError"]
 
@@ -142,12 +143,15 @@ class History:
         computed = {
             "covered": case((_RUNS.c.parent.is_(None), False), else_=has_parent),
             "chain": type_coerce(_RUNS.c.chain, Text),
+            # Parsed row by row: a whole page of them would keep the garbage collector busy.
+            "facts": type_coerce(_RUNS.c.facts, Text),
         }
         columns = [computed[n] if n in computed else _RUNS.c[n] for n in Audited._fields]
         query = select(*columns).where(*matching(_RUNS)).execution_options(yield_per=_ROWS_AT_ONCE)
         with self._reporting("read"), self._engine.connect() as connection:
             for rows in connection.execute(query).partitions():
-                yield from map(Audited._make, rows)
+                for *plain, facts in rows:
+                    yield Audited._make([*plain, parse(facts)])
 
     def close(self) -> None:
         self._engine.dispose()

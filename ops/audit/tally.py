@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from stretto.engine.history.summary.records import Audited, Growth, Topic
 from stretto.ops.audit.spread import absorb
@@ -23,14 +24,15 @@ class Runs:
     latencies: dict[float, int] = field(default_factory=dict)
 
     def add(self, run: Audited) -> None:
-        self.example = max(self.example, run.id)
+        if run.id > self.example:
+            self.example = run.id
         self.count += 1
         self.succeeded += run.status == "succeeded"
         self.failed += run.status == "failed"
         self.tokens += run.tokens
         self.usd += run.usd
         if run.started_at is not None:
-            latency = float(f"{round(run.ended_at - run.started_at, 3):.3g}")
+            latency = _three_digits(round((run.ended_at - run.started_at) * 1000))
             self.latencies[latency] = self.latencies.get(latency, 0) + 1
 
     def merge(self, other: "Runs") -> None:
@@ -121,7 +123,7 @@ class Tally:
             self.depths[facts["depth"]] += 1
         if "overran" in facts:
             self.overran[run.workflow].merge(Suspects(1, run.id))
-        if "growth" in facts and _has_swollen(*facts["growth"][:3]):
+        if "growth" in facts and _has_swollen(facts["growth"]):
             self.swollen[run.workflow].merge(Suspects(1, run.id, Growth(*facts["growth"])))
 
     def merge(self, other: "Tally") -> None:
@@ -144,5 +146,12 @@ class Tally:
         return dict(found)
 
 
-def _has_swollen(start: int, peak: int, leap: int) -> bool:
+@lru_cache(50_000)
+def _three_digits(milliseconds: int) -> float:
+    """In seconds."""
+    return float(f"{milliseconds / 1000:.3g}")
+
+
+def _has_swollen(growth: Growth) -> bool:
+    start, peak, leap, _ = growth
     return peak - start >= max(SWOLLEN_BY, start, leap / _ONE_WRITE)

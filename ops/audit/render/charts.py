@@ -14,7 +14,7 @@ from stretto.ops.audit.figures import Errors, Length, Report
 
 _MOST_BARS = 8
 _MOST_COLUMNS = 12
-_LONGEST_LABEL = 48
+_LONGEST_LABEL = 160
 
 
 @dataclass(frozen=True, slots=True)

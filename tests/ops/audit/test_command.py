@@ -47,6 +47,7 @@ def stretto(tmp_path):
         yield shell
 
 
+@pytest.mark.heavy
 def test_it_reports_on_what_stretto_run_has_just_run(stretto):
     child = stretto.flow(call("other"), name="child")
     # More children than one copy takes.
