@@ -13,14 +13,29 @@ from stretto.compose.builders import Workflow
 from stretto.compose.catalog import Catalog, Deployment
 from stretto.compose.documents.document import Document
 from stretto.compose.documents.files import read_document
+from stretto.compose.errors import InvalidWorkflow, Problem
 from stretto.compose.hints import nearest
 from stretto.compose.nodes import CallStep, Flow, Plan
-from stretto.compose.parse import read_workflow
+from stretto.compose.parse import raise_problems, read_workflow
 from stretto.compose.text import UnreadableFile
 
-Source: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | Workflow
+SUFFIXES = (".yaml", ".yml", ".json")
+#: The label of a package's own workflow.
+MAIN = ""
 
-_SUFFIXES = (".yaml", ".yml", ".json")
+
+@dataclass(frozen=True, slots=True)
+class Package:
+    """A workflow with the files that it calls, read elsewhere. Loading it reads no file."""
+
+    workflow: Mapping[str, Any]
+    #: Definitions, by any label but `MAIN`.
+    files: Mapping[str, Any] = field(default_factory=dict)
+    #: By the caller's label, that of the file which each name in it stands for.
+    links: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+
+
+Source: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | Workflow | Package
 
 
 @dataclass(eq=False)
@@ -42,12 +57,19 @@ class Loaded:
             yield from (step for step in self.flow.nodes() if isinstance(step, CallStep | Plan))
 
 
-def load_all(source: Source | Deployment, base: Path | None, catalog: Catalog) -> list[Loaded]:
-    """Load a workflow, and after it each that it reaches: a file beside it, or a deployed one."""
+def load_all(
+    source: Source | Deployment, base: Path | None, catalog: Catalog, *, partial: bool = False
+) -> list[Loaded]:
+    """Load a workflow, and after it each that it reaches: a file beside it, or a deployed one.
+
+    If `partial`, a name that is neither is left for someone else to find.
+    """
     found: dict[Path | str, Loaded] = {}
     if isinstance(source, Deployment):
         loaded = _load_deployment(source)
         found[source.name] = loaded[0]
+    elif isinstance(source, Package):
+        loaded = _unpack(source)
     elif isinstance(source, str | os.PathLike):
         loaded = [_load_file(Path(source))]
         if loaded[0].flow:
@@ -58,7 +80,7 @@ def load_all(source: Source | Deployment, base: Path | None, catalog: Catalog) -
         loaded = [Loaded(document, read_workflow(document), base)]
 
     for caller in loaded:  # It grows as workflows are found.
-        for name, path in _named(caller, catalog):
+        for name, path in _named(caller, catalog, partial):
             if (place := path.resolve() if path else name) not in found:
                 more = [_load_file(path)] if path else _load_deployment(catalog.workflows[name])
                 found[place] = more[0]
@@ -66,6 +88,37 @@ def load_all(source: Source | Deployment, base: Path | None, catalog: Catalog) -
             caller.links[name] = found[place]
     _assign_keys(loaded)
     return loaded
+
+
+def pack(loaded: list[Loaded]) -> tuple[Package, dict[str, Document]]:
+    """With each label's document. Raises InvalidWorkflow if any has a problem."""
+    raise_problems(*(each.document for each in loaded))
+    labels = {each: each.key for each in loaded} | {loaded[0]: MAIN}
+    files = {
+        # A file's name is its workflow's by default.
+        labels[each]: each.document.data | ({"name": each.flow.name} if each.document.file else {})
+        for each in loaded
+        if each.flow
+    }
+    links = {
+        labels[each]: {name: labels[target] for name, target in each.links.items()}
+        for each in loaded
+        if each.links
+    }
+    return Package(files.pop(MAIN), files, links), {labels[one]: one.document for one in loaded}
+
+
+def _unpack(package: Package) -> list[Loaded]:
+    loaded = {}
+    for label, data in ({MAIN: None, **package.files} | {MAIN: package.workflow}).items():
+        document = Document(data, label or None)
+        loaded[label] = Loaded(document, read_workflow(document, label or "workflow"), None)
+    for label, links in package.links.items():
+        if missing := {label, *links.values()} - loaded.keys():
+            cause = f"`links` names {min(missing)!r:.80}, which is not in `files`."
+            raise InvalidWorkflow([Problem(cause, "Send every file that is linked.")])
+        loaded[label].links = {name: loaded[target] for name, target in links.items()}
+    return list(loaded.values())
 
 
 def _load_deployment(deployment: Deployment) -> list[Loaded]:
@@ -86,7 +139,7 @@ def _load_file(path: Path) -> Loaded:
     return Loaded(document, read_workflow(document, path.stem.strip() or "workflow"), path.parent)
 
 
-def _named(caller: Loaded, catalog: Catalog) -> Iterator[tuple[str, Path | None]]:
+def _named(caller: Loaded, catalog: Catalog, partial: bool) -> Iterator[tuple[str, Path | None]]:
     """The workflows that it names. A deployed one has no path."""
     for step in caller.callers():
         if isinstance(step, Plan):
@@ -98,7 +151,7 @@ def _named(caller: Loaded, catalog: Catalog) -> Iterator[tuple[str, Path | None]
                 continue
             if (path := _find(name, caller.folder)) or name in catalog.workflows:
                 yield name, path
-            elif isinstance(step, CallStep):
+            elif isinstance(step, CallStep) and not partial:
                 cause = f"Cannot find the workflow {name!r}."
                 fix = nearest(name, catalog.workflows) or _fix(name, caller.folder)
                 caller.document.report((*step.where, "call"), cause, fix)
@@ -108,7 +161,7 @@ def _find(name: str, folder: Path | None) -> Path | None:
     if folder is None:
         return None
     # Without a suffix, the bare name could be any file at all, such as a skill's script.
-    suffixes = [""] if name.lower().endswith(_SUFFIXES) else _SUFFIXES
+    suffixes = [""] if name.lower().endswith(SUFFIXES) else SUFFIXES
     with suppress(OSError):
         return next((path for end in suffixes if (path := folder / (name + end)).is_file()), None)
     return None
@@ -117,7 +170,7 @@ def _find(name: str, folder: Path | None) -> Path | None:
 def _fix(name: str, folder: Path | None) -> str:
     if folder is None:
         return "Deploy it. Only a workflow that is read from a folder can call a file."
-    stems = [path.stem for suffix in _SUFFIXES for path in folder.glob(f"*{suffix}")]
+    stems = [path.stem for suffix in SUFFIXES for path in folder.glob(f"*{suffix}")]
     return (
         nearest(name, stems)
         or f"Put its .yaml, .yml or .json file in {folder.absolute()}, or deploy it."

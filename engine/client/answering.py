@@ -15,7 +15,6 @@ from stretto.engine.ledger.questions import Asking
 from stretto.engine.services import Services
 from stretto.engine.steps.outline import Outline
 from stretto.engine.steps.positions import step_of
-from stretto.skills.values import plain
 
 _LISTED = 5
 
@@ -39,11 +38,7 @@ def open_questions(ledger: Ledger, run: str) -> list[Question]:
 
 
 def answer(services: Services, outline: Outline, value: Any, name: str | None) -> bool:
-    """Whether it counted. Raises `InvalidAnswer`."""
-    try:
-        value = plain(value)
-    except ValueError as error:
-        raise InvalidAnswer(f"The answer cannot be stored: {error}.") from None
+    """Whether the JSON value counted. Raises `InvalidAnswer`."""
     run, store = outline.id, services.values(outline.header.family).store
     question = find_open(services.ledger, run, name)
     if question is None:

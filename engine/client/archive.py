@@ -1,6 +1,7 @@
 """A client's way to the runs that have left Redis."""
 
 import os
+import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ class Archive:
     def __init__(self, settings: Settings) -> None:
         self._url = settings.history
         self._opened: dict[int, History] = {}
+        self._opening: dict[int, threading.Lock] = {}
 
     def open(self) -> "History | None":
         """None if there is no history here. A client never creates one."""
@@ -23,8 +25,9 @@ class Archive:
         from stretto.engine.history.store import History
 
         # By process, because a database connection does not survive a fork.
-        if (pid := os.getpid()) not in self._opened:
-            self._opened[pid] = History(self._url)
+        with self._opening.setdefault(pid := os.getpid(), threading.Lock()):
+            if pid not in self._opened:
+                self._opened[pid] = History(self._url)
         return self._opened[pid]
 
     def close(self) -> None:

@@ -4,8 +4,6 @@ import asyncio
 from collections.abc import AsyncIterator, Iterable, Mapping
 from typing import Any, Self
 
-import redis
-
 from stretto.compose.bundle import Source
 from stretto.compose.catalog import SkillInfo
 from stretto.engine.client.client import Client
@@ -19,9 +17,6 @@ from stretto.engine.client.views import (
     StepInfo,
     WorkflowInfo,
 )
-from stretto.engine.client.waiting import Reading, Vigil
-from stretto.engine.ledger import journal
-from stretto.engine.ledger.connection import key
 from stretto.engine.ledger.journal import Event
 from stretto.skills.options import Duration
 
@@ -70,45 +65,19 @@ class AsyncRun:
         return await asyncio.to_thread(self._run.cancel)
 
     async def result(self, timeout: Duration | None = None) -> Any:
-        vigil = Vigil(self._run.info, timeout)
-        async with self._connect() as client:
-            while not (entries := await self._read(client, "done", "0", vigil.span())):
-                if await asyncio.to_thread(vigil.look):
-                    entries = await self._read(client, "done", "0", 0)
-                    break
-        return await asyncio.to_thread(self._run._output, entries)
+        return await self._run._result_async(timeout)
 
-    async def events(
-        self, after: str | None = None, *, follow: bool = True
-    ) -> AsyncIterator[Event]:
-        reading = Reading(self._run.info, after, follow)
-        async with self._connect() as client:
-            while not reading.over:
-                entries = await self._read(client, "events", reading.after, reading.span)
-                if not entries:
-                    await asyncio.to_thread(reading.pause)
-                for event in reading.take(entries):
-                    yield event
-
-    def _connect(self) -> Any:
-        # Per wait, because a connection belongs to one event loop.
-        return self._run._ledger.connect_async()
-
-    async def _read(self, client: Any, stream: str, after: str, seconds: float) -> list[Any]:
-        name, block = key("run", self.id, stream), round(seconds * 1000) or None
-        try:
-            found = await client.xread({name: after}, count=journal.PAGE, block=block)
-        except redis.RedisError:
-            # The synchronous client knows how to sit through an outage, and what to say of it.
-            return await asyncio.to_thread(self._run._read, stream, after, seconds)
-        return list(found[0][1]) if found else []
+    def events(self, after: str | None = None, *, follow: bool = True) -> AsyncIterator[Event]:
+        return self._run._events_async(after, follow)
 
 
 class AsyncClient:
     """Mirrors `Client`."""
 
-    def __init__(self, url: str | None = None, *, tenant: str | None = None) -> None:
-        self._client = Client(url, tenant=tenant)
+    def __init__(
+        self, url: str | None = None, *, tenant: str | None = None, api_key: str | None = None
+    ) -> None:
+        self._client = Client(url, tenant=tenant, api_key=api_key)
 
     @property
     def url(self) -> str:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
 from stretto.compose.bundle import Source
@@ -10,6 +11,8 @@ from stretto.compose.catalog import Catalog, Deployment
 from stretto.compose.check import prepare_deployment
 from stretto.compose.errors import InvalidWorkflow, Problem
 from stretto.compose.hints import nearest
+from stretto.compose.loader import SUFFIXES, Package
+from stretto.compose.nodes import Flow
 from stretto.compose.parse import parse_workflow
 from stretto.engine.client.views import WorkflowInfo, moment
 from stretto.engine.ledger.catalog import deployment
@@ -23,7 +26,10 @@ _UNNAMED = "workflow"
 def deploy(services: Services, source: Source, tenant: str, permissions: Iterable[str]) -> str:
     """Returns its name. The same content again makes no new version."""
     draft = prepare_deployment(source, services.catalog.read(), base=Path.cwd())
-    if "@" in draft.name or (draft.name == _UNNAMED and not isinstance(source, str | os.PathLike)):
+    named = draft.name != _UNNAMED or isinstance(source, str | os.PathLike)
+    if "@" in draft.name or not (
+        named or (isinstance(source, Package) and "name" in source.workflow)
+    ):
         cause = "A workflow needs a `name`, without `@`, to be deployed."
         raise InvalidWorkflow([Problem(cause, "Give it one, such as `name: billing`.")])
     content = {"flows": draft.flows, "links": draft.links, "tenant": tenant}
@@ -51,10 +57,14 @@ def describe(ledger: Ledger, deployed: Deployment) -> WorkflowInfo:
         name=deployed.name,
         version=deployed.version,
         description=flow.description,
-        inputs=None if flow.inputs is None else {k: one.schema for k, one in flow.inputs.items()},
+        inputs=input_schemas(flow),
         schedule=f"{flow.schedule.cron} {flow.schedule.timezone}" if flow.schedule else None,
         next_run=moment(due) if due else None,
     )
+
+
+def input_schemas(flow: Flow) -> dict[str, Any] | None:
+    return None if flow.inputs is None else {name: one.schema for name, one in flow.inputs.items()}
 
 
 def resolve(
@@ -63,7 +73,7 @@ def resolve(
     """Text that is not a file's path is `name` or `name@version`. An old one needs the ledger."""
     if not isinstance(source, str) or not catalog.workflows or os.path.isfile(source):  # noqa: PTH113
         return source
-    if source.lower().endswith((".yaml", ".yml", ".json")) and source not in catalog.workflows:
+    if source.lower().endswith(SUFFIXES) and source not in catalog.workflows:
         return source
     return find(source, catalog, ledger)
 

@@ -10,6 +10,7 @@ from stretto.compose.builders import Workflow
 from stretto.compose.bundle import Source
 from stretto.compose.catalog import Catalog, Deployment
 from stretto.compose.check import prepare
+from stretto.compose.loader import Package
 from stretto.engine.program import Program
 
 _MOST = 64
@@ -44,7 +45,10 @@ def _content(workflow: Source | Deployment) -> object:
             small = path.is_file() and path.stat().st_size <= MAX_FILE_BYTES
             return (path.absolute(), path.read_bytes()) if small else None
         data: Any = workflow.to_data() if isinstance(workflow, Workflow) else workflow
+        if isinstance(workflow, Package):
+            data = workflow.workflow, workflow.files, workflow.links
         # Only compared, never loaded. Unlike JSON, it does not expand a part that is shared.
-        return marshal.dumps(data)
+        content = marshal.dumps(data)
+        return content if len(content) <= MAX_FILE_BYTES else None
     except (OSError, ValueError):
         return None

@@ -28,6 +28,7 @@ from stretto.skills.values import plain
 
 Moment: TypeAlias = datetime | Duration
 
+DEFAULT_TENANT = "default"
 _MAX_NAME = 512
 #: A number of seconds from here on, some 30 years, is a time since the epoch and not a delay.
 _EPOCH_LIKE = 10**9

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any
 
+from stretto.engine.errors import RunNotFound
 from stretto.engine.history.records import RunRecord, StepRecord
 from stretto.engine.ledger.records import CONTROL, task_id
 
@@ -146,6 +147,14 @@ class WorkflowInfo:
     #: Its cron time and zone.
     schedule: str | None
     next_run: datetime | None
+
+
+def no_such_run(id: str) -> RunNotFound:
+    return RunNotFound(f"There is no run {id}. `stretto runs` lists them.")
+
+
+def no_such_key(tenant: str, key: str) -> RunNotFound:
+    return RunNotFound(f"The tenant '{tenant}' has no run with the key '{key}'.")
 
 
 def _time(seconds: float) -> datetime:

@@ -14,6 +14,10 @@ log = logging.getLogger("stretto")
 
 #: While it waits, a client looks this often for a reason why the run cannot go on.
 LOOK_EVERY = 2.0
+#: How many seconds a client keeps trying a server that does not answer.
+PATIENCE = 1
+#: How many seconds of outage a waiting client sits through.
+WAITING_PATIENCE = 30
 
 
 class Vigil:
@@ -31,7 +35,10 @@ class Vigil:
 
     def look(self) -> bool:
         """Whether the run has ended. Raises `TimeoutError` when the time is up."""
-        info = self._info()
+        return self.judge(self._info())
+
+    def judge(self, info: RunInfo) -> bool:
+        """As `look`, from what the caller has seen."""
         if not info.status.ended and time.monotonic() >= self._deadline:
             cause = "".join(f" It is waiting for {wait}." for wait in info.waiting_for)
             raise TimeoutError(f"Run {info.id} is {info.status} after {self._timeout:g} s.{cause}")

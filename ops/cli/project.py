@@ -30,13 +30,16 @@ def catalog_of(settings: Settings) -> Catalog:
     from stretto.ops.cli.service import connect
 
     with connect(settings) as service:
+        if settings.remote:
+            return Catalog({skill.name: skill for skill in service.client.skills()})
         return service.services.catalog.read()
 
 
 def catalog_if_any(settings: Settings) -> Catalog | None:
     """For the commands that can do without one. It starts no server."""
     own = catalog_of(settings) if settings.skills else None
-    if not (settings.url or (settings.home / "url").exists()):
+    # The API does not give out reducers and definitions, without which a check would be wrong.
+    if settings.remote or not (settings.url or (settings.home / "url").exists()):
         return own
     try:
         shared = catalog_of(settings.model_copy(update={"skills": []}))

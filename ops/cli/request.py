@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from stretto.compose.bundle import Bundle
 from stretto.compose.catalog import Catalog
 from stretto.compose.check import prepare
 from stretto.compose.errors import InvalidInput, Problem
 from stretto.compose.inputs import read_input, read_inputs_file
+from stretto.compose.loader import load_all
+from stretto.compose.parse import parse_workflow
 from stretto.engine.client import deployments, submission
 from stretto.engine.client.client import DEFAULT_TENANT, Client
 from stretto.engine.client.run import Run
@@ -33,8 +36,7 @@ class Request:
 
     def check(self, catalog: Catalog, ledger: Ledger | None = None) -> "Checked":
         """Raises `InvalidWorkflow` or `InvalidInput`. Only an old version needs the ledger."""
-        if self.flow.is_fifo():
-            raise BadUsage(f"{self.flow}: A pipe can be read only once. Save it to a file.")
+        self._refuse_pipe()
         tenant = DEFAULT_TENANT if self.tenant is None else self.tenant
         source = deployments.resolve(str(self.flow), catalog, ledger)
         submission.Order(source, None, tenant, [], self.key, self.at, self.priority)
@@ -45,13 +47,31 @@ class Request:
             main = bundle.flows[bundle.main]
             inputs |= {name: read_input(main, name, text) for name, text in texts.items()}
         program, _ = submission.check(source, inputs, catalog)
-        return Checked(self, program, inputs)
+        return Checked(self, inputs, program)
+
+    def read(self, client: Client) -> "Ready":
+        """For an API, which does the checking. Only the types of the inputs are needed here."""
+        from stretto.engine.client.remote.parcel import is_deployed_name
+
+        self._refuse_pipe()
+        inputs = read_inputs_file(self.inputs_file) if self.inputs_file else {}
+        if texts := split_assignments(self.assignments):
+            if is_deployed_name(str(self.flow)):
+                schemas = client._transport.workflow(str(self.flow)).inputs
+            else:
+                bundle = Bundle.of(load_all(self.flow, None, Catalog(), partial=True))
+                schemas = deployments.input_schemas(bundle.flows[bundle.main])
+            inputs |= read_inputs(schemas, texts)
+        return Ready(self, inputs)
+
+    def _refuse_pipe(self) -> None:
+        if self.flow.is_fifo():
+            raise BadUsage(f"{self.flow}: A pipe can be read only once. Save it to a file.")
 
 
 @dataclass(frozen=True, slots=True)
-class Checked:
+class Ready:
     request: Request
-    program: Program
     inputs: Mapping[str, Any]
 
     def submit(self, client: Client) -> Run:
@@ -67,6 +87,11 @@ class Checked:
         )
 
 
+@dataclass(frozen=True, slots=True)
+class Checked(Ready):
+    program: Program
+
+
 def combined(under: Catalog, over: Catalog) -> Catalog:
     skills, workflows = {**under.skills, **over.skills}, {**under.workflows, **over.workflows}
     return Catalog(skills, under.reducers | over.reducers, workflows)
@@ -78,6 +103,12 @@ def publish_missing(catalog: SharedCatalog, own: Catalog, needed: Iterable[str])
     new = {name: own.skills[name] for name in needed if name not in shared.skills}
     if new or own.reducers - shared.reducers:
         catalog.publish(Catalog(new, own.reducers))
+
+
+def read_inputs(schemas: Mapping[str, Any] | None, texts: Mapping[str, str]) -> dict[str, Any]:
+    """Read each text as the type that its input is declared with."""
+    flow = parse_workflow({"inputs": dict(schemas or {}), "steps": []})
+    return {name: read_input(flow, name, text) for name, text in texts.items()}
 
 
 def split_assignments(assignments: Sequence[str]) -> dict[str, str]:

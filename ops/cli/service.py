@@ -1,11 +1,11 @@
-"""Finds the Redis that a command should talk to."""
+"""Finds the Redis or the API that a command should talk to."""
 
 import logging
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 
-from stretto.engine.client.client import PATIENCE, Client
+from stretto.engine.client.client import Client
 from stretto.engine.client.run import Run
 from stretto.engine.errors import Unreachable
 from stretto.engine.ledger.runs import served_pools
@@ -18,10 +18,16 @@ from stretto.ops.local.redis import private_redis
 @dataclass(frozen=True, slots=True)
 class Service:
     client: Client
-    services: Services
+    settings: Settings
+
+    @property
+    def services(self) -> Services:
+        """Raises `InvalidSettings` if the service is reached through its API."""
+        self.settings.redis_url()
+        return self.client._services
 
     def served_pools(self) -> set[str]:
-        return served_pools(self.services.ledger, self.services.settings.lease)
+        return served_pools(self.services.ledger, self.settings.lease)
 
 
 class _Notices(logging.Handler):
@@ -36,23 +42,31 @@ def has_own_redis(settings: Settings) -> bool:
 
 
 @contextmanager
+def with_redis(settings: Settings, *, create: bool = False) -> Iterator[Settings]:
+    """With the URL that is set, or else that of this folder's Redis, started if it has data."""
+    if settings.url:
+        yield settings
+        return
+    running = (settings.home / "url").exists()
+    if not (create or has_own_redis(settings)):
+        raise Unreachable(
+            "There is no Redis to use. Set STRETTO_URL or --url, or start "
+            "`stretto worker -s SKILLS` in this folder, which brings its own."
+        )
+    with private_redis(settings.home, allow_fake=running) as server:
+        yield settings.model_copy(update={"url": server.url, "broker_url": None})
+
+
+@contextmanager
 def connect(settings: Settings, *, create: bool = False) -> Iterator[Service]:
-    """At the URL that is set, or else on this folder's Redis, which is started if it has data."""
-    with ExitStack() as stack:
-        if not settings.url:
-            running = (settings.home / "url").exists()
-            if not (create or has_own_redis(settings)):
-                raise Unreachable(
-                    "There is no Redis to use. Set STRETTO_URL or --url, or start "
-                    "`stretto worker -s SKILLS` in this folder, which brings its own."
-                )
-            server = stack.enter_context(private_redis(settings.home, allow_fake=running))
-            settings = settings.model_copy(update={"url": server.url, "broker_url": None})
+    """To the API or the Redis that is set, or else to this folder's Redis."""
+    with with_redis(settings, create=create) as settings, Client._of(settings) as client:
         log, notices = logging.getLogger("stretto"), _Notices(logging.WARNING)
         log.addHandler(notices)
-        stack.callback(log.removeHandler, notices)
-        services = Services.connect(settings, PATIENCE)
-        yield Service(stack.enter_context(closing(Client._on(services))), services)
+        try:
+            yield Service(client, settings)
+        finally:
+            log.removeHandler(notices)
 
 
 @contextmanager

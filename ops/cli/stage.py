@@ -14,7 +14,7 @@ from stretto.engine.settings import Settings
 from stretto.ops.cli import output
 from stretto.ops.cli.exits import BadUsage
 from stretto.ops.cli.project import load_skills
-from stretto.ops.cli.request import Checked, Request, combined
+from stretto.ops.cli.request import Ready, Request, combined
 from stretto.ops.cli.service import Service, connect, has_own_redis
 from stretto.ops.local.stack import own_redis
 from stretto.ops.local.workers import local_workers
@@ -23,8 +23,12 @@ from stretto.ops.local.workers import local_workers
 _LOOK_BACK = 20
 
 
-def stage(settings: Settings, request: Request, stack: ExitStack) -> tuple[Checked, Client]:
+def stage(settings: Settings, request: Request, stack: ExitStack) -> tuple[Ready, Client]:
     """Check the request, and only then start things, which last as long as `stack`."""
+    if settings.remote:
+        client = stack.enter_context(connect(settings)).client
+        return request.read(client), client
+
     if not settings.url:
         own = load_skills(settings).catalog
         try:

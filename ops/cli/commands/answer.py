@@ -39,13 +39,10 @@ def answer(
     as_json: options.Json = False,
 ) -> None:
     """Answer a run's question."""
-    from stretto.compose.answers import read_answer
     from stretto.ops.cli.service import find_run
 
     with find_run(id, url) as run:
-        expected = run._question(question)
-        choices, schema = (expected.choices, expected.schema) if expected else (None, None)
-        counted = run.answer(read_answer(value, choices, schema), question)
+        counted = run._answer_typed(value, question)
     if as_json:
         output.write_json({"id": run.id, "counted": counted})
     elif counted:

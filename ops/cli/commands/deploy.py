@@ -34,12 +34,14 @@ def deploy(
     from stretto.ops.cli.service import connect
 
     settings = settings_from(url, skills)
-    own = load_skills(settings).catalog if settings.skills else Catalog()
+    own = load_skills(settings).catalog if settings.skills and not settings.remote else Catalog()
     with connect(settings, create=True) as service:
-        catalog = combined(own, service.services.catalog.read())
-        # All are checked before any is stored.
-        programs = [Program.of(prepare(flow, catalog, base=None), catalog) for flow in flows]
-        publish_missing(service.services.catalog, own, {n for one in programs for n in one.pins})
+        if not settings.remote:
+            shared = service.services.catalog
+            catalog = combined(own, shared.read())
+            # All are checked before any is stored.
+            programs = [Program.of(prepare(flow, catalog, base=None), catalog) for flow in flows]
+            publish_missing(shared, own, {name for one in programs for name in one.pins})
         client, granted = service.client, permission or ()
         _list([client.deploy(flow, tenant=tenant, permissions=granted) for flow in flows], as_json)
 

@@ -93,14 +93,12 @@ def fork(
     as_json: options.Json = False,
 ) -> None:
     """Start a new run that reuses this one up to a step, and print its ID."""
-    from stretto.compose.inputs import read_input
-    from stretto.ops.cli.request import split_assignments
+    from stretto.ops.cli.request import read_inputs, split_assignments
     from stretto.ops.cli.service import find_run
 
     texts = split_assignments(changes or ())
     with find_run(id, url) as run:
-        flow = run._past().outline.flow
-        values = {name: read_input(flow, name, text) for name, text in texts.items()}
+        values = read_inputs(run._input_schemas(), texts)
         _announce(run.fork(at, values, checkpoint=checkpoint), as_json)
 
 

@@ -68,8 +68,12 @@ def submit(
     from stretto.ops.cli.service import connect
 
     settings = settings_from(url, skills)
-    own = load_skills(settings).catalog if settings.skills else Catalog()
     request = Request(flow, assignments or (), inputs, key, tenant, permission or (), at, priority)
+    if settings.remote:
+        with connect(settings) as service:
+            output.write(request.read(service.client).submit(service.client).id)
+        return
+    own = load_skills(settings).catalog if settings.skills else Catalog()
     with connect(settings) as service:
         shared = service.services.catalog.read()
         checked = request.check(combined(own, shared), service.services.ledger)

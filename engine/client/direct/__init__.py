@@ -1,0 +1,1 @@
+"""A client's way straight to Redis."""

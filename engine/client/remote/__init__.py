@@ -1,0 +1,1 @@
+"""A client's way through the HTTP API."""

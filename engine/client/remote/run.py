@@ -1,0 +1,132 @@
+"""A run, read and changed through the API."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Iterator, Mapping
+from typing import Any, Self
+
+import httpx
+
+from stretto.engine.client import wire
+from stretto.engine.client.remote.connection import Connection, Patience, Setback, given, view
+from stretto.engine.client.remote.stream import Stream
+from stretto.engine.client.run import Run
+from stretto.engine.client.views import Checkpoint, Question, RunInfo, Status, StepInfo
+from stretto.engine.client.waiting import LOOK_EVERY, PATIENCE, WAITING_PATIENCE, Vigil
+from stretto.engine.errors import RunCancelled, RunFailed
+from stretto.engine.ledger.journal import Event
+from stretto.skills.options import Duration
+
+
+class RemoteRun(Run):
+    def __init__(self, connection: Connection, id: str) -> None:
+        self.id = id
+        self._api = connection
+        self._path = f"/v1/runs/{id}"
+
+    def info(self) -> RunInfo:
+        return view(RunInfo, self._api.get(self._path, output=False))
+
+    def result(self, timeout: Duration | None = None) -> Any:
+        vigil = Vigil(self.info, timeout)
+        while True:
+            found = self._api.get(self._path, _patience(vigil), wait=f"{vigil.span():.3f}")
+            if vigil.judge(view(RunInfo, found)):
+                return self._output(found)
+
+    def events(self, after: str | None = None, *, follow: bool = True) -> Iterator[Event]:
+        stream = Stream(self._api, f"{self._path}/events", after, follow)
+        while not stream.over:
+            try:
+                with self._api.client.stream(**stream.request()) as response:
+                    if not stream.accepts(response):
+                        response.read()
+                        stream.explain(response)
+                    for chunk in response.iter_bytes():
+                        yield from stream.take(chunk)
+                time.sleep(stream.closed())
+            except (httpx.RequestError, Setback) as error:
+                time.sleep(stream.broken(error))
+
+    def steps(self) -> list[StepInfo]:
+        found = self._api.items(f"{self._path}/steps", wire.MAX_STEPS_PAGE)
+        return [view(StepInfo, one) for one in found]
+
+    def state(self, at: str | None = None) -> dict[str, Any]:
+        return dict(self._api.get(f"{self._path}/state", at=at))
+
+    def cancel(self) -> bool:
+        return bool(self._api.change("POST", f"{self._path}/cancel")["cancelled"])
+
+    def questions(self) -> list[Question]:
+        return [view(Question, one) for one in self._api.get(self._path, output=False)["questions"]]
+
+    def retry(self) -> Self:
+        self._api.change("POST", f"{self._path}/retry")
+        return self
+
+    def checkpoints(self, at: str) -> list[Checkpoint]:
+        found = self._api.items(f"{self._path}/checkpoints", at=at)
+        return [view(Checkpoint, one) for one in found]
+
+    def _answer(self, value: Any, question: str | None) -> bool:
+        return self._reply({"value": value, "question": question})
+
+    def _answer_typed(self, text: str, question: str | None) -> bool:
+        return self._reply({"text": text, "question": question})
+
+    def _reply(self, body: Mapping[str, Any]) -> bool:
+        return bool(self._api.change("POST", f"{self._path}/answer", body)["counted"])
+
+    def _fork(self, at: str, state: dict[str, Any], checkpoint: str | None) -> Run:
+        body = given({"at": at, "state": state, "checkpoint": checkpoint})
+        return RemoteRun(self._api, self._api.change("POST", f"{self._path}/fork", body)["id"])
+
+    def _input_schemas(self) -> Mapping[str, Any] | None:
+        found: Mapping[str, Any] | None = self._api.get(f"{self._path}/schema")["inputs"]
+        return found
+
+    async def _result_async(self, timeout: Duration | None) -> Any:
+        vigil = Vigil(self.info, timeout)
+        patience = Patience(self._api.url, _patience(vigil))
+        async with self._api.connect_async() as client:
+            while True:
+                try:
+                    response = await client.get(self._path, params={"wait": f"{vigil.span():.3f}"})
+                    found = self._api.document(response)
+                except httpx.RequestError as error:
+                    await asyncio.sleep(patience.pause(Setback.of(error)))
+                except Setback as setback:
+                    await asyncio.sleep(patience.pause(setback))
+                else:
+                    if vigil.judge(view(RunInfo, found)):
+                        return self._output(found)
+                    patience = Patience(self._api.url, _patience(vigil))
+
+    async def _events_async(self, after: str | None, follow: bool) -> AsyncIterator[Event]:
+        stream = Stream(self._api, f"{self._path}/events", after, follow)
+        async with self._api.connect_async() as client:
+            while not stream.over:
+                try:
+                    async with client.stream(**stream.request()) as response:
+                        if not stream.accepts(response):
+                            await response.aread()
+                            stream.explain(response)
+                        async for chunk in response.aiter_bytes():
+                            for event in stream.take(chunk):
+                                yield event
+                    await asyncio.sleep(stream.closed())
+                except (httpx.RequestError, Setback) as error:
+                    await asyncio.sleep(stream.broken(error))
+
+    def _output(self, found: Mapping[str, Any]) -> Any:
+        if error := found["error"]:
+            fields = ("kind", "step", "message", "type", "traceback")
+            raise RunFailed(*(error[name] for name in fields))
+        if found["status"] == Status.CANCELLED:
+            raise RunCancelled(f"Run {self.id} was cancelled.")
+        return found["output"]
+
+
+def _patience(vigil: Vigil) -> float:
+    return PATIENCE if vigil.span() < LOOK_EVERY else WAITING_PATIENCE

@@ -1,0 +1,63 @@
+"""A place in a run's server-sent events, which outlasts the connections that carry them."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import httpx
+
+from stretto.engine.client.remote.connection import Connection, Patience, Setback, view
+from stretto.engine.client.views import Status
+from stretto.engine.client.waiting import PATIENCE, WAITING_PATIENCE
+from stretto.engine.ledger.journal import Event
+
+
+class Stream:
+    """It does no input or output, so that both clients share it."""
+
+    def __init__(self, connection: Connection, path: str, after: str | None, follow: bool) -> None:
+        self._connection = connection
+        self._path = path
+        self._after = after
+        self._follow = follow
+        self._patience = Patience(connection.url, WAITING_PATIENCE if follow else PATIENCE)
+        self._unfinished = bytearray()
+        self._ended = False
+        self.over = False
+
+    def request(self) -> dict[str, Any]:
+        self._unfinished.clear()
+        query = {"follow": self._follow} | ({"after": self._after} if self._after else {})
+        return {"method": "GET", "url": self._path, "params": query}
+
+    def accepts(self, response: httpx.Response) -> bool:
+        """If not, the caller reads the response and has it `explain`ed."""
+        self.over = response.status_code == httpx.codes.NO_CONTENT
+        return self.over or response.headers.get("Content-Type", "").startswith("text/event-stream")
+
+    def explain(self, response: httpx.Response) -> None:
+        self._connection.document(response)
+        raise Setback("it did not answer with events")
+
+    def take(self, chunk: bytes) -> Iterator[Event]:
+        self._patience.renew()
+        self._unfinished += chunk
+        if b"\n" not in chunk:
+            return
+        *lines, self._unfinished = self._unfinished.split(b"\n")
+        for line in lines:
+            # The server writes each event whole, on one line.
+            if line.startswith(b"data:"):
+                event = view(Event, json.loads(line.removeprefix(b"data:")))
+                self._after = event.id
+                self._ended = event.type == "run" and Status(event.data["status"]).ended
+                yield event
+
+    def closed(self) -> float:
+        """The server has ended the response, as one that stops does early. Returns a pause."""
+        self.over = self.over or self._ended or not self._follow
+        return 0 if self.over else self._patience.pause(Setback("it keeps closing the stream"))
+
+    def broken(self, error: httpx.RequestError | Setback) -> float:
+        """Returns a pause, or raises `Unreachable`."""
+        return self._patience.pause(error if isinstance(error, Setback) else Setback.of(error))

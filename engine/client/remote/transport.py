@@ -1,0 +1,111 @@
+"""Submits, finds and deploys through the API."""
+
+from collections.abc import Mapping
+from contextlib import nullcontext
+from datetime import datetime
+from itertools import islice
+from urllib.parse import quote
+
+from stretto.compose.bundle import Source
+from stretto.compose.catalog import Deployment, SkillInfo
+from stretto.compose.durations import parse_wait
+from stretto.compose.errors import InvalidInput, Problem
+from stretto.compose.hints import describe
+from stretto.engine.client import wire
+from stretto.engine.client.remote.connection import Connection, given, view
+from stretto.engine.client.remote.parcel import is_deployed_name, packed
+from stretto.engine.client.remote.run import RemoteRun
+from stretto.engine.client.run import Run
+from stretto.engine.client.submission import Order, as_json
+from stretto.engine.client.transport import Selection
+from stretto.engine.client.views import Checkpoint, RunInfo, Status, WorkflowInfo
+from stretto.engine.errors import RunNotFound
+
+
+class Remote:
+    def __init__(self, url: str, api_key: str | None) -> None:
+        self.url = url
+        self._api = Connection(url, api_key)
+
+    def submit(self, order: Order, *, tenant_given: bool) -> Run:
+        source = order.workflow
+        assert not isinstance(source, Deployment)
+        when = None if order.at is None else parse_wait(order.at)
+        body = {
+            "inputs": _inputs(order.inputs),
+            "key": order.key,
+            "tenant": order.tenant if tenant_given else None,
+            "permissions": order.permissions,
+            "at": when.isoformat() if isinstance(when, datetime) else when,
+            "priority": order.priority,
+        }
+        named = is_deployed_name(source)
+        with nullcontext({"workflow": source}) if named else packed(source, self.skills) as fields:
+            accepted = self._api.change(
+                "POST",
+                "/v1/runs",
+                given(body) | fields,
+                repeatable=order.key is not None,
+                headers=order.trace,
+            )
+        return RemoteRun(self._api, accepted["id"])
+
+    def get(self, id: str, tenant: str | None) -> Run:
+        self._api.get(f"/v1/runs/{id}", tenant=tenant, output=False)
+        return RemoteRun(self._api, id)
+
+    def find(self, key: str, tenant: str | None) -> Run:
+        for found in self._api.items("/v1/runs", key=key, tenant=tenant):
+            return RemoteRun(self._api, found["id"])
+        owner = f"The tenant '{tenant}'" if tenant else "This tenant"
+        raise RunNotFound(f"{owner} has no run with the key '{key}'.")
+
+    def runs(self, selection: Selection, limit: int) -> list[RunInfo]:
+        if selection.status not in (None, *Status):
+            return []
+        found = self._api.items("/v1/runs", min(limit, wire.MAX_PAGE), **selection._asdict())
+        return [view(RunInfo, one) for one in islice(found, limit)]
+
+    def skills(self) -> list[SkillInfo]:
+        return [view(SkillInfo, one) for one in self._api.items("/v1/skills")]
+
+    def deploy(self, workflow: Source, tenant: str | None, permissions: list[str]) -> WorkflowInfo:
+        with packed(workflow, self.skills) as fields:
+            body = given(fields | {"tenant": tenant, "permissions": permissions})
+            deployed = self._api.change("POST", "/v1/workflows", body, repeatable=True)
+        return view(WorkflowInfo, deployed)
+
+    def undeploy(self, name: str) -> bool:
+        return bool(name and self._api.change("DELETE", _address(name))["removed"])
+
+    def workflow(self, reference: str) -> WorkflowInfo:
+        return view(WorkflowInfo, self._api.get(_address(reference)))
+
+    def workflows(self) -> list[WorkflowInfo]:
+        return [view(WorkflowInfo, one) for one in self._api.items("/v1/workflows")]
+
+    def checkpoints(
+        self, task_id: str | None, thread: str | None, tenant: str | None
+    ) -> list[Checkpoint]:
+        found = self._api.items("/v1/checkpoints", task=task_id, thread=thread, tenant=tenant)
+        return [view(Checkpoint, one) for one in found]
+
+    def close(self) -> None:
+        self._api.close()
+
+
+def _inputs(inputs: object) -> Mapping[str, object] | None:
+    """Refuses what JSON would drop or change on the way."""
+    if inputs is None:
+        return None
+    if not isinstance(inputs, Mapping):
+        cause = f"The inputs are {describe(inputs)}, not a mapping."
+        raise InvalidInput([Problem(cause, "Give each input by its name.")])
+    if odd := [name for name in inputs if not isinstance(name, str)]:
+        raise InvalidInput(Problem(f"{name!r} cannot name an input.", "Use text.") for name in odd)
+    return as_json(inputs)
+
+
+def _address(name: str) -> str:
+    # Dots too, or a name such as `..` would lead to another route.
+    return "/v1/workflows/" + quote(name, safe="", errors="replace").replace(".", "%2E")

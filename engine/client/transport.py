@@ -1,0 +1,55 @@
+"""What a `Client` needs of its way to the service, be that Redis or HTTP."""
+
+from typing import NamedTuple, Protocol
+
+from stretto.compose.bundle import Source
+from stretto.compose.catalog import SkillInfo
+from stretto.engine.client.run import Run
+from stretto.engine.client.submission import Order
+from stretto.engine.client.views import Checkpoint, RunInfo, WorkflowInfo
+
+
+class Selection(NamedTuple):
+    """Which runs to list. None admits any."""
+
+    tenant: str | None = None
+    status: str | None = None
+    workflow: str | None = None
+
+
+class Transport(Protocol):
+    """`Client` describes the methods. Where no tenant is given, an API key may supply one."""
+
+    url: str
+
+    def submit(self, order: Order, *, tenant_given: bool) -> Run: ...
+
+    def get(self, id: str, tenant: str | None) -> Run: ...
+
+    def find(self, key: str, tenant: str | None) -> Run: ...
+
+    def runs(self, selection: Selection, limit: int) -> list[RunInfo]: ...
+
+    def skills(self) -> list[SkillInfo]: ...
+
+    def deploy(
+        self, workflow: Source, tenant: str | None, permissions: list[str]
+    ) -> WorkflowInfo: ...
+
+    def undeploy(self, name: str) -> bool: ...
+
+    def workflow(self, reference: str) -> WorkflowInfo:
+        """That of `name` or `name@version`. Raises `InvalidWorkflow`."""
+
+    def workflows(self) -> list[WorkflowInfo]: ...
+
+    def checkpoints(
+        self, task_id: str | None, thread: str | None, tenant: str | None
+    ) -> list[Checkpoint]: ...
+
+    def close(self) -> None: ...
+
+
+def is_run_id(text: str) -> bool:
+    """Any other text could reach a key or a route that is not a run's."""
+    return text.isascii() and text.isalnum()

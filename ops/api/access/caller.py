@@ -1,0 +1,59 @@
+"""A caller's rights."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from stretto.engine.client.submission import DEFAULT_TENANT
+from stretto.engine.client.wire import AccessDenied
+from stretto.engine.ledger.records import Allowance
+
+
+class Scope(StrEnum):
+    READ = "read"
+    SUBMIT = "submit"
+    SUBMIT_DEFINITIONS = "submit-definitions"
+    ANSWER = "answer"
+    ADMIN = "admin"
+
+
+_IMPLIED = {Scope.ADMIN: set(Scope), Scope.SUBMIT_DEFINITIONS: {Scope.SUBMIT}}
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    #: What its requests are counted under.
+    id: str
+    scopes: frozenset[Scope]
+    #: None for an administrator of all tenants.
+    tenant: str | None = None
+    permissions: frozenset[str] = frozenset()
+    allowance: Allowance | None = None
+
+    def may(self, scope: Scope) -> bool:
+        return any(scope == own or scope in _IMPLIED.get(own, ()) for own in self.scopes)
+
+    def require(self, scope: Scope) -> None:
+        if not self.may(scope):
+            raise AccessDenied(f"This needs an API key with the scope '{scope}'.")
+
+    def visible(self, tenant: str | None = None) -> str | None:
+        """The tenant whose runs it sees when it asks for this one. None stands for all."""
+        if self.tenant and tenant not in (None, self.tenant):
+            raise AccessDenied(f"This API key is for the tenant '{self.tenant}' alone.")
+        return self.tenant or tenant
+
+    def acting_as(self, tenant: str | None) -> str:
+        found = self.visible(tenant)
+        return DEFAULT_TENANT if found is None else found
+
+    def grant(self, permissions: Iterable[str]) -> list[str]:
+        """The permissions, if it may give them to a run."""
+        wanted = set(permissions)
+        if not self.may(Scope.ADMIN) and (lacking := wanted - self.permissions):
+            raise AccessDenied(f"This API key does not hold the permission {min(lacking)!r:.80}.")
+        return sorted(wanted)
+
+
+#: Whoever has the server's own key, or reaches a server that needs none.
+OPERATOR = Caller("operator", frozenset({Scope.ADMIN}))

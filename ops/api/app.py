@@ -1,0 +1,41 @@
+"""Puts the application together."""
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from stretto.ops.api.backend import Backend
+from stretto.ops.api.http import openapi
+from stretto.ops.api.http.gate import Gate
+from stretto.ops.api.http.metrics import Meter, Metrics
+from stretto.ops.api.http.problems import explain
+from stretto.ops.api.routes import catalog, events, operations, past, runs
+
+
+class _App(FastAPI):
+    def openapi(self) -> dict[str, object]:
+        self.openapi_schema = self.openapi_schema or openapi.document(self)
+        return self.openapi_schema
+
+
+def create_app(backend: Backend) -> FastAPI:
+    app = _App(
+        lifespan=backend.running,
+        # Those pages load their scripts from other sites.
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+        # The gate explains every other error.
+        exception_handlers={HTTPException: _explain, RequestValidationError: _explain},
+    )
+    app.state.backend, app.state.metrics = backend, Metrics(backend.engine.services)
+    for part in (runs, events, past, catalog, operations):
+        app.include_router(part.router)
+    app.add_middleware(Gate, backend=backend)
+    app.add_middleware(Meter, metrics=app.state.metrics)  # The last is outermost.
+    return app
+
+
+async def _explain(_: Request, error: Exception) -> Response:
+    return explain(error)

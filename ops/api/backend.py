@@ -1,0 +1,53 @@
+"""All that one server process holds, for the routes and for any pages beside them."""
+
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
+from dataclasses import dataclass
+
+from anyio import CapacityLimiter, to_thread
+
+from stretto.engine.client.direct.transport import Direct
+from stretto.engine.services import Services
+from stretto.engine.settings import Settings
+from stretto.ops.api.access.doorman import Doorman
+from stretto.ops.api.access.throttle import Throttle
+from stretto.ops.api.service.hub import Hub
+from stretto.ops.api.service.reader import Reader
+from stretto.ops.api.service.watching import Watcher
+
+#: Each may hold two connections to Redis. More would only contend for the interpreter.
+_THREADS = 8
+#: Seconds of outage that a request sits through: enough to replace a stale connection.
+_PATIENCE = 0.05
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    #: Whether the server can be reached from this machine alone.
+    loopback: bool
+    #: Each key may make so many requests in `per` seconds, and have `most_open` unanswered.
+    requests: int
+    per: float
+    most_open: int
+
+
+class Backend:
+    def __init__(self, settings: Settings, policy: Policy) -> None:
+        self.engine = Direct(Services.connect(settings, _PATIENCE))
+        ledger = self.engine.services.ledger
+        self.reader = Reader(ledger)
+        self.hub = Hub(ledger, self.reader)
+        self.watcher = Watcher(self.hub, self.reader)
+        self.doorman = Doorman(self.reader, settings.api_key, loopback=policy.loopback)
+        self.throttle = Throttle(policy.requests, policy.per, policy.most_open)
+        #: Threads for work that takes seconds, which must not crowd out the rest.
+        self.slow = CapacityLimiter(2)
+
+    @asynccontextmanager
+    async def running(self, _: object) -> AsyncIterator[None]:
+        to_thread.current_default_thread_limiter().total_tokens = _THREADS
+        try:
+            async with aclosing(self.reader), self.hub.running():
+                yield
+        finally:
+            self.engine.close()

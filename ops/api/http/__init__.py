@@ -1,0 +1,1 @@
+"""What all routes share: admitting requests, and writing replies and errors."""

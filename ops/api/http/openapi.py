@@ -1,0 +1,56 @@
+"""The OpenAPI document: FastAPI's, with what the gate and the problem documents add to it."""
+
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.openapi.utils import get_openapi
+from pydantic import TypeAdapter
+
+from stretto.engine.client.wire import TOO_LARGE
+from stretto.engine.ledger.journal import Event
+from stretto.ops.api.http.gate import PREFIX
+from stretto.ops.api.http.problems import MEDIA_TYPE, ProblemDocument
+
+SCHEMAS = "#/components/schemas/"
+
+_OF_ALL = {
+    "401": "The API key is missing, unknown or revoked.",
+    "403": "The API key does not allow it.",
+    "422": "A parameter or the body is not valid.",
+    "429": "There are too many requests. See `Retry-After`.",
+    "503": "Redis is full or absent, or another store is. See `Retry-After`.",
+}
+_OF_BODIES = {
+    "400": "The body is not JSON.",
+    "413": TOO_LARGE,
+    "415": "The body's type is not JSON.",
+}
+
+
+def problem(description: str) -> dict[str, Any]:
+    schema = {"$ref": SCHEMAS + ProblemDocument.__name__}
+    return {"description": description, "content": {MEDIA_TYPE: {"schema": schema}}}
+
+
+def document(app: FastAPI) -> dict[str, Any]:
+    found = get_openapi(
+        title="Stretto",
+        version=version("stretto"),
+        description="Durable, budgeted workflows of Python skills. Responses may gain fields.",
+        routes=app.routes,
+    )
+    for path, operations in found["paths"].items():
+        for operation in operations.values() if path.startswith(PREFIX) else ():
+            errors = _OF_ALL | (_OF_BODIES if "requestBody" in operation else {})
+            responses = operation["responses"] | {code: problem(errors[code]) for code in errors}
+            operation["responses"] = dict(sorted(responses.items()))
+            operation["security"] = [{"key": []}]
+    components = found["components"]
+    components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    for unused in ("HTTPValidationError", "ValidationError"):
+        components["schemas"].pop(unused, None)
+    for model in (ProblemDocument, Event):
+        schema = TypeAdapter[Any](model).json_schema(ref_template=SCHEMAS + "{model}")
+        components["schemas"] |= schema.pop("$defs", {}) | {model.__name__: schema}
+    return found

@@ -1,0 +1,1 @@
+"""The routes, which only translate between HTTP and the service."""

@@ -1,0 +1,129 @@
+"""The bodies of requests, and of the replies that are not views."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Self, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+from stretto.compose.bounds import MAX_NESTING
+from stretto.compose.documents.plain import TOO_DEEP
+from stretto.compose.loader import Package
+from stretto.engine.client.views import Status
+from stretto.engine.ledger.records import MAX_PRIORITY
+from stretto.engine.settings import Range
+
+T = TypeVar("T")
+
+_MOST_FILES = 1000
+
+
+def _shallow(value: T) -> T:
+    level: list[Any] = [value]
+    for _ in range(MAX_NESTING + 1):
+        level = [one for one in level if isinstance(one, list | dict)]
+        if not level:
+            return value
+        level = [item for one in level for item in (one.values() if type(one) is dict else one)]
+    raise ValueError(TOO_DEEP)
+
+
+Value = Annotated[Any, AfterValidator(_shallow)]
+Text = Annotated[str, Field(max_length=4096)]
+Definition = dict[str, Any]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, use_attribute_docstrings=True)
+
+
+class _Packed(Body):
+    files: dict[Text, Definition] = Field({}, max_length=_MOST_FILES)
+    """The definitions that it calls and that are not deployed, each under a label."""
+    links: dict[Text, dict[Text, Text]] = {}
+    """By the caller's label, which is empty for `workflow`: the label that each name stands for."""
+    tenant: Text | None = None
+    """By default, the API key's."""
+    permissions: list[Text] = Field([], max_length=1000)
+    """Some of the API key's. None by default."""
+
+    def package(self, workflow: Definition) -> Package:
+        return Package(workflow, self.files, self.links)
+
+
+class Submission(_Packed):
+    workflow: Text | Definition
+    """A deployed `name` or `name@version`, or a definition."""
+    inputs: dict[str, Value] | None = None
+    key: Text | None = None
+    """In place of the header `Idempotency-Key`."""
+    at: float | Text | None = None
+    """A later start: seconds, a duration such as `10m`, or an ISO time with its zone."""
+    priority: int = Field(0, ge=0, le=MAX_PRIORITY)
+    """Higher goes first."""
+
+
+class Deployment(_Packed):
+    """Its `tenant` and `permissions` are those of its scheduled runs."""
+
+    workflow: Definition
+
+
+class Answer(Body):
+    question: Text | None = None
+    """Its `id` or `step`. Needed if several are open, or if it is yet to be asked."""
+    value: Value = None
+    text: str | None = None
+    """In place of `value`: what a person typed, to be read as the type that the question takes."""
+
+    @model_validator(mode="after")
+    def _has_one(self) -> Self:
+        if ("value" in self.model_fields_set) == (self.text is not None):
+            raise ValueError("Give either `value` or `text`")
+        return self
+
+
+class Fork(Body):
+    at: Text
+    """The `id` or path of the step to go on after."""
+    state: dict[str, Value] | None = None
+    """State keys to set."""
+    checkpoint: Text | None = None
+    """Go on inside a graph step, from this checkpoint."""
+
+
+class Resize(Body):
+    slots: int | Range
+    """For each worker: a number, or a range to autoscale in."""
+
+
+class Drain(Body):
+    worker: Text | None = None
+    """By default, all of the pool's."""
+
+
+class Cancelled(BaseModel):
+    id: str
+    status: Status
+    cancelled: bool = Field(description="False if the run had already ended.")
+
+
+class Answered(BaseModel):
+    id: str
+    status: Status
+    counted: bool = Field(description="False if the question has had its answer, or has closed.")
+
+
+class InputSchemas(BaseModel):
+    inputs: Mapping[str, Any] | None = Field(description="By name. Null if it takes any.")
+
+
+class Undeployed(BaseModel):
+    removed: bool = Field(description="False if it was not deployed.")
+
+
+class Obeyed(BaseModel):
+    workers: list[str] = Field(description="The names of those that obeyed.")
+
+
+class Health(BaseModel):
+    status: str = Field(examples=["ok"])

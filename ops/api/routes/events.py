@@ -1,0 +1,87 @@
+"""A run's events, as server-sent events."""
+
+import time
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing
+from typing import Annotated
+
+from anyio import to_thread
+from fastapi import APIRouter, Header, Query, Request, Response
+from starlette.responses import StreamingResponse
+
+from stretto.engine.client.wire import HEARTBEAT, AccessDenied
+from stretto.engine.errors import Unreachable
+from stretto.engine.ledger.journal import Event
+from stretto.ops.api.backend import Backend
+from stretto.ops.api.http.gate import PREFIX, identify
+from stretto.ops.api.http.openapi import SCHEMAS
+from stretto.ops.api.http.replies import encode
+from stretto.ops.api.routes.given import TheBackend, TheCaller, TheRuns
+from stretto.ops.api.routes.runs import NOT_FOUND
+from stretto.ops.api.service.hub import Position
+
+_MEDIA_TYPE = "text/event-stream"
+_ID = r"^([0-9]{1,18}(-[0-9]{1,18})?)?$"
+
+router = APIRouter(prefix=f"{PREFIX}/runs", tags=["runs"])
+
+
+@router.get(
+    "/{id}/events",
+    response_class=Response,
+    responses={
+        200: {
+            "description": "Each has its `id`, its type as `event`, and an `Event` as `data`.",
+            "content": {
+                _MEDIA_TYPE: {"schema": {"type": "string"}, "x-data": {"$ref": f"{SCHEMAS}Event"}}
+            },
+        },
+        204: {"description": "The run has ended, and has no further event."},
+        **NOT_FOUND,
+    },
+)
+async def stream_events(
+    request: Request,
+    backend: TheBackend,
+    caller: TheCaller,
+    runs: TheRuns,
+    id: str,
+    last_event_id: Annotated[str | None, Header(pattern=_ID)] = None,
+    after: Annotated[str | None, Query(pattern=_ID, description="In place of the header.")] = None,
+    follow: Annotated[bool, Query(description="If false, only what has happened.")] = True,
+) -> Response:
+    """From the run's first event, or the one after `Last-Event-ID`, until the run ends."""
+    await to_thread.run_sync(runs.find, id)
+    watcher, start = backend.watcher, Position.of(last_event_id or after or "0")
+    if await watcher.is_over(id, start):
+        return Response(status_code=204)  # Only this stops a browser from connecting again.
+    batches = (watcher.follow if follow else watcher.past)(caller, id, start)
+    frames = _frames(batches, backend, request)
+    return StreamingResponse(frames, media_type=_MEDIA_TYPE, headers={"X-Accel-Buffering": "no"})
+
+
+async def _frames(
+    batches: AsyncGenerator[list[Event], None], backend: Backend, request: Request
+) -> AsyncIterator[str]:
+    checked = time.monotonic()
+    async with aclosing(batches):
+        async for events in batches:
+            if time.monotonic() - checked >= HEARTBEAT:
+                checked = time.monotonic()
+                if await _is_revoked(backend, request):
+                    return
+            yield "".join(map(_frame, events)) or ":\n\n"
+
+
+def _frame(event: Event) -> str:
+    return f"id: {event.id}\nevent: {event.type}\ndata: {encode(event)}\n\n"
+
+
+async def _is_revoked(backend: Backend, request: Request) -> bool:
+    try:
+        await identify(backend, request)
+    except AccessDenied:
+        return True
+    except Unreachable:
+        pass  # Then nothing new can be read either.
+    return False

@@ -1,0 +1,73 @@
+"""For operators: the pools, the audit, health and metrics."""
+
+from typing import Annotated
+
+from anyio import to_thread
+from fastapi import APIRouter, Query, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST
+from starlette.responses import PlainTextResponse
+
+from stretto.engine.survey import PoolInfo
+from stretto.ops.api.http.gate import PREFIX
+from stretto.ops.api.http.openapi import problem
+from stretto.ops.api.http.replies import Reply
+from stretto.ops.api.routes.bodies import Drain, Health, Obeyed, Resize
+from stretto.ops.api.routes.given import Cursor, Limit, Name, Tenant, TheBackend, TheOperations
+from stretto.ops.api.service.paging import Page, page_of
+from stretto.ops.audit.figures import Report
+
+router = APIRouter(tags=["operations"])
+_NO_WORKER = problem("The pool has no such worker.")
+When = Annotated[str | None, Query(description="How long ago, as in `7d`, a date or an ISO time.")]
+
+
+@router.get(f"{PREFIX}/pools", response_model=Page[PoolInfo])
+def list_pools(operations: TheOperations, cursor: Cursor = None, limit: Limit = 200) -> Reply:
+    """Every pool that has a worker or has had work, by name."""
+    return Reply(page_of(operations.pools(), cursor, limit))
+
+
+@router.post(PREFIX + "/pools/{name}/resize", response_model=Obeyed, responses={409: _NO_WORKER})
+async def resize_pool(
+    backend: TheBackend, operations: TheOperations, name: str, body: Resize
+) -> Reply:
+    """Change the slots of each of a pool's workers. It needs the scope `admin`."""
+    names = await to_thread.run_sync(operations.resize, name, body.slots, limiter=backend.slow)
+    return Reply(Obeyed(workers=names))
+
+
+@router.post(PREFIX + "/pools/{name}/drain", response_model=Obeyed, responses={409: _NO_WORKER})
+async def drain_pool(
+    backend: TheBackend, operations: TheOperations, name: str, body: Drain | None = None
+) -> Reply:
+    """Have workers finish their steps, take no more, and exit. It needs the scope `admin`."""
+    worker = body.worker if body else None
+    names = await to_thread.run_sync(operations.drain, name, worker, limiter=backend.slow)
+    return Reply(Obeyed(workers=names))
+
+
+@router.get(f"{PREFIX}/audit", response_model=Report)
+async def get_audit(
+    backend: TheBackend,
+    operations: TheOperations,
+    since: When = None,
+    until: When = None,
+    workflow: Name = None,
+    tenant: Tenant = None,
+) -> Reply:
+    """The report of `chain_audit`, on the runs that the key can see."""
+    filters = since, until, workflow, tenant
+    return Reply(await to_thread.run_sync(operations.audit, *filters, limiter=backend.slow))
+
+
+@router.get("/healthz", response_model=Health, responses={503: problem("Redis does not answer.")})
+async def get_health(backend: TheBackend) -> Reply:
+    """Whether the server can reach Redis. It needs no key."""
+    await backend.reader.do(lambda client: client.ping())
+    return Reply(Health(status="ok"))
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def get_metrics(request: Request) -> Response:
+    """For Prometheus. It names no tenant, workflow or run, and needs no key."""
+    return Response(request.app.state.metrics.text(), media_type=CONTENT_TYPE_LATEST)

@@ -1,0 +1,64 @@
+"""Looking back on a run: its steps, its state and its graphs' checkpoints."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query
+
+from stretto.compose.errors import InvalidInput, Problem
+from stretto.engine.client.views import Checkpoint, StepInfo
+from stretto.engine.client.wire import MAX_STEPS_PAGE
+from stretto.ops.api.http.gate import PREFIX
+from stretto.ops.api.http.replies import Reply
+from stretto.ops.api.routes.bodies import InputSchemas
+from stretto.ops.api.routes.given import Cursor, Limit, Tenant, TheRuns
+from stretto.ops.api.routes.runs import NOT_FOUND
+from stretto.ops.api.service.paging import Page, page_of
+
+router = APIRouter(prefix=PREFIX, tags=["runs"])
+_AT = Query(description="A step's `id` or path.")
+
+
+@router.get("/runs/{id}/steps", response_model=Page[StepInfo], responses=NOT_FOUND)
+def list_steps(
+    runs: TheRuns,
+    id: str,
+    cursor: Cursor = None,
+    limit: Annotated[int, Query(ge=1, le=MAX_STEPS_PAGE)] = 1000,
+) -> Reply:
+    """Every attempt that has ended, in the order they ended."""
+    return Reply(page_of(runs.steps(id), cursor, limit))
+
+
+@router.get("/runs/{id}/state", response_model=dict[str, Any], responses=NOT_FOUND)
+def get_state(runs: TheRuns, id: str, at: Annotated[str | None, _AT] = None) -> Reply:
+    """As of the last commit, or just after a step."""
+    return Reply(runs.find(id).state(at))
+
+
+@router.get("/runs/{id}/schema", response_model=InputSchemas, responses=NOT_FOUND)
+def get_input_schemas(runs: TheRuns, id: str) -> Reply:
+    """The JSON Schemas of the inputs that the run's workflow declares."""
+    return Reply(InputSchemas(inputs=runs.find(id)._input_schemas()))
+
+
+@router.get("/runs/{id}/checkpoints", response_model=Page[Checkpoint], responses=NOT_FOUND)
+def list_step_checkpoints(
+    runs: TheRuns, id: str, at: Annotated[str, _AT], cursor: Cursor = None, limit: Limit = 50
+) -> Reply:
+    """Those of a graph step, oldest first."""
+    return Reply(page_of(runs.find(id).checkpoints(at), cursor, limit))
+
+
+@router.get("/checkpoints", response_model=Page[Checkpoint])
+def list_checkpoints(
+    runs: TheRuns,
+    task: Annotated[str | None, Query(description="A graph step's `task_id`.")] = None,
+    thread: Annotated[str | None, Query(description="A thread's name.")] = None,
+    tenant: Tenant = None,
+    cursor: Cursor = None,
+    limit: Limit = 50,
+) -> Reply:
+    """Those of a graph step or of a named thread, oldest first."""
+    if (task is None) == (thread is None):
+        raise InvalidInput([Problem("Give either `task` or `thread`.", where="query")])
+    return Reply(page_of(runs.checkpoints(task, thread, tenant), cursor, limit))

@@ -1,0 +1,145 @@
+"""Submitting, finding and changing runs."""
+
+from typing import Annotated
+
+from anyio import to_thread
+from fastapi import APIRouter, Header, Query
+from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
+
+from stretto.compose.durations import parse_duration
+from stretto.compose.errors import InvalidInput, Problem
+from stretto.engine.client.transport import Selection
+from stretto.engine.client.views import RunInfo, Status
+from stretto.engine.client.wire import RunDocument
+from stretto.ops.api.http.gate import PREFIX
+from stretto.ops.api.http.openapi import problem
+from stretto.ops.api.http.replies import Reply
+from stretto.ops.api.routes import bodies
+from stretto.ops.api.routes.given import Cursor, Limit, Name, Tenant, TheBackend, TheRuns
+from stretto.ops.api.service.paging import Page
+
+#: Seconds. A longer `wait` is cut to this.
+_LONGEST_WAIT = 300
+
+router = APIRouter(prefix=f"{PREFIX}/runs", tags=["runs"])
+NOT_FOUND: dict[int | str, dict[str, object]] = {404: problem("There is no such run or step.")}
+_REWINDING = NOT_FOUND | {409: problem("The run cannot be retried, or forked there.")}
+
+
+@router.post("", status_code=202, response_model=RunDocument)
+def submit_run(
+    runs: TheRuns,
+    body: bodies.Submission,
+    idempotency_key: Annotated[
+        str | None, Header(description="The same gives the same run.")
+    ] = None,
+    traceparent: Annotated[str | None, Header(description="The trace to continue.")] = None,
+    tracestate: Annotated[str | None, Header()] = None,
+) -> Reply:
+    """Check a workflow and its inputs, and start a run.
+
+    It needs the scope `submit` or, for a definition, `submit-definitions`.
+    """
+    run = runs.submit(
+        body.workflow if isinstance(body.workflow, str) else body.package(body.workflow),
+        body.inputs,
+        key=_key(idempotency_key, body.key),
+        tenant=body.tenant,
+        permissions=body.permissions,
+        at=body.at,
+        priority=body.priority,
+        trace=_trace({"traceparent": traceparent or "", "tracestate": tracestate or ""}),
+    )
+    return _accepted(run)
+
+
+@router.get("", response_model=Page[RunInfo])
+def list_runs(
+    runs: TheRuns,
+    status: Status | None = None,
+    workflow: Name = None,
+    key: Name = None,
+    tenant: Tenant = None,
+    cursor: Cursor = None,
+    limit: Limit = 50,
+) -> Reply:
+    """Newest first. With `key`, the one that was submitted with that idempotency key."""
+    selection = Selection(tenant, status and status.value, workflow)
+    return Reply(runs.latest(selection, key, cursor, limit))
+
+
+@router.get("/{id}", response_model=RunDocument, responses=NOT_FOUND)
+async def get_run(
+    backend: TheBackend,
+    runs: TheRuns,
+    id: str,
+    wait: Annotated[
+        str, Query(description=f"Seconds, up to {_LONGEST_WAIT}, to wait for it to end.")
+    ] = "0",
+    output: Annotated[bool, Query(description="If false, `output` is left null.")] = True,
+    tenant: Tenant = None,
+) -> Reply:
+    try:
+        seconds = min(parse_duration(wait), _LONGEST_WAIT)
+    except ValueError as error:
+        raise InvalidInput([Problem(str(error), where="query.wait")]) from None
+    if seconds:
+        await to_thread.run_sync(runs.find, id, tenant)
+        await backend.watcher.wait(id, seconds)
+    return await to_thread.run_sync(lambda: Reply(runs.get(id, tenant, output=output)))
+
+
+@router.post("/{id}/cancel", response_model=bodies.Cancelled, responses=NOT_FOUND)
+def cancel_run(runs: TheRuns, id: str) -> Reply:
+    """Ask a run to stop and undo its work. It needs the scope `submit`."""
+    cancelled, status = runs.cancel(id)
+    return Reply(bodies.Cancelled(id=id, status=status, cancelled=cancelled))
+
+
+@router.post("/{id}/answer", response_model=bodies.Answered, responses=NOT_FOUND)
+def answer_question(runs: TheRuns, id: str, body: bodies.Answer) -> Reply:
+    """It needs the scope `answer`."""
+    typed = body.text is not None
+    counted, status = runs.answer(
+        id, body.text if typed else body.value, body.question, typed=typed
+    )
+    return Reply(bodies.Answered(id=id, status=status, counted=counted))
+
+
+@router.post("/{id}/retry", status_code=202, response_model=RunDocument, responses=_REWINDING)
+def retry_run(runs: TheRuns, id: str) -> Reply:
+    """Repeat the failed, cancelled and undone steps, and go on.
+
+    It needs the scope `submit`, and the run's permissions.
+    """
+    return _accepted(runs.retry(id))
+
+
+@router.post("/{id}/fork", status_code=202, response_model=RunDocument, responses=_REWINDING)
+def fork_run(runs: TheRuns, id: str, body: bodies.Fork) -> Reply:
+    """Start a new run that goes on after a step.
+
+    It needs the run's permissions, and the scope `submit` or, with `state`, `submit-definitions`.
+    """
+    return _accepted(runs.fork(id, body.at, body.state or {}, body.checkpoint))
+
+
+def _accepted(run: RunDocument) -> Reply:
+    return Reply(run, 202, {"Location": f"{router.prefix}/{run.id}"})
+
+
+def _key(header: str | None, field: str | None) -> str | None:
+    if header is None:
+        return field
+    # A header's bytes arrive as Latin-1. Those that are not UTF-8 become text that is refused.
+    key = header.encode("latin-1").decode(errors="surrogateescape")
+    if field not in (None, key):
+        raise InvalidInput([Problem("`key` and `Idempotency-Key` differ.", "Give one of them.")])
+    return key
+
+
+def _trace(headers: dict[str, str]) -> dict[str, str]:
+    """Headers that are not valid are dropped, as W3C Trace Context asks."""
+    propagator, valid = TraceContextTextMapPropagator(), dict[str, str]()
+    propagator.inject(valid, propagator.extract(headers))
+    return valid

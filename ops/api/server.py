@@ -1,0 +1,113 @@
+"""Runs the application: its socket, its log and its way of stopping."""
+
+import logging
+import resource
+import signal
+import socket
+from contextlib import suppress
+
+import uvicorn
+
+from stretto.compose.errors import StrettoError
+from stretto.engine.settings import Settings
+from stretto.ops.api.access.doorman import is_loopback
+from stretto.ops.api.app import create_app
+from stretto.ops.api.backend import Backend, Policy
+from stretto.workers.logs import JsonFormatter
+
+log = logging.getLogger(__name__)
+
+_BACKLOG = 4096
+#: Seconds. Longer than a load balancer's usual minute, so that it is the one to close.
+_KEEP_ALIVE = 75
+_SHUTDOWN_GRACE = 5
+_OPEN_FILES = 2**16
+
+
+class CannotListen(StrettoError):
+    """The address is not one that the server can use, or may."""
+
+
+class Address:
+    def __init__(self, host: str, port: int) -> None:
+        self._written = f"{host} port {port}"
+        try:
+            found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        except (OSError, UnicodeError) as error:
+            raise CannotListen(
+                f"Cannot listen on {self._written}: {error}. Check --host."
+            ) from None
+        found.sort(key=lambda one: one[0])  # IPv4 first.
+        self._family, _, _, _, self._address = found[0]
+        self.loopback = is_loopback(str(self._address[0]))
+
+    def listen(self) -> socket.socket:
+        try:
+            listener = socket.create_server(self._address, family=self._family, backlog=_BACKLOG)
+        except OSError as error:
+            cause = str(error.strerror).partition(" (")[0]
+            raise CannotListen(
+                f"Cannot listen on {self._written}: {cause}. Choose another --host or --port."
+            ) from None
+        # Connections inherit it. asyncio would not set it on this socket's, at 40 ms a request.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return listener
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, backend: Backend) -> None:
+        super().__init__(config)
+        self._backend = backend
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        for host, port, *_ in (listener.getsockname() for listener in sockets or ()):
+            log.info("api.ready: http://%s:%d", f"[{host}]" if ":" in host else host, port)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._backend.hub.close()  # Streams and long polls would never end by themselves.
+        await super().shutdown(sockets)
+
+
+def serve(settings: Settings, listener: socket.socket, policy: Policy, *, access_log: bool) -> None:
+    """Until SIGINT or SIGTERM."""
+    _set_up_log(settings)
+    _allow_many_sockets()
+    backend = Backend(settings, policy)
+    config = uvicorn.Config(
+        create_app(backend),
+        lifespan="on",
+        ws="none",
+        log_config=None,
+        access_log=access_log,
+        server_header=False,
+        backlog=_BACKLOG,
+        timeout_keep_alive=_KEEP_ALIVE,
+        timeout_graceful_shutdown=_SHUTDOWN_GRACE,
+    )
+    server = _Server(config, backend)
+    # uvicorn raises a signal again once it has stopped, which would cut our own cleaning up short.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, server.handle_exit)
+    server.run([listener])
+
+
+def _set_up_log(settings: Settings) -> None:
+    handler = logging.StreamHandler()
+    plain = logging.Formatter("[%(asctime)s: %(levelname)s] %(message)s")
+    handler.setFormatter(JsonFormatter() if settings.log_format == "json" else plain)
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.captureWarnings(True)
+    for name in ("stretto", "uvicorn.access"):
+        logging.getLogger(name).setLevel(logging.INFO)
+    # It would quote a caller's faulty `tracestate`.
+    logging.getLogger("opentelemetry.trace").setLevel(logging.ERROR)
+
+
+def _allow_many_sockets() -> None:
+    """Each stream is one, and the usual limit is 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+    if 0 <= soft < wanted:
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

@@ -1,0 +1,171 @@
+"""Follows any number of Redis streams, for any number of readers, on two connections.
+
+The hub keeps the last few entries of each stream, and never waits for a reader. One that falls
+behind reads what it has missed from Redis, at its own pace.
+"""
+
+import asyncio
+import logging
+from collections import deque
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from typing import Any, NamedTuple
+
+import redis
+
+from stretto.engine.ledger.connection import Ledger
+from stretto.ops.api.service.reader import Reader
+
+log = logging.getLogger(__name__)
+
+_PAGE = 200
+#: Milliseconds for which one blocking read lasts. No stream can be added to it meanwhile.
+_BLOCK = 500
+#: Seconds between reads, which lets busy streams' entries come in batches.
+_PAUSE = 0.005
+#: The rest, such as a step's result, is large and not for watchers.
+_KEPT = ("type", "step", "attempt", "status", "data", "child")
+
+
+class Position(NamedTuple):
+    """An entry's ID."""
+
+    time: int = 0
+    number: int = 0
+
+    @classmethod
+    def of(cls, id: str) -> "Position":
+        return cls(*map(int, id.split("-")))
+
+    def __str__(self) -> str:
+        return f"{self.time}-{self.number}"
+
+
+class Entry(NamedTuple):
+    position: Position
+    fields: Mapping[str, str]
+
+
+def _entries(found: list[Any]) -> list[Entry]:
+    return [
+        Entry(Position.of(id), {name: fields[name] for name in _KEPT if name in fields})
+        for id, fields in found
+    ]
+
+
+class _Tail:
+    """Every entry of a stream after `floor`, up to `last`."""
+
+    def __init__(self, last: Position) -> None:
+        self.floor = self.last = last
+        self.entries: deque[Entry] = deque()
+        self.readers = 0
+        self.grown = asyncio.Event()
+
+    def extend(self, entries: list[Entry]) -> None:
+        for entry in entries:
+            if entry.position > self.last:
+                self.entries.append(entry)
+                self.last = entry.position
+        while len(self.entries) > _PAGE:
+            self.floor = self.entries.popleft().position
+        self.wake()
+
+    def wake(self) -> None:
+        self.grown.set()
+        self.grown = asyncio.Event()
+
+
+class Hub:
+    def __init__(self, ledger: Ledger, reader: Reader) -> None:
+        self._ledger = ledger
+        self._reader = reader
+        self._tails: dict[str, _Tail] = {}
+        #: Those that the blocking read does not cover yet, and that are polled until it does.
+        self._new: dict[str, _Tail] = {}
+        self._added = asyncio.Event()
+        #: The server is stopping, so no wait lasts any longer.
+        self.closing = False
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with self._ledger.connect_async() as client:
+            tasks = [asyncio.create_task(duty(client)) for duty in (self._block, self._poll)]
+            try:
+                yield
+            finally:
+                self.close()
+                for task in tasks:
+                    task.cancel()
+                await asyncio.wait(tasks)
+
+    def close(self) -> None:
+        self.closing = True
+        for tail in self._tails.values():
+            tail.wake()
+
+    async def stored(self, stream: str, after: Position) -> list[Entry]:
+        """A page of the entries that are there now. Raises `Unreachable`."""
+        found = await self._reader.do(lambda c: c.xread({stream: str(after)}, count=_PAGE))
+        return _entries(found[0][1]) if found else []
+
+    @asynccontextmanager
+    async def follow(self, stream: str) -> AsyncIterator[None]:
+        """Within it, `next` can be asked of the stream. Raises `Unreachable`."""
+        if stream not in self._tails:
+            newest = await self._reader.do(lambda client: client.xrevrange(stream, count=1))
+            if stream not in self._tails:
+                last = Position.of(newest[0][0]) if newest else Position()
+                self._tails[stream] = self._new[stream] = _Tail(last)
+                self._added.set()
+        tail = self._tails[stream]
+        tail.readers += 1
+        try:
+            yield
+        finally:
+            tail.readers -= 1
+            if not tail.readers:
+                del self._tails[stream]
+                self._new.pop(stream, None)
+
+    async def next(self, stream: str, after: Position, seconds: float) -> list[Entry]:
+        """The next entries, or none if none comes in time. Raises `Unreachable`."""
+        tail = self._tails[stream]
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while after >= tail.last and not self.closing:
+                    await tail.grown.wait()
+        if after >= (floor := tail.floor):
+            return [entry for entry in tail.entries if entry.position > after]
+        # Redis has nothing either if the stream has been deleted since.
+        return await self.stored(stream, after) or await self.next(stream, floor, seconds)
+
+    async def _block(self, client: Any) -> None:
+        while not self.closing:
+            await self._until_any(self._tails)
+            self._new.clear()
+            await self._read(client, self._tails, _BLOCK)
+
+    async def _poll(self, client: Any) -> None:
+        while not self.closing:
+            await self._until_any(self._new)
+            await self._read(client, self._new, None)
+
+    async def _until_any(self, tails: Mapping[str, _Tail]) -> None:
+        while not tails:
+            self._added.clear()
+            await self._added.wait()
+
+    async def _read(self, client: Any, wanted: Mapping[str, _Tail], block: int | None) -> None:
+        # A copy: what is read from an old tail's place must not go to one that replaces it.
+        tails = dict(wanted)
+        places = {stream: str(tail.last) for stream, tail in tails.items()}
+        try:
+            found = await client.xread(places, count=_PAGE, block=block)
+        except (redis.RedisError, OSError) as error:
+            log.debug("redis.down: %s", error)
+            await asyncio.sleep(0.25)
+            return
+        for stream, entries in found or ():
+            tails[stream].extend(_entries(entries))
+        await asyncio.sleep(_PAUSE * (1 + len(tails) / 100))

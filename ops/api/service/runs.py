@@ -1,0 +1,134 @@
+"""Submitting, reading and changing runs."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import fields, replace
+from typing import Any
+
+from stretto.compose.catalog import Deployment
+from stretto.compose.loader import Package
+from stretto.engine.client import deployments
+from stretto.engine.client.direct.listing import Place
+from stretto.engine.client.direct.run import DirectRun
+from stretto.engine.client.direct.transport import Direct
+from stretto.engine.client.run import Run
+from stretto.engine.client.submission import Moment, Order
+from stretto.engine.client.transport import Selection
+from stretto.engine.client.views import Checkpoint, RunInfo, Status, StepInfo
+from stretto.engine.client.wire import RunDocument
+from stretto.engine.errors import RunNotFound
+from stretto.ops.api.access.caller import Caller, Scope
+from stretto.ops.api.service.paging import Page, number_in
+from stretto.ops.api.service.redaction import error_for
+
+
+class Runs:
+    """Its methods block."""
+
+    def __init__(self, engine: Direct, caller: Caller) -> None:
+        self._engine = engine
+        self._caller = caller
+
+    def submit(
+        self,
+        workflow: str | Package,
+        inputs: Mapping[str, Any] | None,
+        *,
+        key: str | None = None,
+        tenant: str | None = None,
+        permissions: Iterable[str] = (),
+        at: Moment | None = None,
+        priority: int = 0,
+        trace: Mapping[str, str],
+    ) -> RunDocument:
+        caller, services = self._caller, self._engine.services
+        caller.require(Scope.SUBMIT if isinstance(workflow, str) else Scope.SUBMIT_DEFINITIONS)
+        owner, granted = caller.acting_as(tenant), caller.grant(permissions)
+        # Neither of these can name a file, as text or a plain mapping could.
+        source: Deployment | Package = (
+            deployments.find(workflow, services.catalog.read(), services.ledger)
+            if isinstance(workflow, str)
+            else workflow
+        )
+        order = Order(source, inputs, owner, granted, key, at, priority, caller.allowance, trace)
+        return self._document(self._engine.submit(order))
+
+    def find(self, id: str, tenant: str | None = None, scope: Scope = Scope.READ) -> DirectRun:
+        """Another tenant's run is as absent as one that never was."""
+        self._caller.require(scope)
+        return self._engine.get(id, self._caller.visible(tenant))
+
+    def get(self, id: str, tenant: str | None = None, *, output: bool = True) -> RunDocument:
+        return self._document(self.find(id, tenant), output=output)
+
+    def latest(
+        self, selection: Selection, key: str | None, cursor: str | None, limit: int
+    ) -> Page[RunInfo]:
+        self._caller.require(Scope.READ)
+        selection = selection._replace(tenant=self._caller.visible(selection.tenant))
+        if key is None:
+            created, _, id = (cursor or "").partition("-")
+            before = Place(number_in(created), id) if cursor else None
+            found = self._engine.runs(selection, limit + 1, before)
+        else:
+            found = self._keyed(selection, key)
+        last = Place.of(found[limit - 1]) if len(found) > limit else None
+        items = [replace(one, error=error_for(self._caller, one.error)) for one in found[:limit]]
+        return Page(items=items, next=f"{last.created}-{last.id}" if last else None)
+
+    def steps(self, id: str) -> list[StepInfo]:
+        return [
+            replace(step, error=error_for(self._caller, step.error)) if step.error else step
+            for step in self.find(id).steps()
+        ]
+
+    def checkpoints(
+        self, task: str | None, thread: str | None, tenant: str | None
+    ) -> list[Checkpoint]:
+        self._caller.require(Scope.READ)
+        return self._engine.checkpoints(task, thread, self._caller.visible(tenant))
+
+    def cancel(self, id: str) -> tuple[bool, Status]:
+        run = self.find(id, scope=Scope.SUBMIT)
+        return run.cancel(), run.status()
+
+    def answer(
+        self, id: str, value: Any, question: str | None, *, typed: bool = False
+    ) -> tuple[bool, Status]:
+        run = self.find(id, scope=Scope.ANSWER)
+        counted = run._answer_typed(value, question) if typed else run.answer(value, question)
+        return counted, run.status()
+
+    def retry(self, id: str) -> RunDocument:
+        return self._document(self._to_restart(id, Scope.SUBMIT).retry())
+
+    def fork(
+        self, id: str, at: str, state: Mapping[str, Any], checkpoint: str | None
+    ) -> RunDocument:
+        # Whoever sets the state can get round the workflow's own checks, as its author could.
+        run = self._to_restart(id, Scope.SUBMIT_DEFINITIONS if state else Scope.SUBMIT)
+        return self._document(run.fork(at, state, checkpoint=checkpoint))
+
+    def _to_restart(self, id: str, scope: Scope) -> DirectRun:
+        """The caller must hold the run's permissions, and pays for what it does from here on."""
+        run = self.find(id, scope=scope)
+        self._caller.grant(run.header().permissions)
+        run.amend(allowance=self._caller.allowance)
+        return run
+
+    def _keyed(self, selection: Selection, key: str) -> list[RunInfo]:
+        try:
+            info = self._engine.find(key, selection.tenant).info()
+        except RunNotFound:
+            return []
+        fits = selection.status in (None, info.status)
+        return [info] if fits and selection.workflow in (None, info.workflow) else []
+
+    def _document(self, run: Run, *, output: bool = True) -> RunDocument:
+        info, reads = run.info(), self._caller.may(Scope.READ)
+        result = None
+        if reads and output and info.status is Status.SUCCEEDED:
+            result = run.result(0)
+        facts = {field.name: getattr(info, field.name) for field in fields(info)}
+        facts["error"] = error_for(self._caller, info.error) if reads else None
+        questions = run.questions() if reads and info.started_at and not info.status.ended else []
+        return RunDocument(**facts, output=result, questions=questions)

@@ -1,0 +1,84 @@
+"""Waits for runs and follows their events, holding neither a thread nor a connection."""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator
+from dataclasses import replace
+
+from stretto.engine.client.views import Status
+from stretto.engine.client.wire import HEARTBEAT
+from stretto.engine.errors import Unreachable
+from stretto.engine.ledger import journal
+from stretto.engine.ledger.connection import key
+from stretto.engine.ledger.journal import Event
+from stretto.ops.api.access.caller import Caller
+from stretto.ops.api.service.hub import Entry, Hub, Position
+from stretto.ops.api.service.reader import Reader
+from stretto.ops.api.service.redaction import error_for
+
+Batches = AsyncGenerator[list[Event], None]
+
+
+class Watcher:
+    """For runs that `Runs.find` has admitted the caller to."""
+
+    def __init__(self, hub: Hub, reader: Reader) -> None:
+        self._hub = hub
+        self._reader = reader
+
+    async def wait(self, id: str, seconds: float) -> None:
+        """Until the run has ended, or the time is up."""
+        if await self._has_ended(id):
+            return
+        stream, after, deadline = key("run", id, "done"), Position(), time.monotonic() + seconds
+        async with self._hub.follow(stream):
+            while entries := await self._hub.next(stream, after, deadline - time.monotonic()):
+                # An entry may be that of an end before a retry.
+                if await self._has_ended(id):
+                    return
+                after = entries[-1].position
+
+    async def is_over(self, id: str, after: Position) -> bool:
+        """Whether the run has ended, and has no event after this one."""
+        stream = key("run", id, "events")
+        return await self._has_ended(id) and not await self._hub.stored(stream, after)
+
+    async def past(self, caller: Caller, id: str, after: Position) -> Batches:
+        """In batches, the events that have happened."""
+        while entries := await self._hub.stored(key("run", id, "events"), after):
+            after = entries[-1].position
+            yield _events(caller, entries)
+
+    async def follow(self, caller: Caller, id: str, after: Position) -> Batches:
+        """In batches, until the run ends. An empty one comes now and then while nothing happens."""
+        stream, may_be_over = key("run", id, "events"), False
+        async with self._hub.follow(stream):
+            while not self._hub.closing:
+                try:
+                    # A retry's events may follow an end.
+                    if may_be_over and await self.is_over(id, after):
+                        return
+                    entries = await self._hub.next(stream, after, HEARTBEAT)
+                except Unreachable:
+                    entries = []
+                    await asyncio.sleep(1)
+                may_be_over = not entries or _is_an_end(entries[-1])
+                after = entries[-1].position if entries else after
+                yield _events(caller, entries)
+
+    async def _has_ended(self, id: str) -> bool:
+        status = await self._reader.do(lambda client: client.hget(key("run", id), "status"))
+        return status is None or Status(status).ended
+
+
+def _is_an_end(entry: Entry) -> bool:
+    return entry.fields["type"] == "run" and Status(entry.fields["status"]).ended
+
+
+def _events(caller: Caller, entries: list[Entry]) -> list[Event]:
+    return [
+        replace(event, data=event.data | {"error": error_for(caller, event.data["error"])})
+        if "error" in event.data
+        else event
+        for event in journal.visible((str(position), fields) for position, fields in entries)
+    ]

@@ -1,0 +1,95 @@
+"""`stretto serve`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from stretto.ops.cli import options
+from stretto.ops.cli.exits import BadUsage
+
+if TYPE_CHECKING:
+    from stretto.engine.settings import Settings
+
+
+def serve(
+    host: Annotated[
+        str,
+        Option(
+            "--host",
+            metavar="HOST",
+            envvar="STRETTO_SERVE_HOST",
+            help="The address to listen on. Any but loopback needs an API key.",
+        ),
+    ] = "127.0.0.1",
+    port: Annotated[
+        int,
+        Option(
+            "--port",
+            metavar="PORT",
+            envvar="STRETTO_SERVE_PORT",
+            min=0,
+            max=65535,
+            help="0 picks a free one.",
+        ),
+    ] = 8000,
+    rate_limit: Annotated[
+        str,
+        Option(metavar="RATE", envvar="STRETTO_SERVE_RATE_LIMIT", help="Requests for each key."),
+    ] = "20000/m",
+    max_open: Annotated[
+        int,
+        Option(
+            metavar="N",
+            envvar="STRETTO_SERVE_MAX_OPEN",
+            min=1,
+            help="Requests that each key may have open, streams included.",
+        ),
+    ] = 10_000,
+    access_log: Annotated[
+        bool, Option("--access-log", envvar="STRETTO_SERVE_ACCESS_LOG", help="Log each request.")
+    ] = False,
+    url: options.Url = None,
+) -> None:
+    """Serve the HTTP API.
+
+    STRETTO_API_KEY, if it is set, is an admin key. `stretto keys` makes others.
+    """
+    from stretto.engine.client.wire import KEY_PATTERN
+    from stretto.ops.api import server
+    from stretto.ops.api.backend import Policy
+    from stretto.ops.cli.project import settings_from
+    from stretto.ops.cli.service import with_redis
+
+    settings = settings_from(url)
+    if settings.api_key and not KEY_PATTERN.fullmatch(settings.api_key.strip()):
+        raise BadUsage("STRETTO_API_KEY must be printable ASCII, without spaces.")
+    requests, per = _read_rate(rate_limit)
+    address = server.Address(host, port)
+    with with_redis(settings, create=True) as settings:
+        if not (address.loopback or settings.api_key or _has_keys(settings)):
+            raise BadUsage(
+                f"Anyone who can reach {host} could run your skills, because there is no API key. "
+                "Set STRETTO_API_KEY, or make one with `stretto keys create`."
+            )
+        with address.listen() as listener:
+            policy = Policy(address.loopback, requests, per, max_open)
+            server.serve(settings, listener, policy, access_log=access_log)
+
+
+def _read_rate(text: str) -> tuple[int, float]:
+    from contextlib import suppress
+
+    from stretto.skills.options import Rate
+
+    with suppress(ValueError):
+        if (rate := Rate.model_validate(text)).calls:
+            return rate.calls, rate.per
+    raise BadUsage(f"'{text}' is not a rate. Write --rate-limit as 100/s or 5000/10m.")
+
+
+def _has_keys(settings: "Settings") -> bool:
+    from stretto.ops.api.access.keys import Keys
+    from stretto.ops.cli.service import connect
+
+    with connect(settings) as service:
+        return any(not key.revoked_at for key in Keys(service.services.ledger).all())
