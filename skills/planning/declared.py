@@ -1,0 +1,76 @@
+"""The skills. Each imports what it does when it is called, as every command loads this."""
+
+from typing import Annotated, Any, cast
+
+from pydantic import Field
+
+from stretto.compose.catalog import UNROUTED
+from stretto.skills.context import BuiltinContext, Context
+from stretto.skills.declare import skill
+from stretto.skills.options import Words
+from stretto.skills.planning.thresholds import Thresholds
+
+
+@skill(brings=["plan_monitor", "plan_review", "plan_accept"], tags=[UNROUTED])
+async def planner(
+    ctx: Context,
+    goal: str | None = None,
+    criteria: Words = (),
+    thresholds: Thresholds | None = None,
+    among: tuple[str, ...] = (),
+    state: Any = None,
+    error: dict[str, str] | None = None,
+) -> list[dict[str, Any]]:
+    """Use in a `plan` step, to have a model plan how to reach a goal with the skills in `among`."""
+    from stretto.skills.planning import planning
+
+    work = planning.given(goal, state, criteria, thresholds)
+    return await planning.plan(cast(BuiltinContext, ctx), work, among, error)
+
+
+@skill(pool="io", tags=[UNROUTED])
+def plan_monitor(
+    ctx: Context, expects: tuple[str, ...] = (), state: dict[str, Any] | None = None
+) -> str:
+    """`planner` places this between steps, to stop a plan that is going wrong."""
+    from stretto.skills.planning import watching
+
+    return watching.watch(cast(BuiltinContext, ctx), expects, state or {})
+
+
+@skill(pool="io", tags=[UNROUTED])
+def plan_review(ctx: Context, plan: dict[str, Any], state: dict[str, Any]) -> dict[str, Any]:
+    """`planner` places this after a plan's steps, to score their work."""
+    from stretto.skills.planning import watching
+
+    # `plan` is here to be stored with the steps, where every check reads it from the trail.
+    return watching.look_back(cast(BuiltinContext, ctx), state)
+
+
+@skill(pool="io", tags=[UNROUTED])
+def plan_accept(ctx: Context, result: Any, answer: str | None = None) -> Any:
+    """`planner` ends a plan with this, which gives its result unless a person has rejected it."""
+    from stretto.skills.planning import watching
+
+    if answer is not None:
+        watching.heed(cast(BuiltinContext, ctx), answer)
+    return result
+
+
+@skill(tags=[UNROUTED])
+async def agent(
+    goal: str,
+    tools: Annotated[list[str], Field(min_length=1)],
+    ctx: Context,
+    instructions: str = "",
+    turns: Annotated[int, Field(ge=1)] = 10,
+    approved: Words = (),
+    thresholds: Thresholds | None = None,
+) -> str:
+    """Use for an open-ended task whose next step depends on what the last one found."""
+    from stretto.skills.planning.agent import Agent
+
+    own = cast(BuiltinContext, ctx)
+    return await Agent(own, goal, thresholds or Thresholds()).run(
+        tools, approved, instructions, turns
+    )

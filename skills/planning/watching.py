@@ -1,0 +1,51 @@
+"""The check steps. One that wants another plan fails, and the engine calls the planner again."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+from stretto.skills.context import BuiltinContext
+from stretto.skills.planning.history import History
+from stretto.skills.planning.judging.decision import Decision
+from stretto.skills.planning.judging.escalation import escalate
+from stretto.skills.planning.judging.findings import monitor
+from stretto.skills.planning.judging.reviewing import review
+from stretto.skills.planning.weaving import RESULT
+from stretto.skills.signals import Refused
+
+
+def watch(context: BuiltinContext, expects: Sequence[str], state: Mapping[str, Any]) -> str:
+    work = replace(History.read(context).work(context), expects=expects, state=state)
+    # What the earlier plans did has been judged, and this plan is the answer to it.
+    if not any(action.plan == work.plan for action in work.actions):
+        work = replace(work, actions=())
+    return _enact(context, monitor(work)).action
+
+
+def look_back(context: BuiltinContext, state: Mapping[str, Any]) -> dict[str, Any]:
+    work = replace(History.read(context).work(context), state=state, result=state.get(RESULT))
+    return asdict(_enact(context, review(work)))
+
+
+def heed(context: BuiltinContext, answer: str) -> None:
+    """A person's answer to the review's question."""
+    work = History.read(context).work(context)
+    doubts = [one for one in work.decisions if one.action == "ask"][-1:]
+    other = "reject" if answer == "approve" else "approve"
+    decision = Decision(
+        "after",
+        answer,
+        1,
+        reasons=[f"A person chose to {answer} the work.", *map(str, doubts)],
+        evidence=[{"answer": answer}],
+        alternatives={other: "The person did not choose it."},
+        kinds=["safety"] if answer == "reject" else [],
+    )
+    _enact(context, escalate(decision, work))
+
+
+def _enact(context: BuiltinContext, decision: Decision) -> Decision:
+    context.record(asdict(decision))
+    if not decision.proceeds and decision.action != "ask":
+        raise Refused(str(decision), "failed")
+    return decision

@@ -1,0 +1,93 @@
+"""Puts the check steps among a model's, and finds the model's own again."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, TypeAlias
+
+from stretto.compose.expressions import Template
+
+Step: TypeAlias = dict[str, Any]
+
+MONITOR, REVIEW, ACCEPT = CHECK_SKILLS = "plan_monitor", "plan_review", "plan_accept"
+RESULT, ANSWER = "plan_result", "plan_answer"
+#: The state keys that the check steps write.
+KEYS = (MONITOR, REVIEW, RESULT, ANSWER)
+
+_OF_VERTEX = ("id", "needs", "when")
+
+
+@dataclass(frozen=True, slots=True)
+class Brief:
+    """What the checks need to know of a plan. It is stored in the plan, as text."""
+
+    goal: str
+    steps: Sequence[Step]
+    among: Sequence[str]
+    criteria: Sequence[str]
+    confidence: float
+    thresholds: Mapping[str, Any]
+
+    @classmethod
+    def inside(cls, woven: Sequence[Step]) -> "Brief":
+        review = next(step for step in woven if step.get("skill") == REVIEW)
+        return cls(**Template.of(review["with"]["plan"]).render({}))
+
+
+def weave(brief: Brief, expects: Sequence[Sequence[str]]) -> list[Step]:
+    """`expects` has the conditions that must hold after each step but the last."""
+    *earlier, last = map(_watched, brief.steps)
+    steps: list[Step] = []
+    for step, conditions in zip(earlier, expects, strict=True):
+        arguments = {"with": {"expects": _escape([*conditions]), "state": "${state}"}}
+        steps += [step, {"skill": MONITOR, **(arguments if conditions else {})}]
+    question = {
+        "id": REVIEW,
+        "ask": f"A plan's work may be unsafe. ${{{REVIEW}.reasons.join(' ')}} Is it acceptable?",
+        "choices": ["approve", "reject"],
+    }
+    return [
+        *steps,
+        {"steps": [last], "as": RESULT},
+        {"skill": REVIEW, "with": {"plan": _escape(asdict(brief)), "state": "${state}"}},
+        {"if": f"{REVIEW}.action == 'ask'", "then": question, "as": ANSWER},
+        {
+            "skill": ACCEPT,
+            "with": {"result": f"${{{RESULT}}}", "answer": f"${{{ANSWER}}}"},
+            "as": RESULT,
+        },
+    ]
+
+
+def _watched(step: Step) -> Step:
+    """Inside a step, the monitor goes first, so that the step's result stays its own."""
+    if step.get("fallback") is not None:  # It would catch the monitor's failure.
+        return step
+    if "while" in step:
+        return {**step, "do": [{"skill": MONITOR}, *_listed(step["do"])]}
+    if "dag" in step:
+        return {**step, "dag": [*map(_watched_vertex, _listed(step["dag"]))]}
+    return step
+
+
+def _watched_vertex(vertex: Step) -> Step:
+    if not vertex.get("needs"):
+        return vertex
+    outer = {key: vertex[key] for key in _OF_VERTEX if vertex.get(key) is not None}
+    inner = {key: value for key, value in vertex.items() if key not in _OF_VERTEX}
+    name = vertex.get("skill") or vertex.get("graph")
+    return {"id": name, **outer, "steps": [{"skill": MONITOR}, inner]}
+
+
+def _listed(steps: Step | list[Step]) -> list[Step]:
+    return steps if isinstance(steps, list) else [steps]
+
+
+def _escape(value: Any) -> Any:
+    match value:
+        case str():
+            return value.replace("${", "$${")
+        case list() | tuple():
+            return [*map(_escape, value)]
+        case dict():
+            return {key: _escape(inner) for key, inner in value.items()}
+    return value
