@@ -66,7 +66,8 @@ class Autoscaler:
         self._slots.resize(bounds.clamp(self._slots.count))
 
     def tick(self) -> None:
-        if not self.active:
+        # Celery goes on firing timers while it closes the pool.
+        if not self.active or self._host.board.stopping:
             return
         try:
             wanted = self._wanted()

@@ -96,6 +96,14 @@ def spare_running_step(board: Board) -> None:
     billiard.pool.reset_signals = reset_signals
 
 
+def add_children(pool: Any, count: int) -> None:
+    """Celery would fork them up to 5 s later, and take over 100 at once for a loop of crashes."""
+    restarts = pool._pool.restart_state
+    restarts.maxR = max(restarts.maxR, 2 * count)
+    pool.grow(count - pool.num_processes)
+    pool.maintain_pool()
+
+
 def retire_idle_children(pool: Any, count: int) -> int:
     """End idle children until `count` are left. Returns how many too many there still are.
 

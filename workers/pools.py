@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable
 
 from celery import signals
-from celery.exceptions import SecurityWarning
+from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 
 from stretto.engine.canvas.app import queue
 from stretto.engine.settings import Pool, Range, Settings
@@ -38,6 +38,8 @@ def serve(
     signals.worker_ready.connect(lambda **_: on_ready(node), weak=False)
     # It warns of running as root because of pickle, which is never accepted.
     warnings.filterwarnings("ignore", category=SecurityWarning)
+    # At each lost connection it warns about late acknowledgement, which is never used.
+    warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
     worker = node.app.Worker(
         hostname=f"{pool}-{os.getpid()}@{socket.gethostname()}",
         queues=[queue(pool)],

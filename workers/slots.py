@@ -55,8 +55,7 @@ class Slots:
         if self._threaded:
             pool.resize(count)
         elif count > pool.num_processes:
-            pool.grow(count - pool.num_processes)
-            pool.maintain_pool()
+            cures.add_children(pool, count)
         pool.limit = count
         self._worker.hub.on_tick.add(self._settle)
         self._settle()

@@ -10,7 +10,7 @@ import socket
 import threading
 import time
 import weakref
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeAlias
 from urllib.parse import urlsplit
@@ -65,9 +65,11 @@ class Master:
                 threading.Thread(target=self._watch, name="sentinel", daemon=True).start()
 
     def _ask(self, host: str, port: int) -> Any:
-        pool = redis.ConnectionPool(host=host, port=port, **_ASKING, **self._options)
-        with closing(redis.Redis.from_pool(pool)) as client:
-            return client.execute_command("SENTINEL", "get-master-addr-by-name", self._name)  # type: ignore[no-untyped-call]
+        if (host, port) not in self._clients:
+            pool = redis.ConnectionPool(host=host, port=port, **_ASKING, **self._options)
+            self._clients[host, port] = redis.Redis(connection_pool=pool)
+        client = self._clients[host, port]
+        return client.execute_command("SENTINEL", "get-master-addr-by-name", self._name)
 
     def _watch(self) -> None:
         while True:
@@ -86,6 +88,7 @@ class Master:
 
     def _forget(self) -> None:
         self._lock = threading.Lock()
+        self._clients: dict[Address, Any] = {}
         self._connections: weakref.WeakSet[Any] = weakref.WeakSet()
         self._watching = False
 

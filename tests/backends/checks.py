@@ -16,7 +16,7 @@ from tests.support.steps import call
 
 def cluster_at(url, folder, **settings):
     """`Cluster` itself takes only a URL that redis-py knows."""
-    cluster = Cluster("redis://unused", folder, **settings)
+    cluster = Cluster(f"unix://{folder}/unused", folder, **settings)
     cluster.close()
     cluster.url = cluster.environment["STRETTO_URL"] = url
     cluster.settings = Settings(url=url, home=cluster.settings.home, **settings)

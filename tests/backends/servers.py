@@ -81,7 +81,7 @@ class RabbitServer:
     """It shares nothing with any other RabbitMQ, not even Erlang's port mapper."""
 
     def __init__(self, folder):
-        binary = Path(require("rabbitmq-server", shutil.which("rabbitmq-server"))).resolve()
+        self.binary = Path(require("rabbitmq-server", shutil.which("rabbitmq-server"))).resolve()
         self.port = free_port()
         self.url = f"amqp://guest:guest@127.0.0.1:{self.port}//"
         self.log = folder / "rabbitmq.log"
@@ -90,7 +90,7 @@ class RabbitServer:
             "distribution.listener.interface = 127.0.0.1\n"
         )
         (folder / "plugins").write_text("[].")
-        erlang = [one / "bin" for one in binary.parents if (one / "bin" / "erl").exists()]
+        erlang = [one / "bin" for one in self.binary.parents if (one / "bin" / "erl").exists()]
         environment = {
             "PATH": os.pathsep.join([*map(str, erlang), os.environ["PATH"]]),
             "HOME": folder,
@@ -106,23 +106,33 @@ class RabbitServer:
             "RABBITMQ_LOG_BASE": folder,
             "RABBITMQ_LOGS": "-",
         }
-        environment = {name: str(value) for name, value in environment.items()}
+        self._environment = {name: str(value) for name, value in environment.items()}
+        self._processes = []
+        self._start()
+
+    def restart(self):
+        """After a kill, with the queues that it had stored."""
+        self.close()
+        self._start()
+
+    def close(self):
+        while self._processes:
+            process = self._processes.pop()
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+
+    def _start(self):
         with self.log.open("wb") as log:
-            options = {"cwd": folder, "env": environment, "stdout": log, "stderr": log}
-            options |= {"stdin": subprocess.DEVNULL, "start_new_session": True}
+            options = {"cwd": self.log.parent, "env": self._environment, "start_new_session": True}
+            options |= {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
             # Erlang would start the mapper as a daemon, which outlives the tests.
-            self._processes = [subprocess.Popen([one], **options) for one in ("epmd", binary)]
+            self._processes = [subprocess.Popen([one], **options) for one in ("epmd", self.binary)]
         try:
             wait_for(self._has_started, "RabbitMQ to start", 150)
         except BaseException:
             self.close()
             raise
-
-    def close(self):
-        for process in self._processes:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
 
     def _has_started(self):
         assert self._processes[1].poll() is None, self.log.read_text()

@@ -19,11 +19,16 @@ pytestmark = pytest.mark.heavy
 
 
 @pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
+def rabbit(tmp_path_factory):
+    with closing(RabbitServer(tmp_path_factory.mktemp("rabbit"))) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def cluster(rabbit, tmp_path_factory):
     """Shared. Each test leaves it with one worker for `default`, and one for `io`."""
-    folder = tmp_path_factory.mktemp("rabbit")
+    folder = tmp_path_factory.mktemp("cluster")
     with (
-        closing(RabbitServer(folder)) as rabbit,
         closing(RedisServer(folder / "redis")) as redis,
         # No time slice, so that every step is a message.
         closing(Cluster(redis.url, folder, broker_url=rabbit.url, time_slice=0)) as shared,
@@ -65,6 +70,21 @@ def test_a_lost_message_is_sent_again(cluster, channel):
     wait_for(lambda: channel.queue_purge(queue("default")), "the message")
     cluster.open_gate("lost")
     assert (run.result(60), run.info().repairs) == ("found", 1)
+
+
+def test_full_workers_go_on_after_the_broker_is_killed(cluster, rabbit):
+    for pool in ("default", "io"):
+        pools.resize(cluster.settings, pool, 1)
+    runs = [cluster.submit(many(3, gated(pool, "killed"))) for pool in ("default", "io")]
+    for run in runs:
+        cluster.started(run)
+    rabbit.restart()
+    cluster.open_gate("killed")
+    for run in runs:
+        run.result(60)
+        assert [one.attempt for one in cluster.calls(run, "work")] == [1, 1, 1]
+    # The client's idle connection is dead too, and would cost another test a repair.
+    assert cluster.run(call("work", value="again")) == "again"
 
 
 def test_a_child_that_dies_gives_its_slot_back(cluster):

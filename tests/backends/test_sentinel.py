@@ -64,9 +64,7 @@ def test_runs_go_on_through_a_failover(servers, tmp_path, fault):
         for run, path in runs:
             assert_same_ending(run, path)
         assert all(worker.alive for worker in workers)
-        for worker in workers:
-            assert "secret" not in worker.output
-            worker.log.write_text("")  # Celery reports a lost connection with a traceback.
+        assert not [worker.output for worker in workers if "secret" in worker.output]
         checks.assert_engine_works(cluster)
 
 

@@ -77,6 +77,20 @@ def test_no_step_is_lost_or_repeated_while_a_pool_keeps_changing_size(new_cluste
     assert not cluster.errors()
 
 
+@pytest.mark.heavy
+@both_executors
+def test_a_shrinking_worker_settles_after_an_outage(new_cluster, redis_server, pool):
+    cluster = new_cluster()
+    cluster.start(pool, slots=3)
+    run = cluster.submit(many(3, gated(pool, "go")))
+    cluster.started(run, 3)
+    pools.resize(cluster.settings, pool, 1)
+    redis_server.restart()
+    cluster.open_gate("go")
+    run.result(60)
+    assert_resizes(cluster, pool)
+
+
 @both_executors
 def test_a_drained_worker_finishes_its_step_past_the_grace_and_exits(new_cluster, pool):
     cluster = new_cluster(shutdown_grace=0, time_slice=600)
