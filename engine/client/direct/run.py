@@ -112,10 +112,10 @@ class DirectRun(Run):
         thread = threads.of_task(self._ledger, task, None)
         return checkpoints(thread, task) if thread else []
 
-    def header(self) -> Header:
+    def _header(self) -> Header:
         return self._past().outline.header
 
-    def amend(self, **changes: Any) -> None:
+    def _amend(self, **changes: Any) -> None:
         """Have these fields of its header differ in a retry or a fork made through this handle."""
         self._amendments = changes
 

@@ -111,8 +111,8 @@ class Runs:
     def _to_restart(self, id: str, scope: Scope) -> DirectRun:
         """The caller must hold the run's permissions, and pays for what it does from here on."""
         run = self.find(id, scope=scope)
-        self._caller.grant(run.header().permissions)
-        run.amend(allowance=self._caller.allowance)
+        self._caller.grant(run._header().permissions)
+        run._amend(allowance=self._caller.allowance)
         return run
 
     def _keyed(self, selection: Selection, key: str) -> list[RunInfo]:

@@ -1,0 +1,129 @@
+"""Keys, scopes, tenants, and what a server without a key admits."""
+
+from contextlib import closing
+from uuid import uuid4
+
+import pytest
+
+from tests.ops.command import Shell
+from tests.support.api import bearer, serving
+from tests.support.steps import call
+
+ALL = ("read", "submit-definitions", "answer")
+BODIES = {
+    "submit_run": {"workflow": "any"},
+    "answer_question": {"value": 1},
+    "fork_run": {"at": "0"},
+    "deploy_workflow": {"workflow": {}},
+    "resize_pool": {"slots": 1},
+}
+
+
+def every_request(api, id):
+    for path, operations in api.get("/openapi.json").json()["paths"].items():
+        for method, operation in operations.items() if path.startswith("/v1") else ():
+            url = path.format(id=id, name="absent") + "?at=0&thread=t"
+            yield method, url, BODIES.get(operation["operationId"])
+
+
+def test_every_route_needs_a_key_and_a_scope(api):
+    id, powerless = api.start([]).rpartition("/")[2], api.new_key()
+    revoked = api.new_key("admin")
+    api.keys.revoke(revoked)
+    for method, url, body in every_request(api, id):
+        for key, status in (("wrong", 401), (revoked, 401), (powerless, 403)):
+            response = api.request(method, url, json=body, headers=bearer(key))
+            assert response.status_code == status, url
+            assert response.headers["Content-Type"] == "application/problem+json"
+    assert api.get("/v1/runs", headers={"Authorization": ""}).status_code == 401
+
+
+def test_one_tenant_never_sees_anothers_runs(api):
+    ours, theirs = (api.new_key(*ALL, tenant=uuid4().hex) for _ in range(2))
+    path = api.start(call("work"), ours, key="ours")
+    run = api.get(f"{path}?wait=60", headers=bearer(ours)).json()
+    of_run = [one for one in every_request(api, run["id"]) if run["id"] in one[1]]
+    assert len(of_run) >= 10
+    for method, url, body in of_run:
+        assert api.request(method, url, json=body, headers=bearer(theirs)).status_code == 404, url
+    for key, count in ((ours, 1), (theirs, 0)):
+        for url in ("/v1/runs", "/v1/runs?key=ours"):
+            assert len(api.get(url, headers=bearer(key)).json()["items"]) == count
+        assert api.get("/v1/audit", headers=bearer(key)).json()["runs"] == count
+    for url in ("/v1/runs?", "/v1/audit?", "/v1/checkpoints?thread=t&"):
+        assert api.get(f"{url}tenant={run['tenant']}", headers=bearer(theirs)).status_code == 403
+
+
+def test_a_key_bounds_definitions_tenant_and_permissions(api):
+    api.post("/v1/workflows", json={"workflow": {"name": "guarded", "steps": call("secret")}})
+    plain, trusted = (
+        bearer(api.new_key("read", "submit", permissions=held)) for held in ([], ["admin"])
+    )
+    privileged = {"workflow": "guarded", "permissions": ["admin"]}
+    for body in ({"workflow": {"steps": []}}, {"workflow": "guarded", "tenant": "b"}, privileged):
+        assert api.post("/v1/runs", json=body, headers=plain).status_code == 403
+    path = api.post("/v1/runs", json=privileged, headers=trusted).headers["Location"]
+    assert api.get(f"{path}?wait=60").json()["status"] == "succeeded"
+    for key, state, status in ((plain, {}, 403), (trusted, {"a": 1}, 403), (trusted, {}, 202)):
+        forked = api.post(f"{path}/fork", json={"at": "0", "state": state}, headers=key)
+        assert forked.status_code == status
+
+
+def test_a_keys_quota_binds_its_runs_and_its_forks(api):
+    key, steps = api.new_key(*ALL, usd=0.01), [call("work"), call("cent", usd=0.01)]
+    assert api.get(api.start(steps, key) + "?wait=60").json()["status"] == "succeeded"
+    api.get((free := api.start(steps)) + "?wait=60")
+    fork = api.post(f"{free}/fork", json={"at": "0"}, headers=bearer(key)).headers["Location"]
+    for path in (api.start(steps, key), fork):
+        assert api.get(f"{path}?wait=60").json()["error"]["kind"] == "quota"
+
+
+def test_only_an_administrator_gets_tracebacks(api):
+    key = api.new_key(*ALL)
+    path = api.start(call("work", fail_until=1), key)
+    assert "skills.py" in api.get(f"{path}?wait=60").text
+    for url in (path, f"{path}/steps", f"{path}/events", "/v1/runs"):
+        text = api.get(url, headers=bearer(key)).text
+        assert "attempt 1" in text and "skills.py" not in text, url
+
+
+@pytest.mark.parametrize("name", ["private.json", "private", "./private.json", "{}/private.json"])
+def test_no_name_or_definition_reads_a_file_of_the_server(api, name):
+    api.cluster.write("private", {"steps": {"set": {"secret": 1}}})
+    name = name.format(api.cluster.folder)
+    calling = {"name": "reader", "steps": {"call": name}}
+    planning = {"steps": {"plan": "scripted_planner", "with": {"plans": []}, "among": [name]}}
+    attempts = [("runs", name), ("runs", calling), ("runs", planning), ("workflows", calling)]
+    for route, workflow in [*attempts, ("workflows", name)]:
+        response = api.post(f"/v1/{route}", json={"workflow": workflow})
+        assert response.status_code == 422 and str(api.cluster.folder) not in response.text.replace(
+            name, ""
+        )
+
+
+def test_without_a_key_only_local_programs_are_served_until_one_is_made(new_cluster):
+    with serving(new_cluster(), key="") as api:
+        assert api.get("/v1/runs", headers={"Origin": api.url}).status_code == 200
+        assert api.get("/v1/audit").json()["runs"] == 0
+        for header in (
+            {"Host": "rebound.example"},
+            {"Origin": "https://example.com"},
+            {"Sec-Fetch-Site": "cross-site"},
+            {"X-Forwarded-For": "192.0.2.1"},
+        ):
+            assert api.get("/v1/runs", headers=header).status_code == 403
+        api.keys.revoke(api.new_key("read"))
+        assert api.get("/v1/runs").status_code == 401
+
+
+@pytest.mark.heavy
+def test_the_commands_make_and_revoke_keys_and_guard_the_address(tmp_path, redis_server):
+    with closing(Shell(tmp_path, STRETTO_URL=redis_server.url)) as stretto:
+        key = stretto("keys", "create", "ci", "--tenant", "acme", "--usd", "5").out.strip()
+        assert key.rpartition("_")[2] not in str(redis_server.client.hgetall("stretto:keys"))
+        stretto("keys", "revoke", "ci")
+        row = stretto("keys", "list").out.splitlines()[1].split()
+        assert row[:5] == [key.split("_")[1], "ci", "acme", "read,submit,answer", "$5"]
+        # The port is Redis's own, so if it were not refused it would still not listen.
+        refused = stretto("serve", "--host", "0.0.0.0", "--port", redis_server.port, code=2)
+        assert "no API key" in refused.err
