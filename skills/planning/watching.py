@@ -16,9 +16,6 @@ from stretto.skills.signals import Refused
 
 def watch(context: BuiltinContext, expects: Sequence[str], state: Mapping[str, Any]) -> str:
     work = replace(History.read(context).work(context), expects=expects, state=state)
-    # What the earlier plans did has been judged, and this plan is the answer to it.
-    if not any(action.plan == work.plan for action in work.actions):
-        work = replace(work, actions=())
     return _enact(context, monitor(work)).action
 
 

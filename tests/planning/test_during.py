@@ -36,6 +36,18 @@ CASES = {
         work([Action("say_back", 0, f"{n}%") for n in range(3)]),
     ),
     "loop, not over": ("loop", "reflect", work(fresh(1) * 3), work([*fresh(1) * 3, EMPTY[0]])),
+    "loop, not across plans": (
+        "loop",
+        "reflect",
+        work(fresh(1, plan=2) * 3, plan=2),
+        work([*fresh(1) * 3, *fresh(1, plan=2)], plan=2),
+    ),
+    "repeated error, not of an old plan": (
+        "repeated_error",
+        "reflect",
+        work([failed(1), failed(2), replace(failed(3), plan=2)], plan=2),
+        work([failed(1), failed(2), failed(3)], plan=2),
+    ),
     "no progress": ("no_progress", "reflect", work(EMPTY), work([*EMPTY[:3], *fresh(1)])),
     "no progress, not items": (
         "no_progress",

@@ -1,6 +1,7 @@
 """During: signs that work is going wrong.
 
-Each looks at how the actions end, so that trouble which is over is not reported again.
+Each looks at how the current plan's actions end, so that trouble which is over is not reported
+again, and a new plan may repeat what an old one did.
 """
 
 import re
@@ -23,13 +24,13 @@ _NO_SUCH = re.compile(r"\b(has no (key|value|skill)|no such|not found|does not e
 
 
 def failure(work: Work) -> Iterator[Finding]:
-    if work.halted and work.actions and (error := (last := work.actions[-1]).error):
+    if work.halted and (last := _last(work)) and (error := last.error):
         reason = f"'{last.skill}' failed: {shorten(error.get('message', ''), 1000)}"
         yield Finding(_kind_of(last), reason, evidence={"skill": last.skill})
 
 
 def loop(work: Work) -> Iterator[Finding]:
-    calls, times = _chosen(work), work.thresholds.loop
+    calls, times = _lately(work), work.thresholds.loop
     for length in range(1, min(_LONGEST_CYCLE, len(calls) // times) + 1):
         tail = [(one.call, one.result) for one in calls[-length * times :]]
         if tail == tail[:length] * times:
@@ -40,7 +41,7 @@ def loop(work: Work) -> Iterator[Finding]:
 
 
 def no_progress(work: Work) -> Iterator[Finding]:
-    calls, count = _chosen(work), work.thresholds.stalled
+    calls, count = _lately(work), work.thresholds.stalled
     recent = range(len(calls) - count, len(calls))
     if len(calls) >= count and all(_is_fruitless(calls[i], calls[:i]) for i in recent):
         skills = [calls[i].skill for i in recent]
@@ -57,10 +58,9 @@ def too_many_calls(work: Work) -> Iterator[Finding]:
 
 
 def repeated_error(work: Work) -> Iterator[Finding]:
-    calls = _chosen(work)
-    if not (calls and (last := calls[-1]).error):
+    if not ((last := _last(work)) and last.error) or last.item:
         return
-    times = sum(bool(one.error) and _kind_of(one) == _kind_of(last) for one in calls)
+    times = sum(bool(one.error) and _kind_of(one) == _kind_of(last) for one in _chosen(work))
     if times >= work.thresholds.errors:
         reason = f"'{last.skill}' has failed {times} times in the same way."
         yield Finding("repeated_error", reason, "stuck", evidence={"error": _kind_of(last)})
@@ -71,7 +71,7 @@ def exploding_context(work: Work) -> Iterator[Finding]:
     if work.context_size > limits.context_size:
         reason = f"The model has {work.context_size:,} characters to read. Fetch less."
         yield Finding("exploding_context", reason, evidence={"characters": work.context_size})
-    sizes = [len(as_text(one.result)) for one in _chosen(work)[-3:] if not one.error]
+    sizes = [len(as_text(one.result)) for one in _lately(work)[-3:] if not one.error]
     doubling = len(sizes) == 3 and all(after >= 2 * before for before, after in pairwise(sizes))
     if doubling and sizes[-1] > limits.result_size and sizes[0] > limits.result_size / 10:
         reason = f"Results keep doubling, to {sizes[-1]:,} characters. Narrow or summarize them."
@@ -79,7 +79,7 @@ def exploding_context(work: Work) -> Iterator[Finding]:
 
 
 def unknown_reference(work: Work) -> Iterator[Finding]:
-    if not (work.actions and (error := (last := work.actions[-1]).error)):
+    if not ((last := _last(work)) and (error := last.error)):
         return
     if error.get("type") in _NOT_FOUND or _NO_SUCH.search(error.get("message", "")):
         reason = f"'{last.skill}' referred to something that does not exist. Look it up first."
@@ -90,7 +90,7 @@ def unknown_reference(work: Work) -> Iterator[Finding]:
 def drift(work: Work) -> Iterator[Finding]:
     for cause in unmet(work.expects, work.state):
         yield Finding("drift", f"The work is not going as planned: {cause}")
-    if not work.actions or (last := work.actions[-1]).plan != work.plan:
+    if not (last := _last(work)):
         return
     if tree(work) and last.skill in work.skills and last.skill not in _planned(work):
         reason = f"It called '{last.skill}', which is not in the plan."
@@ -112,6 +112,14 @@ def _planned(work: Work) -> Iterator[str]:
 
 def _chosen(work: Work) -> list[Action]:
     return [one for one in work.actions if not one.item]
+
+
+def _lately(work: Work) -> list[Action]:
+    return [one for one in _chosen(work) if one.plan == work.plan]
+
+
+def _last(work: Work) -> Action | None:
+    return next((one for one in work.actions[-1:] if one.plan == work.plan), None)
 
 
 def _kind_of(action: Action) -> str:
