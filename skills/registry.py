@@ -63,11 +63,11 @@ class Registry:
         self, text: str, top_k: int = 5, *, embed_model: str | None = None
     ) -> list[Candidate]:
         """The skills that fit a request best, with their scores. Any that score 0 are left out."""
-        from stretto.skills.routing.corpus import Profile
+        from stretto.skills.routing.corpus import Profile, routable
         from stretto.skills.routing.index import index_of
 
         if top_k < 1:
             raise ValueError(f"top_k must be at least 1, not {top_k}.")
-        profiles = (Profile.of(one) for one in self.catalog.skills.values() if one.kind == "skill")
+        profiles = map(Profile.of, routable(self.catalog.skills.values()))
         index = index_of(profiles, embed_model or os.environ.get("STRETTO_EMBED_MODEL"))
         return list(index.rank(text, top_k).candidates)

@@ -5,6 +5,7 @@ scored as if it were a new request, and the thresholds are quantiles of what tha
 """
 
 import heapq
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -39,7 +40,7 @@ class Scorer(Protocol):
 
     @property
     def prior(self) -> Thresholds:
-        """For a catalog that has no examples."""
+        """For a catalog of 200 skills that has no examples."""
 
     def scores(self, text: str) -> Sequence[float]:
         """One for each label of the corpus."""
@@ -54,10 +55,14 @@ def margin_of(scores: Sequence[float]) -> float:
     return (best - second) / best if best else 0.0
 
 
-def calibrate(scorer: Scorer) -> Thresholds:
+def calibrate(scorer: Scorer, labels: int) -> Thresholds:
+    # The fewer the rivals, the wider the lead that chance alone gives.
+    usual = scorer.prior.margin * math.log(200) / math.log(labels + 1)
     trials = list(scorer.held_out())
     floor = _estimate([max(scores) for scores in trials], _MISTAKEN, scorer.prior.floor)
-    margin = _estimate([margin_of(scores) for scores in trials], _UNSURE, scorer.prior.margin)
+    margin = _estimate([margin_of(scores) for scores in trials], _UNSURE, usual)
+    # A few unlike examples score nothing when held out, and that must not let every text in.
+    floor = max(floor, scorer.prior.floor)
     return Thresholds(min(floor, _HIGHEST.floor), min(margin, _HIGHEST.margin))
 
 

@@ -15,8 +15,8 @@ from stretto.skills.routing.lexical import Lexical
 from stretto.skills.routing.ngrams import Vocabulary
 
 #: The weight of embeddings in a similarity. The rest goes to n-grams.
-_MEANING = 0.7
-_RIDGE = 0.2
+_MEANING = 0.8
+_RIDGE = 0.1
 #: How fast the kernel falls as two embeddings part.
 _SHARPNESS = 2
 #: How far a label's ridge score is scaled up for having few texts.
@@ -34,7 +34,7 @@ class Classifier:
         self._columns = DictVectorizer(dtype=np.float32, sort=False)
         grams = self._columns.fit_transform([{"": 0.0} | v for v in self._vocabulary.vectors])
         self._grams = grams.T.tocsr()
-        self._embeddings = embedder.embed_catalog(corpus.texts) if embedder else np.empty(0)
+        self._embeddings = embedder.embed_samples(corpus.samples) if embedder else np.empty(0)
 
         similarity, kernel = self._compare(grams, self._embeddings)
         self._members = np.eye(len(corpus.groups), dtype=np.float32)[corpus.labels]

@@ -15,7 +15,13 @@ MAX_CHARACTERS = 1000
 MAX_TEXTS = 4000
 
 _GROUP = "equivalent:"
+_UNROUTED = "unrouted"
 _JOINTS = re.compile(r"[\s_.:-]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+
+
+def routable(catalog: Iterable[SkillInfo]) -> list[SkillInfo]:
+    """What is ranked when no `among` says otherwise."""
+    return [skill for skill in catalog if skill.kind == "skill" and _UNROUTED not in skill.tags]
 
 
 class Profile(NamedTuple):
@@ -38,6 +44,8 @@ class Sample(NamedTuple):
     label: int
     #: Examples read like requests, so they can stand in for them. Descriptions do not.
     is_example: bool
+    #: Other ways to put it. Its embedding is the mean over them and the text.
+    wordings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,9 +58,7 @@ class Corpus:
     def of(cls, profiles: Sequence[Profile]) -> "Corpus":
         groups = list(_grouped(profiles).values())
         samples = [
-            Sample(_summary(profile)[:MAX_CHARACTERS], label, False)
-            for label, group in enumerate(groups)
-            for profile in group
+            _description(profile, label) for label, group in enumerate(groups) for profile in group
         ]
         # In turns, so that a catalog past the limit loses examples where it has the most.
         turns = zip_longest(*(_examples(group, label) for label, group in enumerate(groups)))
@@ -82,12 +88,13 @@ def _grouped(profiles: Sequence[Profile]) -> Mapping[tuple[str, str], list[Profi
     return groups
 
 
-def _summary(profile: Profile) -> str:
+def _description(profile: Profile, label: int) -> Sample:
     name = _JOINTS.sub(" ", profile.name).strip()
     tags = ", ".join(tag for tag in profile.tags if not tag.startswith(_GROUP))
     title = f"{name} ({tags})" if tags else name
-    description = profile.description.strip()
-    return f"{title}: {description}" if description not in ("", name) else title
+    description = profile.description.strip()[:MAX_CHARACTERS] or name
+    text = title if description == name else f"{title}: {description}"
+    return Sample(text, label, False, (description, f"Can you help me with this? {text}"))
 
 
 def _examples(group: Sequence[Profile], label: int) -> list[Sample]:

@@ -14,7 +14,7 @@ from huggingface_hub import snapshot_download
 from huggingface_hub.errors import LocalEntryNotFoundError
 from tokenizers import Tokenizer
 
-from stretto.skills.routing.corpus import MAX_TEXTS
+from stretto.skills.routing.corpus import MAX_TEXTS, Sample
 from stretto.skills.routing.ngrams import is_ideograph
 
 #: Dense or sparse. SciPy has no types.
@@ -54,17 +54,18 @@ class Embedder:
 
     def embed(self, texts: Sequence[str]) -> Array:
         """A row of unit length for each."""
-        rows = np.array(list(self._session().embed(texts, batch_size=32)), dtype=np.float32)
-        return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
+        return _unit(list(self._session().embed(texts, batch_size=32)))
 
-    def embed_catalog(self, texts: Sequence[str]) -> Array:
+    def embed_samples(self, samples: Sequence[Sample]) -> Array:
         """Remembers them, so that a new version of a catalog pays only for its new texts."""
         if len(self._known) > 5 * MAX_TEXTS:
-            self._known = {text: self._known[text] for text in texts if text in self._known}
+            self._known = {}
+        known, forms = self._known, [(sample.text, *sample.wordings) for sample in samples]
+        missing = {text for texts in forms for text in texts if text not in known}
         # By length, because a batch is padded to its longest text.
-        if new := sorted(set(texts) - self._known.keys(), key=lambda text: (len(text), text)):
-            self._known.update(zip(new, self.embed(new), strict=True))
-        return np.array([self._known[text] for text in texts])
+        if new := sorted(missing, key=lambda text: (len(text), text)):
+            known.update(zip(new, self.embed(new), strict=True))
+        return _unit([sum(known[text] for text in texts) for texts in forms])
 
     def similarity(self, rows: Array, others: Array) -> Array:
         """Cosines, rescaled so that unrelated texts get 0. Some models give those 0.7."""
@@ -81,6 +82,11 @@ class Embedder:
         return self._sessions[pid]
 
 
+def _unit(vectors: list[Array]) -> Array:
+    rows = np.array(vectors, dtype=np.float32)
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
+
+
 def _is_fragment(piece: str) -> bool:
     letters = unicodedata.normalize("NFD", piece)
     return piece in _UNKNOWN or (len(letters) == 1 and not is_ideograph(letters))
@@ -95,6 +101,8 @@ def _fetch(name: str) -> Path:
     """The model's folder. fastembed's own download would sleep and retry, inside a step."""
     if (folder := Path(name).expanduser()).is_dir():
         return folder.resolve()
+    if name.startswith((".", "/", "~")):
+        raise FileNotFoundError("there is no such folder")
     repository, needed = name, [_ONNX]
     if listing := _listing(name):
         repository = listing["sources"]["hf"]

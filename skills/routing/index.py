@@ -57,7 +57,7 @@ class Index:
         best = heapq.nlargest(top_k, range(len(scores)), key=scores.__getitem__)
         if best[0] not in self._exemplified:
             # Others' examples say nothing of how high a request scores against a description.
-            thresholds = replace(thresholds, floor=min(thresholds.floor, scorer.prior.floor))
+            thresholds = replace(thresholds, floor=scorer.prior.floor)
         candidates = [
             Candidate(name, round(min(scores[label], 1.0), 4))
             for label in best
@@ -74,7 +74,7 @@ class Index:
             scorer = Classifier(self._corpus, embedder)
         else:
             scorer = Lexical(self._corpus)
-        return scorer, calibrate(scorer)
+        return scorer, calibrate(scorer, len(self._corpus.groups))
 
 
 _indexes: Once[tuple[tuple[Profile, ...], tuple[str, ...]], Index]

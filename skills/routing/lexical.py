@@ -16,7 +16,7 @@ _TRIALS = 300
 
 class Lexical:
     name = "character n-grams"
-    prior = Thresholds(floor=0.09, margin=0.04)
+    prior = Thresholds(floor=0.1, margin=0.04)
 
     def __init__(self, corpus: Corpus) -> None:
         self._labels = corpus.labels

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from stretto.compose.catalog import SkillInfo
 from stretto.compose.hints import choices, shorten
 from stretto.skills.routing import bandit, picks
-from stretto.skills.routing.corpus import Profile
+from stretto.skills.routing.corpus import Profile, routable
 from stretto.skills.routing.decision import SURE, Decision, InvalidRoute
 from stretto.skills.routing.feedback import lessons_in
 from stretto.skills.routing.index import Ranking, index_of
@@ -39,7 +39,7 @@ def route(
     """
     skills = {skill.name: skill for skill in catalog if skill.kind == "skill"}
     table = table or {}
-    among = list(skills if among is None else among)
+    among = [skill.name for skill in routable(skills.values())] if among is None else list(among)
     _check(router, skills, {"among": among, "table": table.values(), "default": [default]})
     if router == "llm" and ask is None:
         raise InvalidRoute(

@@ -40,7 +40,9 @@ def route(
     as_json: options.Json = False,
 ) -> None:
     """Show which skill a request would go to, and why."""
+    from stretto.compose.hints import choices
     from stretto.ops.cli.project import catalog_of, settings_from
+    from stretto.skills.routing import feedback
     from stretto.skills.routing import router as routers
 
     if not text.strip():
@@ -51,9 +53,15 @@ def route(
     catalog = catalog_of(settings)
     if not catalog.skills:
         raise exits.BadUsage("There are no skills to route to. Name their file with -s.")
+    if teach and teach not in catalog.skills:
+        hint = choices(teach, catalog.skills, "Skills")
+        raise exits.BadUsage(f"There is no skill {teach!r}. {hint}")
     with ExitStack() as stack:
         store = _open_store(stack, settings, tenant, create=bool(teach))
-        _give_feedback(store, catalog, text, teach, forget)
+        if teach:
+            feedback.teach(store, text, teach)
+        elif forget and not feedback.forget(store, text):
+            output.say("Nothing was taught for this text.")
         ask = None
         if settings.models.chain():
             from stretto.ops.evaluation.asking import inline_asker
@@ -88,21 +96,6 @@ def _open_store(
         return {}
     service = stack.enter_context(connect(settings, create=create))
     return Store(service.services.ledger, tenant or DEFAULT_TENANT)
-
-
-def _give_feedback(
-    store: "Store", catalog: "Catalog", text: str, teach: str | None, forget: bool
-) -> None:
-    from stretto.compose.hints import choices
-    from stretto.skills.routing import feedback
-
-    if teach:
-        known = [name for name, skill in catalog.skills.items() if skill.kind == "skill"]
-        if teach not in known:
-            raise exits.BadUsage(f"There is no skill {teach!r}. {choices(teach, known, 'Skills')}")
-        feedback.teach(store, text, teach)
-    elif forget and not feedback.forget(store, text):
-        output.say("Nothing was taught for this text.")
 
 
 def _write(decision: "Decision", catalog: "Catalog") -> None:

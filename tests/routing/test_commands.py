@@ -1,0 +1,96 @@
+"""`stretto route` and `stretto eval router`."""
+
+import json
+from contextlib import closing
+from http import HTTPStatus
+
+import pytest
+
+from stretto.testing import ScriptedModel
+from tests.ops.command import Shell
+
+SKILLS = '''
+from stretto import skill
+
+@skill(examples=["will it rain tomorrow"])
+def weather(text: str) -> None:
+    """Tell the forecast."""
+
+@skill
+def chat(text: str) -> None:
+    """Small talk."""
+'''
+AMONG = ("-s", "skills.py", "--among", "weather", "--among", "chat")
+
+
+@pytest.fixture
+def stretto(tmp_path):
+    with closing(Shell(tmp_path, STRETTO_EMBED_MODEL="none")) as shell:
+        shell.write("skills.py", SKILLS)
+        rows = [{"id": "weather", "description": "rain"}, {"id": "chat", "description": "talk"}]
+        shell.write("skills.jsonl", "\n".join(map(json.dumps, rows)))
+        rows = [{"text": "rain", "skill": "weather"}, {"text": "talk", "skill": "chat"}]
+        shell.write(
+            "queries.jsonl", "\n".join(map(json.dumps, [*rows, rows[0] | {"skill": "chat"}]))
+        )
+        yield shell
+
+
+def test_route_shows_the_pick_the_reason_and_the_candidates(stretto):
+    verdict, reason, _, header, best, *_ = stretto("route", "will it rain", *AMONG).out.splitlines()
+    assert verdict.startswith("weather (semantic, confidence 0.")
+    assert reason.startswith("A clear lead")
+    assert header.split() == ["SKILL", "SCORE", "DESCRIPTION"] and best.startswith("weather")
+    assert not (stretto.folder / ".stretto").exists()
+
+
+def test_feedback_lasts_for_its_tenant_until_it_is_withdrawn(stretto, redis_url):
+    def skill(*more):
+        return stretto("route", "umbrella?", *AMONG, "--url", redis_url, "--json", *more).json[
+            "skill"
+        ]
+
+    assert skill("--teach", "weather") == skill() == "weather"
+    assert skill("--tenant", "other") != "weather" != skill("--forget")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["route", " ", *AMONG], "The text is empty"),
+        (["route", "rain", *AMONG, "--teach", "wether"], "Did you mean 'weather'?"),
+        (["eval", "router", "skills.jsonl"], "This is not a folder"),
+        (["eval", "router", ".", "--ask"], "needs a language model"),
+    ],
+)
+def test_bad_usage_is_explained(stretto, arguments, message):
+    assert message in stretto(*arguments, code=2).err
+    assert not (stretto.folder / ".stretto").exists()
+
+
+def test_eval_reports_without_calling_a_model(stretto):
+    with ScriptedModel() as model:
+        stretto.env |= model.environment
+        report = stretto("eval", "router", ".", "--json").json
+        assert not model.prompts
+    assert report["accuracy"] == 0.6667
+    assert report["latency_ms"].keys() == {"median", "p95", "max"}
+    assert report["confusions"][0]["expected"] == "chat"
+    assert "66.7%" in stretto("eval", "router", ".").out
+
+
+@pytest.mark.heavy
+def test_the_llm_router_asks_through_the_real_client(stretto):
+    pick = {"skill": "chat", "confidence": 0.8, "reason": "It is idle talk."}
+    command = ("route", 'talk of "rain"', *AMONG, "--router", "llm", "--json")
+    with ScriptedModel(pick, *["not JSON"] * 3, HTTPStatus.UNAUTHORIZED, lambda _: pick) as model:
+        stretto.env |= model.environment
+        decision = stretto(*command).json
+        assert decision.items() >= (pick | {"tier": "llm"}).items()
+        assert r'Request: "talk of \"rain\""' in model.prompts[0]
+        assert "Tell the forecast." in model.prompts[0]
+        assert stretto(*command).json["reason"] == "The model's reply could not be read."
+        assert "openai:scripted" in stretto(*command, code=1).err
+        report = stretto("eval", "router", ".", "--router", "llm", "--json").json
+        assert report["escalated"] == 1
+        assert report["confusions"][0]["expected"] == "weather"
