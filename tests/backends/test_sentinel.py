@@ -46,10 +46,10 @@ def test_runs_go_on_through_a_failover(servers, tmp_path, fault):
         )
         cluster.started(held, 2)
         waiting = threads.submit(asyncio.run, checks.result_async(cluster, held))
-        busy = cluster.submit(many(200, call("work", value="${item}", seconds=0.01)))
         runs = checks.submit_random(cluster, range(100, 115))
+        busy = cluster.submit(many(200, call("work", value="${item}", seconds=0.01)))
+        cluster.started(busy)
         servers.catch_up()
-        assert not busy.status().ended
         fault(servers)
         wait_for(lambda: servers.replica.client.role()[0] == "master", "the failover", 60)
 

@@ -6,8 +6,8 @@ from tests.support.steps import call, many
 from tests.support.waiting import wait_for
 
 
-def look(cluster, pool):
-    found = survey(cluster.client._services.ledger, cluster.settings.lease)
+def look(cluster, pool, lease=600):
+    found = survey(cluster.client._services.ledger, lease)
     return next(one for one in found if one.name == pool)
 
 

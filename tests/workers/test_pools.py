@@ -25,7 +25,7 @@ def stretto(cluster, *arguments):
 
 
 def test_the_survey_counts_workers_slots_and_all_the_work_that_waits(new_cluster):
-    cluster = new_cluster(lease=2)
+    cluster = new_cluster()
     [worker] = cluster.start("default", slots=2)
     run = cluster.submit(many(50, gated("default", "go")))
     cluster.started(run, 2)
@@ -44,8 +44,9 @@ def test_the_survey_counts_workers_slots_and_all_the_work_that_waits(new_cluster
     cluster.started(cluster.submit(gated("default", "never")))
     worker.kill()
     cluster.submit(call("work"), at="1ms")
-    wait_for(lambda: look(cluster, "default").overdue == 2, "overdue work")
-    assert (look(cluster, "default").slots, look(cluster, "default").backlog) == (0, 0)
+    wait_for(lambda: look(cluster, "default", lease=0).overdue == 2, "overdue work")
+    default = look(cluster, "default", lease=0)
+    assert (default.slots, default.backlog) == (0, 0)
 
 
 @both_executors
