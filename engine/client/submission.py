@@ -168,6 +168,7 @@ def as_json(values: Mapping[str, Any], noun: str = "input") -> dict[str, Any]:
     converted, problems = {}, []
     for name, value in values.items():
         try:
+            plain(str(name))  # Not every name can be stored either.
             converted[name] = plain(value)
         except ValueError as error:
             problems.append(Problem(f"The {noun} {name!r} cannot be stored: {error}."))

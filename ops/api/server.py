@@ -5,6 +5,7 @@ import resource
 import signal
 import socket
 from contextlib import suppress
+from typing import Any
 
 import uvicorn
 
@@ -38,7 +39,8 @@ class Address:
                 f"Cannot listen on {self._written}: {error}. Check --host."
             ) from None
         found.sort(key=lambda one: one[0])  # IPv4 first.
-        self._family, _, _, _, self._address = found[0]
+        self._family: socket.AddressFamily = found[0][0]
+        self._address: tuple[Any, ...] = found[0][4]
         self.loopback = is_loopback(str(self._address[0]))
 
     def listen(self) -> socket.socket:

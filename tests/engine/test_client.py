@@ -58,6 +58,8 @@ def test_bad_input_stores_nothing(new_cluster):
     ):
         with pytest.raises(stretto.InvalidInput):
             cluster.client.submit(flow, inputs)
+    with pytest.raises(stretto.InvalidInput, match="cannot be stored"):
+        cluster.client.submit({"steps": []}, {"\ud800": 1})
     with pytest.raises(stretto.InvalidInput, match="100 MiB"):
         cluster.client.submit(flow, {"x": "x" * (100 * 2**20)})
     with pytest.raises(stretto.InvalidWorkflow, match="start a worker"):

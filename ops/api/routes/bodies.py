@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from stretto.compose.bounds import MAX_NESTING
 from stretto.compose.documents.plain import TOO_DEEP
@@ -60,6 +60,13 @@ class Submission(_Packed):
     """A later start: seconds, a duration such as `10m`, or an ISO time with its zone."""
     priority: int = Field(0, ge=0, le=MAX_PRIORITY)
     """Higher goes first."""
+
+    @field_validator("workflow", mode="before")
+    @classmethod
+    def _is_one_of_the_two(cls, workflow: object) -> object:
+        if not isinstance(workflow, str | dict):
+            raise ValueError("Give a deployed workflow's name, or a definition as an object")
+        return workflow
 
 
 class Deployment(_Packed):

@@ -69,6 +69,7 @@ def with_input(text):
     [
         (lambda: "{", 400, "not valid JSON"),
         (lambda: '{"workflow": "a", "input": {}}', 422, "body.input"),
+        (lambda: '{"workflow": 3}', 422, "or a definition"),
         (lambda: with_input("NaN"), 422, "cannot be stored"),
         (lambda: with_input('"\\ud800"'), 422, "cannot be stored"),
         (lambda: with_input("[" * 64 + "]" * 64), 202, "status"),

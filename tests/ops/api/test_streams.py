@@ -8,7 +8,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.support.api import ADMIN_KEY, serving, through
+from tests.support.api import ADMIN_KEY, bearer, serving, through
 from tests.support.steps import asked, call, many
 from tests.support.waiting import wait_for
 
@@ -67,6 +67,15 @@ def test_a_client_follows_a_run_across_a_restart_of_the_server(cluster):
             asked(run)
             run.answer(1)
             assert [*seen, *events] == list(cluster.client.get(run.id).events())
+
+
+@pytest.mark.heavy
+def test_revoking_a_key_ends_its_streams(api):
+    key, path = api.new_key("read"), api.start({"ask": "Go?"})
+    with api.stream("GET", f"{path}/events", headers=bearer(key)) as stream:
+        api.keys.revoke(key)
+        stream.read()
+    assert api.post(f"{path}/cancel").json()["cancelled"]
 
 
 @pytest.mark.heavy
