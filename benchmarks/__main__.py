@@ -21,7 +21,7 @@ from benchmarks.harness.options import Options
 from benchmarks.harness.processes import FOREIGN
 from stretto import StrettoError
 
-SUITES = ("headline", "guards", "scale", "workers", "startup", "recovery", "audit")
+SUITES = ("headline", "guards", "scale", "workers", "startup", "recovery", "audit", "capacity")
 ROUNDS = 5
 
 

@@ -31,6 +31,8 @@ class SkillInfo:
     estimate: dict[str, float] | None = None
     #: For a planner: the skills that check its plans, which those may use besides `among`.
     brings: list[str] = field(default_factory=list)
+    #: Whether it comes with Stretto.
+    built_in: bool = False
     #: `graph` for a LangGraph graph, which only a `graph` step can run.
     kind: str = "skill"
 

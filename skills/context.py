@@ -95,6 +95,9 @@ class BuiltinContext(Context, Protocol):
     @property
     def settings(self) -> SkillSettings: ...
 
+    @property
+    def permissions(self) -> frozenset[str]: ...
+
     def remaining(self) -> dict[str, float]:
         """The `tokens` and `usd` that the budgets have left. One without a limit is left out."""
 

@@ -12,17 +12,24 @@ from pathlib import Path
 
 from stretto.skills.declare import declarations
 from stretto.skills.registry import Registry
+from stretto.skills.settings import SkillSettings
 from stretto.skills.signals import InvalidSkill
 
 PACKS = "stretto.packs"
 DJANGO = "DJANGO_SETTINGS_MODULE"
 
 
-def load(sources: Iterable[str | os.PathLike[str]]) -> Registry:
+def load(
+    sources: Iterable[str | os.PathLike[str]], settings: SkillSettings | None = None
+) -> Registry:
     """The registry of the packs and these modules, each a name or a `.py` file."""
     if uses_django():
         _set_up_django()
     packs = load_packs()
+    if settings and settings.mcp:
+        from stretto.skills.builtin.mcp import declare_mcp_tools
+
+        declare_mcp_tools(settings)
     for source in (os.fspath(source) for source in sources):
         with _explained(source):
             if source.endswith(".py"):

@@ -76,6 +76,7 @@ class Skill:
             tags=list(options.tags),
             estimate=options.estimate.model_dump() if options.estimate else None,
             brings=list(options.brings),
+            built_in=str(self.function.__module__).startswith("stretto.skills."),
         )
 
 

@@ -1,7 +1,7 @@
 """Durable, budgeted workflows of Python skills on Celery and Redis.
 
-The names here, those of `stretto.testing`, and the Celery app `stretto.workers.app` are public.
-All else is internal. Each name is imported when it is first used.
+The names here, those of `stretto.testing` and `stretto.planning`, and the Celery app
+`stretto.workers.app` are public. All else is internal. Each is imported when first used.
 """
 
 from importlib import import_module
@@ -40,6 +40,7 @@ if TYPE_CHECKING:
         StepInfo,
         WorkflowInfo,
     )
+    from stretto.engine.client.wire import AccessDenied
     from stretto.engine.errors import (
         CannotRewind,
         InvalidAnswer,
@@ -69,6 +70,7 @@ _HOMES = {
     "engine.client.client": "Client",
     "engine.client.run": "Run",
     "engine.client.views": "Checkpoint Question RunInfo Status StepInfo WorkflowInfo",
+    "engine.client.wire": "AccessDenied",
     "engine.errors": (
         "CannotRewind InvalidAnswer InvalidSettings RunCancelled RunFailed RunNotFound "
         "StepNotFound Unreachable"
@@ -83,6 +85,7 @@ _HOMES = {
 }
 
 __all__ = [
+    "AccessDenied",
     "AsyncClient",
     "AsyncRun",
     "Call",
@@ -148,8 +151,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name == "testing":
-        return import_module("stretto.testing")
+    if name in ("planning", "testing"):
+        return import_module(f"stretto.{name}")
     if name == "__version__":
         return import_module("importlib.metadata").version("stretto")
     for module, names in _HOMES.items():

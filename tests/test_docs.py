@@ -18,7 +18,9 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["docs/skills.md", "docs/python.md", "docs/langgraph.md"])
+@pytest.mark.parametrize(
+    "page", ["docs/skills.md", "docs/python.md", "docs/langgraph.md", "docs/planning.md"]
+)
 def test_the_python_examples_run(page, tmp_path):
     shutil.copytree(ROOT / "examples/hello", tmp_path, dirs_exist_ok=True)
     calls = "[test() for name, test in list(globals().items()) if name.startswith('test_')]"

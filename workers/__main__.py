@@ -22,7 +22,7 @@ def main() -> int:
     sys.path[:0] = [folder for folder in order["path"] if folder not in sys.path]
     try:
         settings = Settings(**order["settings"])
-        registry = load(settings.skills)
+        registry = load(settings.skills, settings)
         registry.catalog  # noqa: B018  # Raises now for a skill that cannot be described.
     except StrettoError as error:
         say(error=str(error))

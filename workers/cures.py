@@ -30,11 +30,6 @@ def apply(worker: Any) -> None:
 
 
 class Request(request.Request):  # type: ignore[misc]
-    def send_event(self, type: str, **fields: Any) -> None:
-        # A task succeeds even when its step fails. `flower.py` reports how the step ended.
-        if type != "task-succeeded":
-            super().send_event(type, **fields)
-
     def on_failure(
         self, exc_info: Any, send_failed_event: bool = True, return_ok: bool = False
     ) -> Any:

@@ -97,7 +97,7 @@ class Node:
         """Before any child is forked."""
         cures.apply(worker)
         self._version = version("stretto")
-        registry = load(self._services.settings.skills)
+        registry = load(self._services.settings.skills, self._services.settings)
         registry.catalog  # noqa: B018  # Raises now for a skill that cannot be described.
         queues = self.app.amqp.queues
         chosen = [name.removeprefix(queue("")) for name in queues._consume_from or ()]  # By `-Q`.

@@ -23,7 +23,8 @@ DEPTH = 2
 
 
 def run(options: Options) -> Iterator[Table]:
-    wait = options.size(0.25, 0.05)
+    # Not the runner's `YIELD_AFTER`, at which only some runs yield, and the last ones go alone.
+    wait = options.size(0.3, 0.05)
     rows: list[Row] = []
     rates: list[float] = []
     with Rig() as rig:

@@ -47,11 +47,15 @@ class Calls:
             return None
         skills = self.catalog.skills
         if name not in skills:
-            fix = "No skills are known: pass their module with `-s`, or start a worker."
+            fix = "No skills of yours are known: pass their module with `-s`, or start a worker."
             if name in self.workflows:
                 fix = f"It is a workflow: write `call: {name}`."
-            elif skills:
-                fix = choices(name, skills, "Known skills") if self.document.wants_hints else ""
+            elif not self.document.wants_hints:
+                fix = ""
+            elif own := [one.name for one in skills.values() if not one.built_in]:
+                fix = nearest(name, skills) or choices(name, own, "Known skills")
+            else:
+                fix = f"{nearest(name, skills)} {fix}".strip()
             self.document.report(where, f"Unknown {noun} {name!r}.", fix)
         return skills.get(name)
 

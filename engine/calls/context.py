@@ -76,6 +76,10 @@ class StepContext:
         self._made.append(inner := f"{self.key}/model[{len(self._made)}]")
         return ModelReservation(self._call, inner, model, tokens, usd, rate)
 
+    @property
+    def permissions(self) -> frozenset[str]:
+        return self._call.permissions
+
     def remaining(self) -> dict[str, float]:
         return quota.remaining(self._call)
 

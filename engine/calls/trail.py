@@ -28,7 +28,8 @@ def trail(call: GuardedCall) -> list[Trodden]:
         if not place or fields["type"] != "step" or "child" in fields:
             continue
         planning, status = not place[2], fields["status"]
-        if status not in ("running", "waiting"):
+        # A plan that waits for approval reports its planner's decisions then, and not again.
+        if status not in ("running", "waiting") or (planning and '"decisions"' in fields["data"]):
             result = partial(values.load, fields.get("result", "null"))
             if planning and status in ("planned", "reused"):
                 result = partial(services.plan, call.run_id, fields["step"])

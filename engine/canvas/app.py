@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 import celery
@@ -18,6 +18,8 @@ from stretto.engine.settings import redacted
 
 #: In the order they are served.
 PRIORITIES = list(range(MAX_PRIORITY, -1, -1))
+#: What Celery is told of a broker on Redis. `Connection.address` has the real one.
+_PLACEHOLDER = "redis://stretto.invalid"
 #: Once, on a new connection. After that the agenda takes over.
 _RETRY = {"max_retries": 1, "interval_start": 0}
 
@@ -120,7 +122,7 @@ class App(celery.Celery):  # type: ignore[misc]
         broker = broker_url or url
         self.on_redis = broker.startswith(address.SCHEMES)
         self._address = broker if self.on_redis else ""
-        self._broker_url = "redis://" if self.on_redis else broker
+        self._broker_url = _PLACEHOLDER if self.on_redis else broker
         self.stamp = clock
         self._idle: dict[int, list[kombu.Producer]] = {}
         self.shares_ledger = broker_url in (None, url)
@@ -167,6 +169,10 @@ class App(celery.Celery):  # type: ignore[misc]
 
     def connection_for_write(self, url: str | None = None, **options: Any) -> kombu.Connection:
         return super().connection_for_write(url or self._broker_url, **options)
+
+    def connection_or_acquire(self, connection: Any = None, *_: Any, **__: Any) -> Any:
+        """Kombu's pool makes connections of its own class, which lack the broker's address."""
+        return nullcontext(connection) if connection else self.connection_for_write()
 
     @contextmanager
     def producer_or_acquire(self, producer: Any = None) -> Iterator[kombu.Producer]:

@@ -67,6 +67,9 @@ class Order:
             raise InvalidInput([Problem(f"Cannot start the run then. {error}")]) from None
         if isinstance(when, datetime):
             return {"at": millis(when.timestamp())}
+        if when and when >= 10 * _EPOCH_LIKE:
+            cause = f"A start at {when:g} seconds is centuries away."
+            raise InvalidInput([Problem(cause, "Give seconds, and not milliseconds.")])
         return {"at" if when >= _EPOCH_LIKE else "delay": millis(when)} if when else {}
 
 

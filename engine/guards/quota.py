@@ -107,6 +107,7 @@ def _refusal(
 def remaining(call: GuardedCall) -> dict[str, float]:
     """By unit, the least that any of its budgets has neither spent nor reserved for others."""
     own = [call.reserved, *(caller.reserved for caller in call.callers())]
-    left = call.services.ledger.ask("remaining", accounts=_accounts(call))["left"]
+    # An empty Lua table may arrive as a list.
+    left = call.services.ledger.ask("remaining", accounts=_accounts(call))["left"] or {}
     free = {unit: int(n) + sum(one.get(unit, 0) for one in own) for unit, n in left.items()}
     return {unit: max(0, n / NANO if unit == "usd" else n) for unit, n in free.items()}

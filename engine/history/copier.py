@@ -27,6 +27,11 @@ ROWS_AT_ONCE = 2000
 LOAN = 30
 
 
+def place_of(url: str) -> str:
+    """How the ledger names a database, since one SQLite path is another file on each host."""
+    return f"{url} on {socket.gethostname()}" if url.startswith("sqlite") else redacted(url)
+
+
 class Copier:
     def __init__(self, services: Services) -> None:
         self._services = services
@@ -126,10 +131,7 @@ class Copier:
 
         url = self._services.settings.history
         history = self._history = self._history or History(url)
-        place = redacted(url)
-        if url.startswith("sqlite"):
-            place = f"{url} on {socket.gethostname()}"
-        name = key("history")
+        name, place = key("history"), place_of(url)
         while len(recorded := self._ledger.do(lambda client: client.hgetall(name))) < 2:
             self._ledger.do(lambda client: client.hsetnx(name, "id", history.identity))
             self._ledger.do(lambda client: client.hsetnx(name, "place", place))

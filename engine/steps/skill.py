@@ -113,7 +113,7 @@ def _arguments(
     if planning and "error" in wanted:
         found["error"] = strand.cursor.frames.get(position.path)
     found |= strand.state.read(wanted - found.keys())
-    if "state" in wanted and "state" not in found:
+    if "state" in wanted and (planning or "state" not in found):
         found["state"] = strand.state.read(strand.state.names())
     return found | given
 

@@ -1,5 +1,5 @@
 """The `stretto` command."""
 
-from stretto.ops.cli.app import main
+from stretto.ops.cli.app import chain_audit, main
 
-__all__ = ["main"]
+__all__ = ["chain_audit", "main"]

@@ -1,5 +1,6 @@
 """The list of commands, and the entry point."""
 
+import sys
 from collections.abc import Callable
 from typing import Annotated
 
@@ -8,15 +9,25 @@ import typer
 from stretto.ops.cli import exits, output
 from stretto.ops.cli.commands import (
     answer,
+    audit,
     check,
     compile,
     demo,
     deploy,
+    doctor,
+    eval,
+    flower,
     follow,
+    golden,
+    keys,
+    pools,
     rewind,
+    route,
     run,
     runs,
+    serve,
     skills,
+    up,
     worker,
 )
 
@@ -26,7 +37,15 @@ _COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Answer questions": [answer.questions, answer.answer],
     "Look back": [rewind.steps, rewind.state, rewind.checkpoints, rewind.retry, rewind.fork],
     "Deploy workflows": [deploy.deploy, deploy.undeploy, deploy.workflows],
-    "Write workflows": [check.check, check.draw, compile.compile, skills.skills, check.schema],
+    "Operate": [up.up, serve.serve, flower.flower, audit.audit, doctor.doctor],
+    "Write workflows": [
+        check.check,
+        check.draw,
+        compile.compile,
+        skills.skills,
+        route.route,
+        check.schema,
+    ],
 }
 
 app = typer.Typer(
@@ -37,6 +56,10 @@ app = typer.Typer(
 for panel, commands in _COMMANDS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
+eval.app.command()(golden.workflow)
+app.add_typer(eval.app, name="eval", rich_help_panel="Write workflows")
+app.add_typer(pools.app, name="pools", rich_help_panel="Operate")
+app.add_typer(keys.app, name="keys", rich_help_panel="Operate")
 
 
 def _show_version(wanted: bool) -> None:
@@ -57,8 +80,12 @@ def _root(
     """Durable, budgeted workflows of Python skills on Celery and Redis."""
 
 
-def main() -> None:
+def chain_audit() -> None:
+    main("audit")
+
+
+def main(*first: str) -> None:
     output.use_utf8()
     with exits.explained():
         # Not standalone, so that Typer's complaints, which quote arguments, are made safe too.
-        exits.finish(app(prog_name="stretto", standalone_mode=False))
+        exits.finish(app([*first, *sys.argv[1:]], prog_name="stretto", standalone_mode=False))

@@ -22,7 +22,7 @@ Runnable = Annotated[
 RunId = Annotated[str, Argument(metavar="RUN", help="A run's ID.")]
 
 Url = Annotated[
-    str | None, Option("--url", metavar="URL", help="The Redis to use, in place of STRETTO_URL.")
+    str | None, Option("--url", metavar="URL", help="The Redis or API, in place of STRETTO_URL.")
 ]
 Skills = Annotated[
     list[str] | None,

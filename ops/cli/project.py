@@ -19,16 +19,18 @@ def settings_from(url: str | None, *skills: list[str] | None) -> Settings:
 def load_skills(settings: Settings) -> Registry:
     """Import the user's modules. Raises `InvalidSkill`."""
     output.reserve_stdout()
-    return load(settings.skills)
+    return load(settings.skills, settings)
 
 
 def catalog_of(settings: Settings) -> Catalog:
-    """That of the user's modules or, if none is named, of the service. Raises `Unreachable`."""
+    """That of the user's modules or, if none is named, of any service. Raises `Unreachable`."""
     if settings.skills:
         return load_skills(settings).catalog
 
-    from stretto.ops.cli.service import connect
+    from stretto.ops.cli.service import connect, has_own_redis
 
+    if not (settings.url or has_own_redis(settings)):
+        return load_skills(settings).catalog
     with connect(settings) as service:
         if settings.remote:
             return Catalog({skill.name: skill for skill in service.client.skills()})

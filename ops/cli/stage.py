@@ -16,6 +16,7 @@ from stretto.ops.cli.exits import BadUsage
 from stretto.ops.cli.project import load_skills
 from stretto.ops.cli.request import Ready, Request, combined
 from stretto.ops.cli.service import Service, connect, has_own_redis
+from stretto.ops.local.home import is_up
 from stretto.ops.local.stack import own_redis
 from stretto.ops.local.workers import local_workers
 
@@ -29,7 +30,7 @@ def stage(settings: Settings, request: Request, stack: ExitStack) -> tuple[Ready
         client = stack.enter_context(connect(settings)).client
         return request.read(client), client
 
-    if not settings.url:
+    if not (settings.url or is_up(settings.home)):
         own = load_skills(settings).catalog
         try:
             checked = request.check(own)

@@ -1,15 +1,14 @@
 """Whether the history can be reached, is the one that workers write to, and keeps up."""
 
-import socket
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from stretto.engine.history.copier import place_of
 from stretto.engine.history.errors import HistoryError
 from stretto.engine.ledger.connection import Ledger, key
 from stretto.engine.services import Services
-from stretto.engine.settings import redacted
 from stretto.ops.doctor.findings import Finding
 
 #: Seconds since a run ended. Workers copy it within five, or after a loan of thirty has lapsed.
@@ -38,19 +37,14 @@ def _database(services: Services) -> Iterator[Finding]:
             yield Finding("history.unreachable", str(error), fix)
             return
     # Like a worker, it accepts a database that was deleted and made again in the same place.
-    if "place" in recorded and identity != recorded["id"] and _place(url) != recorded["place"]:
+    if "place" in recorded and identity != recorded["id"] and place_of(url) != recorded["place"]:
         yield Finding(
             "history.split",
             f"This Redis keeps its history in {recorded['place']}, and these settings name "
-            f"{_place(url)}.",
+            f"{place_of(url)}.",
             "Give every worker and command the same STRETTO_HISTORY_URL; several machines need "
             f"PostgreSQL. To move the history, delete the Redis key {key('history')}.",
         )
-
-
-def _place(url: str) -> str:
-    """As the copier records it."""
-    return f"{url} on {socket.gethostname()}" if url.startswith("sqlite") else redacted(url)
 
 
 def _backlog(ledger: Ledger) -> Iterator[Finding]:

@@ -22,7 +22,8 @@ def check(services: Services) -> Iterator[Finding]:
 def _unserved(services: Services, pools: list[PoolInfo]) -> Iterator[Finding]:
     skills = defaultdict(list)
     for name, info in services.catalog.read().skills.items():
-        skills[info.pool].append(name)
+        if not info.built_in:
+            skills[info.pool].append(name)
     waiting = {pool.name: count for pool in pools if (count := pool.backlog + pool.overdue)}
     # Any worker serves the control pool.
     served = {CONTROL} | {pool.name for pool in pools if pool.slots}

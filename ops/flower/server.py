@@ -6,7 +6,7 @@ import os
 import signal
 import time
 from collections.abc import Callable
-from contextlib import closing, nullcontext, suppress
+from contextlib import closing, suppress
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -23,12 +23,6 @@ from stretto.ops.local.ports import require_free
 #: Milliseconds between asking workers for events. A new worker's steps do not show until then.
 _ASK_EVERY = 1000
 _HEAR_WITHIN = 5
-
-
-class _App(App):
-    def connection_or_acquire(self, connection: Any = None, *_: Any, **__: Any) -> Any:
-        """Kombu's pool makes connections of its own class, which lack the broker's address."""
-        return nullcontext(connection) if connection else self.connection_for_write()
 
 
 class _Flower(Flower):  # type: ignore[misc]
@@ -54,7 +48,7 @@ def serve(services: Services, options: Any, on_ready: Callable[[str], None]) -> 
     settings, ledger = services.settings, services.ledger
     # Flower sits out any outage, which at the start would hide a wrong URL.
     ledger.do(lambda client: client.ping())
-    with closing(_App(settings.redis_url(), settings.broker_url, ledger.stamp)) as app:
+    with closing(App(settings.redis_url(), settings.broker_url, ledger.stamp)) as app:
         asyncio.run(_serve(app, options, on_ready))
 
 

@@ -81,7 +81,11 @@ class Graph(Skill):
         properties: dict[str, Any] = {name: {} for name in (*self.inputs, *self._context_keys)}
         parameters = {"type": "object", "properties": properties, "additionalProperties": False}
         return replace(
-            super().info, kind="graph", description=self.description, parameters=parameters
+            super().info,
+            kind="graph",
+            built_in=False,
+            description=self.description,
+            parameters=parameters,
         )
 
     def _compile(self, source: Any) -> Any:

@@ -99,6 +99,7 @@ def offer(context: BuiltinContext, among: Sequence[str]) -> Work:
         skills={name: catalog[name] for name in among if name in catalog},
         workflows=[name for name in among if name not in catalog],
         budget=context.remaining(),
+        permissions=context.permissions,
     )
 
 

@@ -95,6 +95,7 @@ def _take_stock(
         earlier_plans=[brief.steps for brief in history.briefs.values()],
         halted=bool(error),
         budget=offered.budget,
+        permissions=offered.permissions,
     )
 
 

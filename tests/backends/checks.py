@@ -3,26 +3,11 @@
 import asyncio
 
 import stretto
-from stretto.engine.client.client import PATIENCE, Client
-from stretto.engine.services import Services
-from stretto.engine.settings import Settings
 from stretto.ops import pools
 from tests.support.agreement import assert_agrees
-from tests.support.cluster import Cluster
 from tests.support.generator import INPUTS, Generator
 from tests.support.pools import gated, look
 from tests.support.steps import call
-
-
-def cluster_at(url, folder, **settings):
-    """`Cluster` itself takes only a URL that redis-py knows."""
-    cluster = Cluster(f"unix://{folder}/unused", folder, **settings)
-    cluster.close()
-    cluster.url = cluster.environment["STRETTO_URL"] = url
-    cluster.settings = Settings(url=url, home=cluster.settings.home, **settings)
-    services = Services.connect(cluster.settings, PATIENCE)
-    cluster.client, cluster.redis = Client._on(services), services.ledger.redis
-    return cluster
 
 
 def submit_random(cluster, seeds):

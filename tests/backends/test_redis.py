@@ -12,8 +12,9 @@ from stretto import InvalidSettings
 from stretto.engine.canvas.app import App
 from stretto.engine.errors import Unreachable
 from stretto.engine.ledger.connection import Ledger
-from tests.backends.checks import assert_engine_works, cluster_at
+from tests.backends.checks import assert_engine_works
 from tests.backends.servers import tls_options
+from tests.support.cluster import Cluster
 from tests.support.servers import RedisServer, free_port, require
 
 #: With all that a URL, or kombu, gives a meaning to.
@@ -24,7 +25,7 @@ ACL = "~stretto* &* +@all -@admin -flushall -flushdb -swapdb"
 
 
 def check(url, folder, **settings):
-    with closing(cluster_at(url, folder, **settings)) as cluster:
+    with closing(Cluster(url, folder, **settings)) as cluster:
         cluster.start("default", "io")
         assert_engine_works(cluster)
         with App(url, settings.get("broker_url"), int) as app, app.connection_for_write() as link:

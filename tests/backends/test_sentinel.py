@@ -10,6 +10,7 @@ from stretto.engine.ledger.connection import Ledger
 from tests.backends import checks
 from tests.backends.servers import MASTER, Replicated, Sentinel, tls_options
 from tests.support.agreement import assert_same_ending
+from tests.support.cluster import Cluster
 from tests.support.pools import gated
 from tests.support.servers import RedisServer, free_port
 from tests.support.steps import call, many
@@ -37,7 +38,7 @@ def freeze(servers):
 
 @pytest.mark.parametrize("fault", [kill, freeze])
 def test_runs_go_on_through_a_failover(servers, tmp_path, fault):
-    cluster = checks.cluster_at(servers.url, tmp_path)
+    cluster = Cluster(servers.url, tmp_path)
     with closing(cluster), ThreadPoolExecutor() as threads:
         workers = cluster.start("default", "io", slots=4)
         # Half a chord on each pool, and so on both sides of the failover.

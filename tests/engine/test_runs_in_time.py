@@ -62,7 +62,14 @@ def test_a_run_starts_at_its_time_and_its_time_limit_counts_from_then(cluster):
 
 
 @pytest.mark.parametrize(
-    "bad", [{"at": "soon"}, {"at": datetime(2030, 1, 1)}, {"priority": 11}, {"priority": "high"}]
+    "bad",
+    [
+        {"at": "soon"},
+        {"at": 1.8e12},
+        {"at": datetime(2030, 1, 1)},
+        {"priority": 11},
+        {"priority": "high"},
+    ],
 )
 def test_a_bad_start_or_priority_is_refused(cluster, bad):
     with pytest.raises(stretto.InvalidInput):

@@ -82,7 +82,6 @@ def test_commands_the_api_and_flower_all_see_the_same_run(running):
     stretto("doctor")
 
 
-@pytest.mark.xfail(strict=True, reason="`stage` does not ask `is_up` yet")
 def test_run_uses_the_stack_and_its_skills(running):
     stretto, up = running
     before = len(get(f"{up.flower}/api/tasks"))

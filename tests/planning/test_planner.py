@@ -209,3 +209,20 @@ def test_declaring_the_skills_loads_no_rule_and_no_model_library():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     heavy = ("stretto.skills.planning.rules", "openai", "jinja2", "jsonschema", "cel_expr")
     assert not [name for name in loaded if name.startswith(heavy)]
+
+
+def test_a_run_without_limits_can_plan():
+    assert run(ScriptedModel(GOOD), limits=None) == TIDES
+
+
+def test_decisions_on_a_plan_that_waited_for_approval_still_count():
+    risky = draft(step("wipe_file", path="no such file"))
+    model = ScriptedModel(risky, risky, GOOD)
+    assert run(model, planning={"id": "job"}, answers={"job": "approve"}) == TIDES
+    assert "different approach" in model.prompts[2]
+
+
+def test_a_plan_that_needs_a_lacking_permission_is_not_begun():
+    model = ScriptedModel(draft(step("open_vault")), GOOD)
+    assert run(model) == TIDES
+    assert "rejected. 'open_vault' needs the permission vault" in model.prompts[1]

@@ -12,7 +12,6 @@ from pathlib import Path
 from uuid import uuid4
 
 import psutil
-import redis
 
 from stretto.engine.client.client import PATIENCE, Client
 from stretto.engine.services import Services
@@ -97,8 +96,8 @@ class Cluster:
         self.settings = Settings(url=url, home=folder / ".stretto", **settings)
         variables = {f"STRETTO_{name.upper()}": str(value) for name, value in settings.items()}
         self.environment = clean_environment(STRETTO_URL=url, **variables)
-        self.redis = redis.from_url(url, decode_responses=True, protocol=2)
-        self.client = Client._on(Services.connect(self.settings, PATIENCE))
+        services = Services.connect(self.settings, PATIENCE)
+        self.client, self.redis = Client._on(services), services.ledger.redis
         self.workers = []
 
     def spawn(self, *command, **environment):

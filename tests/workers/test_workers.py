@@ -156,3 +156,10 @@ def test_a_start_up_function_that_fails_is_named_by_the_steps_and_tried_again(ne
     assert "'connect' failed" in failure(cluster.submit(call("query"))).message
     cluster.open_gate("database")
     assert cluster.run(call("query")) == "rows"
+
+
+def test_celerys_own_commands_reach_a_worker(new_cluster):
+    cluster = new_cluster()
+    cluster.start("default")
+    ping = cluster.spawn("-m", "celery", "-A", "stretto.workers.app", "inspect", "ping", "-t", "5")
+    assert ping.process.wait(60) == 0 and "pong" in ping.output, ping.output

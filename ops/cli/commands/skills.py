@@ -19,13 +19,13 @@ def skills(
     from stretto.ops.cli.tables import write_table
 
     catalog = catalog_of(settings_from(url, skills, more_skills))
-    found = [catalog.skills[name] for name in sorted(catalog.skills)]
+    found = sorted(catalog.skills.values(), key=lambda skill: (skill.built_in, skill.name))
     if as_json:
         output.write_json(found)
     elif found:
         write_table([("SKILL", "POOL", "DESCRIPTION"), *map(_row, found)])
-    else:
-        output.say("No skills were found. Mark a function with @skill, and name its file with -s.")
+    if all(skill.built_in for skill in found):
+        output.say("None is yours. Mark a function with @skill, and name its file with -s.")
 
 
 def _row(skill: "SkillInfo") -> tuple[str, str, str]:

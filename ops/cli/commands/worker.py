@@ -50,8 +50,8 @@ def worker(
     slots = concurrency if autoscale is None else parse_slots(autoscale)
     settings = settings_from(url, skills, more_skills)
     registry = load_skills(settings)
-    if not (registry.catalog.skills or settings.skills):
-        raise BadUsage("A worker needs skills. Name them with -s, or set STRETTO_SKILLS.")
+    if not settings.skills:
+        output.say("It has only the built-in skills. Name yours with -s, or set STRETTO_SKILLS.")
     names = _checked(pool or sorted({*(registry.pools or ["default"]), *settings.pools}))
     shapes = {name: pools.shape(settings, name, slots) for name in names}
 

@@ -20,7 +20,6 @@ RUN = ("run", "flow.yaml", "-s", "skills.py")
         ({}, (*RUN, "--timeout", "soon"), "Expected a duration"),
         ({"skills.py": "\n1 / 0"}, RUN, "skills.py:2: importing skills.py raised ZeroDivision"),
         ({"stretto.toml": "skils = []"}, RUN, "Did you mean 'skills'?"),
-        ({}, ("worker",), "A worker needs skills"),
         ({}, ("worker", "-s", "skills.py", "--pool", "a,b"), "cannot name a pool"),
         ({}, ("runs", "--status", "done"), "There is no status 'done'"),
         ({}, ("rnu",), "No such command"),

@@ -1,0 +1,21 @@
+"""The judges of plans, and what your own checks need. docs/planning.md describes them."""
+
+from stretto.skills.planning.judging.checks import plan_check
+from stretto.skills.planning.judging.decision import Decision, Finding, Score
+from stretto.skills.planning.judging.findings import monitor, vet
+from stretto.skills.planning.judging.reviewing import review
+from stretto.skills.planning.thresholds import Thresholds
+from stretto.skills.planning.work import Action, Work
+
+__all__ = [
+    "Action",
+    "Decision",
+    "Finding",
+    "Score",
+    "Thresholds",
+    "Work",
+    "monitor",
+    "plan_check",
+    "review",
+    "vet",
+]
