@@ -38,6 +38,7 @@ class StepContext:
         self._call = call
         self._invoke = invoke
         self._calls = count()
+        self._requests = count()
         self._made: list[str] = []
         self._notices = count()
         self.run_id = call.run_id
@@ -73,7 +74,7 @@ class StepContext:
     def reserve(
         self, model: str, *, tokens: int, usd: float | None, rate: str | None = None
     ) -> Reservation:
-        self._made.append(inner := f"{self.key}/model[{len(self._made)}]")
+        self._made.append(inner := f"{self.key}/model[{next(self._requests)}]")
         return ModelReservation(self._call, inner, model, tokens, usd, rate)
 
     @property

@@ -15,13 +15,12 @@ MAX_CHARACTERS = 1000
 MAX_TEXTS = 4000
 
 _GROUP = "equivalent:"
-_UNROUTED = "unrouted"
 _JOINTS = re.compile(r"[\s_.:-]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 
 
 def routable(catalog: Iterable[SkillInfo]) -> list[SkillInfo]:
     """What is ranked when no `among` says otherwise."""
-    return [skill for skill in catalog if skill.kind == "skill" and _UNROUTED not in skill.tags]
+    return [skill for skill in catalog if skill.routable]
 
 
 class Profile(NamedTuple):

@@ -95,7 +95,7 @@ class Shell:
         found = []
         for process in psutil.process_iter():
             with suppress(psutil.Error):
-                if Path(process.cwd()).is_relative_to(self.root):
+                if Path(process.cwd()).is_relative_to(self.root) and process.pid != os.getpid():
                     found.append(process)
         return found
 
