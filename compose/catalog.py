@@ -46,6 +46,11 @@ class SkillInfo:
         return self.kind == "skill" and UNROUTED not in self.tags
 
     @property
+    def takes_requests(self) -> bool:
+        """Whether a `route` step may pick it unnamed. A built-in could run the text as code."""
+        return self.routable and not self.built_in
+
+    @property
     def implied(self) -> list[str]:
         """The arguments that a step may take from the state by name."""
         return (

@@ -18,6 +18,8 @@ from stretto.compose.text import UnreadableFile, read_text
 
 _DATA_SUFFIXES = (".json", ".yaml", ".yml")
 
+_MISFIT = " does not fit"
+
 
 def bind_inputs(flow: Flow, given: Mapping[str, Any]) -> dict[str, Any]:
     """Check JSON inputs and add the defaults. Raises InvalidInput with every problem."""
@@ -86,6 +88,12 @@ def read_inputs_file(path: str | Path) -> dict[str, Any]:
     return data
 
 
+def without_values(error: InvalidInput) -> str:
+    """Its text for a log or an event, where an input's value does not belong."""
+    texts = (str(problem).partition(_MISFIT) for problem in error.problems)
+    return "\n".join(f"{start}{misfit}." if misfit else start for start, misfit, _ in texts)
+
+
 def _problems_of(flow: Flow, name: object, value: Any) -> Iterator[Problem]:
     if not isinstance(name, str) or not name or name.startswith("$"):
         yield Problem(f"{name!r} cannot name an input.", "Use text that does not begin with `$`.")
@@ -96,7 +104,7 @@ def _problems_of(flow: Flow, name: object, value: Any) -> Iterator[Problem]:
         is_default = value is None and schema.get("default", ...) is None
         faults = [] if is_default else value_faults(schema, value)
         for fault in faults or reducer_faults(flow, name, value):
-            yield Problem(f"The input {name!r} does not fit: {fault}.")
+            yield Problem(f"The input {name!r}{_MISFIT}: {fault}.")
 
 
 def _read_data(path: Path) -> Any:

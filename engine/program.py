@@ -43,7 +43,7 @@ class Program:
             elif isinstance(node, Route):
                 names.update((node.planner, *node.named))
                 if not node.among and node.planner != "static_router":
-                    names.update(one.name for one in catalog.skills.values() if one.routable)
+                    names.update(one.name for one in catalog.skills.values() if one.takes_requests)
             elif isinstance(node, Plan):
                 names.update((node.planner, *node.among))
         names.update(*(catalog.skills[name].brings for name in names & catalog.skills.keys()))

@@ -1,6 +1,6 @@
 """How skills and guards see the engine, which implements these protocols."""
 
-from collections.abc import Callable, Mapping, MutableMapping
+from collections.abc import Callable, Mapping, MutableMapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
 from stretto.compose.catalog import SkillInfo
@@ -97,6 +97,10 @@ class BuiltinContext(Context, Protocol):
 
     @property
     def permissions(self) -> frozenset[str]: ...
+
+    @property
+    def among(self) -> Sequence[str] | None:
+        """If a plan wrote this call: all that the plan may use."""
 
     def remaining(self) -> dict[str, float]:
         """The `tokens` and `usd` that the budgets have left. One without a limit is left out."""

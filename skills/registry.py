@@ -1,6 +1,5 @@
 """The skills, reducers, guards and hooks that one process has the code of."""
 
-import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -69,5 +68,5 @@ class Registry:
         if top_k < 1:
             raise ValueError(f"top_k must be at least 1, not {top_k}.")
         profiles = map(Profile.of, routable(self.catalog.skills.values()))
-        index = index_of(profiles, embed_model or os.environ.get("STRETTO_EMBED_MODEL"))
+        index = index_of(profiles, embed_model)
         return list(index.rank(text, top_k).candidates)

@@ -1,6 +1,7 @@
 """A function with its options: what the engine calls."""
 
 import inspect
+import re
 from collections.abc import Callable, Collection
 from functools import cached_property
 from typing import Any
@@ -13,6 +14,9 @@ from stretto.skills.options import Options, Written
 from stretto.skills.signals import InvalidSkill
 from stretto.skills.signature import Signature
 from stretto.skills.values import explain
+
+#: The tools of a user's MCP servers are declared there too, but are the user's own.
+_BUILT_IN = re.compile(r"stretto\.skills\.(?!builtin\.mcp\b)")
 
 
 class Skill:
@@ -76,7 +80,7 @@ class Skill:
             tags=list(options.tags),
             estimate=options.estimate.model_dump() if options.estimate else None,
             brings=list(options.brings),
-            built_in=str(self.function.__module__).startswith("stretto.skills."),
+            built_in=bool(_BUILT_IN.match(str(self.function.__module__))),
         )
 
 

@@ -1,6 +1,6 @@
 """Durable, budgeted workflows of Python skills on Celery and Redis.
 
-The names here, those of `stretto.testing` and `stretto.planning`, and the Celery app
+The names here, those of the modules `testing`, `planning` and `registry`, and the Celery app
 `stretto.workers.app` are public. All else is internal. Each is imported when first used.
 """
 
@@ -151,7 +151,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("planning", "testing"):
+    if name in ("planning", "registry", "testing"):
         return import_module(f"stretto.{name}")
     if name == "__version__":
         return import_module("importlib.metadata").version("stretto")

@@ -3,7 +3,8 @@
 import logging
 from typing import Any
 
-from stretto.compose.errors import InvalidWorkflow, Problem, StrettoError
+from stretto.compose.errors import InvalidInput, InvalidWorkflow, Problem, StrettoError
+from stretto.compose.inputs import without_values
 from stretto.engine.canvas.app import App
 from stretto.engine.client import deployments, submission
 from stretto.engine.client.client import DEFAULT_TENANT
@@ -19,19 +20,25 @@ def register(app: App, services: Services) -> None:
     @app.task(name=TASK, bind=True, shared=False, typing=False)  # type: ignore[untyped-decorator]
     def submit(task: Any, /, *args: Any, **options: Any) -> None:
         # The sender knows its task's ID, and a message that is delivered twice has the same one.
-        options.setdefault("key", task.request.id)
+        if options.get("key") is None:
+            options["key"] = task.request.id
         try:
             submission.submit(services, _order(services, *args, **options))
         except (StrettoError, TypeError) as error:
-            log.error("submit.refused: task %s: %s", task.request.id, error)
-            tenant = options.get("tenant", DEFAULT_TENANT)
-            changes.refuse(services.ledger, str(tenant), str(options["key"]), str(error))
+            cause = without_values(error) if isinstance(error, InvalidInput) else error
+            log.error("submit.refused: task %s: %s", task.request.id, _storable(cause))
+            told = options.get("tenant", DEFAULT_TENANT), options["key"], cause
+            changes.refuse(services.ledger, *map(_storable, told))
+
+
+def _storable(value: object) -> str:
+    return str(value).encode(errors="backslashreplace").decode()
 
 
 def _order(
     services: Services,
     /,
-    workflow: Any,
+    workflow: Any = None,
     inputs: Any = None,
     *,
     key: str,
@@ -43,6 +50,8 @@ def _order(
     if not isinstance(workflow, str):
         cause = "A task can submit only a deployed workflow."
         raise InvalidWorkflow([Problem(cause, "Deploy it, and send its name.")])
+    if not isinstance(permissions, str | list | tuple):
+        raise InvalidInput([Problem("`permissions` must be a list of names.")])
     deployed = deployments.find(workflow, services.catalog.read(), services.ledger)
     granted = submission.granted(permissions)
     return submission.Order(deployed, inputs, tenant, granted, key=key, at=at, priority=priority)

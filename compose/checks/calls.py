@@ -90,8 +90,20 @@ class Calls:
         for name, place in places:
             if self._allowed(name, where := (*step.where, *place)):
                 self.find_skill(name, where)
+        self._check_routed_arguments(step)
         if self.among is not None and not step.among:
             self.document.report(step.where, "In a plan, a `route` needs `among`.", "List skills.")
+
+    def _check_routed_arguments(self, step: Route) -> None:
+        skills = self.catalog.skills if self.catalog else {}
+        if step.among and skills.keys() >= set(step.named):
+            named = [skills[name] for name in step.named]
+            known = {name for one in named for name in one.parameters.get("properties", ())}
+            for name in step.arguments:
+                if not any(one.accepts(name) for one in named):
+                    cause = f"No skill that it may pick has an argument {name!r}."
+                    fix = choices(name, known, "They take")
+                    self.document.report((*step.where, "with", name), cause, fix)
 
     def _check_call(self, step: CallStep, scope: Scope) -> None:
         name, where = step.workflow, (*step.where, "call")

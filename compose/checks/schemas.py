@@ -1,6 +1,7 @@
 """Holds values to the JSON Schemas of inputs. The library is loaded only for more than a type."""
 
 from collections.abc import Mapping
+from itertools import islice
 from typing import Any
 
 from stretto.compose.hints import describe, shorten
@@ -16,6 +17,9 @@ _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
     "null": ((type(None),), "null"),
 }
 _SIMPLE = frozenset({"type", "default", "description", "title", "examples"})
+#: What the library lets through for a schema or a number that is merely odd.
+_UNUSABLE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+_MOST_FAULTS = 20
 
 
 def is_of(value: object, types: tuple[type, ...]) -> bool:
@@ -40,6 +44,8 @@ def schema_faults(schema: Mapping[str, Any]) -> list[str]:
         _dialect(schema).check_schema(schema)
     except SchemaError as error:
         return [f"at {error.json_path}, {shorten(error.message, 200)}"]
+    except _UNUSABLE as error:
+        return [shorten(str(error), 200)]
     return []
 
 
@@ -54,16 +60,27 @@ def value_faults(schema: Mapping[str, Any], value: Any) -> list[str]:
     from referencing import Registry
     from referencing.exceptions import Unresolvable
 
+    from stretto.compose.checks.keywords import MATCH_TIMEOUT, bounded
+
     try:
+        # With its `$schema`, a reference to the root would bring back the stock keywords.
+        rules = {name: rule for name, rule in schema.items() if name != "$schema"}
         # The default registry would fetch a remote `$ref`. An empty one cannot.
-        errors = list(_dialect(schema)(schema, registry=Registry()).iter_errors(value))
+        validator = bounded(_dialect(schema))(rules, registry=Registry())
+        errors = list(islice(validator.iter_errors(value), _MOST_FAULTS))
+    except TimeoutError:
+        return [f"a pattern of its schema took over {MATCH_TIMEOUT:g} s on it"]
+    except _UNUSABLE as error:
+        return [f"its schema cannot be applied to it ({shorten(str(error), 200)})"]
     except Unresolvable as error:
         return [f"its schema refers to {error.ref!r}, and only references within it are followed"]
     except RecursionError:
         return ["its schema refers to itself without end, or the value is nested too deeply"]
     return [
         (f"at {error.json_path.removeprefix('$')}, " if error.path else "")
-        + error.message.replace(repr(error.instance), shorten(repr(error.instance)), 1)
+        + shorten(
+            error.message.replace(repr(error.instance), shorten(repr(error.instance)), 1), 500
+        )
         for error in errors
     ]
 

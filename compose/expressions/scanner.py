@@ -65,6 +65,19 @@ def split(text: str) -> list[str | Code]:
     return [part for part in parts if part != ""]
 
 
+def expressions_in(value: object) -> Iterator[str]:
+    """Each `${...}` in a valid template's source, exactly as it is written."""
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from expressions_in(inner)
+    elif isinstance(value, str):
+        end = 0
+        for opening in _OPENING.finditer(value):
+            if opening[0] == "${" and opening.start() >= end:
+                end = _closing_brace(value, opening.end()) + 1
+                yield value[opening.start() : end]
+
+
 def _closing_brace(text: str, start: int) -> int:
     if simple := _SIMPLE.match(text, start):
         return simple.end() - 1

@@ -133,11 +133,13 @@ def _fix_for(value: object, schema: Mapping[str, Any]) -> str:
     return "Write plain digits, without quotes." if isinstance(value, str) else ""
 
 
-def one_or_more(item: Shape) -> Shape:
+def one_or_more(item: Shape, if_empty: str = "") -> Shape:
     """A list, read as a tuple, in whose place a single item may stand."""
 
     def read(reader: Reader, value: Any, where: Where) -> tuple[Any, ...]:
         items = []
+        if if_empty and value == []:
+            reader.document.report(where, "The list is empty.", if_empty)
         for entry, place in entries(value, where):
             items.append(reader.read(item, entry, place))
         return tuple(entry for entry in items if entry is not None)

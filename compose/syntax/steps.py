@@ -193,7 +193,11 @@ KINDS: Mapping[str, Kind] = dict(
             router=Key("planner", v.ROUTER, "static, semantic, llm, hybrid, or a skill"),
             intent=Key("intent", v.VALUE, "what to look up in `table`"),
             table=Key("table", mapping_of(v.TEXT, v.NAME, {}), "the skill for each intent"),
-            among=Key("among", one_or_more(v.NAME), "the skills that it may pick"),
+            among=Key(
+                "among",
+                one_or_more(v.NAME, "Name skills, or leave it out to allow all."),
+                "the skills that it may pick",
+            ),
             default=Key("default", v.NAME, "the skill for a request that no other fits"),
             with_=_WITH,
         ),

@@ -126,7 +126,7 @@ def one_of(*words: str) -> Shape:
 
 TEXT = scalar("text", lambda value: isinstance(value, str), {"type": "string"}, "")
 # A name that could not be read is "", which the checks pass over.
-NAME = _matching("a name", r"(?!\$\{)\S(?:.*\S)?", "")
+NAME = _matching("a name", r"(?!\$\{)(?=[^\x00-\x1f\x7f]{1,200}$)\S(?:.*\S)?", "")
 ROUTER = Shape(_router, NAME.schema, "")
 VARIABLE = _matching("a name of letters, digits and `_`", r"[A-Za-z_][A-Za-z0-9_]*", "item")
 POOL = _matching(

@@ -21,6 +21,8 @@ class Site:
     depth: int
     #: The run and path of the outermost plan that chose this call.
     chooser: tuple[str, str] | None
+    #: All that the nearest plan around it may use.
+    among: Sequence[str] | None
     #: The workflow's `allowed_compositions`, and the skills that this call directly follows.
     allowed: frozenset[tuple[str, str]] | None
     previous: Sequence[str]

@@ -4,7 +4,7 @@ import asyncio
 import json
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping, MutableMapping
+from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
 from contextlib import suppress
 from itertools import count
 from typing import TYPE_CHECKING, Any
@@ -80,6 +80,10 @@ class StepContext:
     @property
     def permissions(self) -> frozenset[str]:
         return self._call.permissions
+
+    @property
+    def among(self) -> Sequence[str] | None:
+        return None if self._call.caller else self._call.site.among
 
     def remaining(self) -> dict[str, float]:
         return quota.remaining(self._call)

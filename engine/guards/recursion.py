@@ -24,9 +24,14 @@ def _cause(call: GuardedCall) -> str | None:
     if site.depth > header.max_depth:
         return too_deep(header.max_depth)
     chooser = _chooser(call) if call.caller else site.chooser
-    if chooser is None or site.freedom is Freedom.ALL:
+    undoing = site.freedom is Freedom.ALL
+    if chooser is None or (undoing and not _outermost(call).site.chooser):
         return None
     owner, plan = chooser
+    calls, repeats = header.max_calls, header.max_repeats
+    if undoing:
+        # No budget stops an undo, so one that a model wrote must have some bound of its own.
+        plan, calls, repeats = f"{plan}/undo", 2 * calls, 2 * calls
     call.facts["call"] = call.digest[:16]
     reply = call.act(
         "choose",
@@ -34,20 +39,24 @@ def _cause(call: GuardedCall) -> str | None:
         plan=plan,
         call=call.key,
         digest=call.digest[:16],
-        calls=header.max_calls,
-        repeats=header.max_repeats,
+        calls=calls,
+        repeats=repeats,
     )
     causes = {
-        "calls": f"The plan or model has chosen {header.max_calls} calls, the limit `calls`.",
+        "calls": f"The plan or model has chosen {calls} calls, "
+        f"{'twice ' * undoing}the limit `calls`.",
         "repeats": f"It keeps calling '{call.declared.name}' with the same arguments: "
         f"{header.max_repeats} times in a row is the limit `repeats`.",
     }
     return causes.get(reply.get("refused", ""))
 
 
+def _outermost(call: GuardedCall) -> GuardedCall:
+    return [call, *call.callers()][-1]
+
+
 def _chooser(call: GuardedCall) -> tuple[str, str] | None:
     """A model's choice counts against the plan around its step, or else against that step."""
-    callers = list(call.callers())
-    if call.key not in callers[0].chosen:
+    if call.caller and call.key not in call.caller.chosen:
         return None
-    return callers[-1].site.chooser or (call.run_id, call.step)
+    return _outermost(call).site.chooser or (call.run_id, call.step)

@@ -22,7 +22,7 @@ def run(strand: Strand, frame: Frame, node: Route) -> Move:
         return plan.resume(strand, frame)
     router, catalog = skill.find(strand, node.planner), strand.services.catalog.read().skills
     pinned = (catalog[name] for name in strand.outline.program.pins if name in catalog)
-    anything = [one.name for one in pinned if one.routable and one.name != router.name]
+    anything = [one.name for one in pinned if one.takes_requests and one.name != router.name]
     among = list(node.among or anything)
     offered = {
         "text": as_text(strand.render(frame, node.text)),

@@ -132,11 +132,19 @@ def _site(strand: Strand, position: Step | Frame, name: str, thread: Thread | No
         depth=outline.depth(position),
         # A planner is chosen by the plans around it, not by its own.
         chooser=None if checks_plan else outline.chooser(step),
+        among=_among(step),
         allowed=outline.flow.allowed_compositions,
         previous=strand.cursor.previous if checked else (),
         thread=thread,
         names=[step.node.id] if step.node.id else (),
     )
+
+
+def _among(step: Step) -> tuple[str, ...] | None:
+    if positions.setting(step).plan is None:
+        return None
+    plans = (frame.owner.node for frame in positions.frames(step) if frame.kind == "plan")
+    return next((node.among for node in plans if isinstance(node, Plan)), None)
 
 
 def _is_brought(strand: Strand, step: Step, name: str) -> bool:

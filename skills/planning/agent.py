@@ -48,7 +48,7 @@ class Agent:
         context, llm = self._context, self._context.llm
         tools = await asyncio.to_thread(describe, names, context)
         for tool in tools:
-            _check_tool(tool, approved)
+            _check_tool(tool, approved, context.among)
         self._work = replace(self._work, skills={tool.name: tool for tool in tools})
         system = llm.prompt("agent", _SYSTEM, instructions=instructions)
         for turn in range(1, turns + 1):
@@ -125,11 +125,15 @@ class Agent:
         self._messages.append(Message(role="user", content=text))
 
 
-def _check_tool(tool: SkillInfo, approved: Sequence[str]) -> None:
+def _check_tool(tool: SkillInfo, approved: Sequence[str], among: Sequence[str] | None) -> None:
     # An agent that could start another could hand it any tool, and approve it.
-    if tool.kind != "skill" or tool.brings or tool.name == "agent":
+    if tool.kind != "skill" or tool.brings or (tool.built_in and tool.name == "agent"):
         message = f"'{tool.name}' can only be a step, so leave it out of `tools`."
         raise Refused(message, "bad_input")
+    if among is not None and tool.name not in among:
+        raise Refused(f"The plan may not use the tool '{tool.name}', which `among` does not list.")
+    if among is not None and tool.risk == "high":
+        raise Refused(f"A plan cannot approve the high-risk tool '{tool.name}'. Make it a step.")
     if tool.risk == "high" and tool.name not in approved:
         raise Refused(
             f"The tool '{tool.name}' is high-risk. Have a person approve it in an `ask` step and "

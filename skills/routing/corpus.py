@@ -19,8 +19,9 @@ _JOINTS = re.compile(r"[\s_.:-]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 
 
 def routable(catalog: Iterable[SkillInfo]) -> list[SkillInfo]:
-    """What is ranked when no `among` says otherwise."""
-    return [skill for skill in catalog if skill.routable]
+    """What is ranked when no `among` says otherwise: built-ins only if there is nothing else."""
+    found = [skill for skill in catalog if skill.routable]
+    return [skill for skill in found if skill.takes_requests] or found
 
 
 class Profile(NamedTuple):

@@ -1,10 +1,12 @@
 """The four routers, as tiers of one decision: table, feedback, ranking, language model, default."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from stretto.compose.catalog import SkillInfo
 from stretto.compose.hints import choices, shorten
+from stretto.skills.llm.errors import ModelUnavailable
 from stretto.skills.routing import bandit, picks
 from stretto.skills.routing.corpus import Profile, routable
 from stretto.skills.routing.decision import SURE, Decision, InvalidRoute
@@ -106,18 +108,28 @@ class _Request:
         return replace(decision, candidates=ranking.candidates, method=ranking.method)
 
     def _judge(self, ranking: Ranking, router: str) -> Decision:
+        if router == "llm" and self.skills and self.ask:
+            return replace(self._consult(self.ask, self._filled(ranking)), escalated=True)
         if not ranking.candidates:
             return _default(self.default, "No skill has anything in common with the text.")
-        if router != "llm" and not ranking.in_scope:
+        if not ranking.in_scope:
             return _default(
                 self.default,
                 f"Out of scope: by {ranking.method}, the best score is "
                 f"{ranking.candidates[0].score:.2f}, under {ranking.thresholds.floor:.2f}.",
             )
-        if router != "llm" and ranking.confidence >= SURE:
+        if ranking.confidence >= SURE:
             return self._best(ranking)
-        ask = None if router == "semantic" else self.ask
-        return replace(self._consult(ask, ranking) if ask else self._best(ranking), escalated=True)
+        decision = self._best(ranking)
+        if self.ask and router == "hybrid":
+            # It works with no model at all, so an outage need not fail a run.
+            with suppress(ModelUnavailable):
+                decision = self._consult(self.ask, [one.skill for one in ranking.candidates])
+        return replace(decision, escalated=True)
+
+    def _filled(self, ranking: Ranking) -> list[str]:
+        """A model can read what shares no letter with any skill."""
+        return list(dict.fromkeys([*(one.skill for one in ranking.candidates), *self.skills]))[:TOP]
 
     def _best(self, ranking: Ranking) -> Decision:
         verdict = "A clear lead" if ranking.confidence >= SURE else "A close call"
@@ -129,8 +141,8 @@ class _Request:
             ranking.candidates[0].skill, "semantic", round(ranking.confidence, 4), reason
         )
 
-    def _consult(self, ask: picks.Ask, ranking: Ranking) -> Decision:
-        offered = {one.skill: self.skills[one.skill] for one in ranking.candidates}
+    def _consult(self, ask: picks.Ask, names: list[str]) -> Decision:
+        offered = {name: self.skills[name] for name in names}
         pick = picks.cached(ask, self.text, [*offered.values()], self.store, self.model_key)
         if pick is None:
             doubt = "The model's reply could not be read."

@@ -1,5 +1,6 @@
 import pytest
 
+from stretto.compose.checks.schemas import schema_faults, value_faults
 from stretto.compose.errors import InvalidInput
 from stretto.compose.inputs import bind_inputs, read_input, read_inputs_file
 from stretto.compose.parse import parse_workflow
@@ -79,3 +80,33 @@ def test_an_inputs_file_is_a_mapping(write):
     assert read_inputs_file(write('{"n": 1}', "inputs.json")) == {"n": 1}
     with pytest.raises(InvalidInput, match="a list, not a mapping"):
         read_inputs_file(write("[1]"))
+
+
+@pytest.mark.parametrize(
+    ("schema", "good", "bad"),
+    [
+        ({"pattern": r"^(\w+\s?)+$"}, "some words", "a" * 80 + "!"),
+        ({"pattern": r"^(a|aa)+(?=b)c"}, 5, "a" * 200),
+        ({"patternProperties": {r"^(\w+\s?)+$": {"type": "null"}}}, {"a" * 80 + "!": 1}, {"a": 1}),
+        (
+            {"patternProperties": {r"^(\w+\s?)+$": {}}, "additionalProperties": False},
+            {"a": 1},
+            {"a" * 80 + "!": 1},
+        ),
+        ({"uniqueItems": True}, [{"a": n} for n in range(50_000)], [{"a": [1]}, {"a": [1.0]}]),
+        ({"uniqueItems": True}, [1, True, [0], [False], {}, []], [None, None]),
+        ({"multipleOf": 0.5}, 1, 10**400),
+        ({"additionalProperties": False}, {}, {str(n): n for n in range(10_000)}),
+    ],
+    ids=range(8),
+)
+def test_no_value_stalls_or_breaks_its_check(schema, good, bad):
+    assert value_faults(schema, good) == []
+    (fault,) = value_faults(schema, bad)
+    assert len(fault) < 600
+
+
+def test_an_odd_schema_is_a_fault():
+    assert schema_faults({"pattern": "a{99999999999999999999}"})
+    assert schema_faults({"$schema": "http://["})
+    assert value_faults({"$ref": "#/const", "const": 5}, 1)

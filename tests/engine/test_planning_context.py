@@ -62,3 +62,19 @@ def test_only_a_models_choices_are_held_to_repeats(method, kind):
 
     skills = {"caller": caller, "noop": None}
     assert stretto.testing.run({"steps": {"skill": "caller"}}, {}, skills) == kind
+
+
+def test_a_planned_undo_is_bounded_by_twice_the_calls():
+    undone = []
+    undo = {"while": "true", "max": 100, "do": {"skill": "note"}}
+    steps = [double(1) | {"undo": undo}, {"fail": "no"}]
+    with pytest.raises(stretto.RunFailed):
+        stretto.testing.run(
+            {
+                "steps": {"plan": "lay", "among": ["double", "note"]},
+                "limits": {"calls": 3, "depth": 1},
+            },
+            {},
+            {"lay": steps, "double": lambda n: n, "note": lambda: undone.append(1)},
+        )
+    assert len(undone) == 6

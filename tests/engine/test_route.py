@@ -100,3 +100,19 @@ def test_the_built_in_routers(built_in):
 def test_feedback_changes_later_routing(built_in):
     lesson = {"skill": "route_feedback", "with": {"text": "charge them", "skill": "invoice"}}
     assert (built_in("xyzzy"), built_in("charge them", lesson)) == ("?", "billed")
+
+
+def test_a_built_in_is_picked_only_where_it_is_named():
+    with pytest.raises(stretto.RunFailed, match="No skill fits"):
+        route("calculator 1")
+    arguments = {"with": {"expression": "1 + 1"}}
+    assert route("calculator", among=["calculator"], **arguments) == 2
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [({"among": []}, "empty"), ({"among": ["shout"], "with": {"endd": 1}}, "Did you mean 'end'")],
+)
+def test_a_step_that_cannot_be_meant_is_refused(keys, words):
+    with pytest.raises(stretto.InvalidWorkflow, match=words):
+        route("x", **keys)

@@ -102,3 +102,21 @@ def test_a_high_risk_tool_runs_only_if_it_is_approved(tmp_path):
 def test_unusable_tools_fail_before_a_model_call(tools, words):
     error = failure(model := ScriptedModel(), tools=tools)
     assert (error.kind, words in error.message, model.prompts) == ("bad_input", True, [])
+
+
+@pytest.mark.parametrize("among", [["agent"], ["agent", "wipe_file"]])
+@pytest.mark.parametrize("kind", ["skill", "plan"])
+def test_a_plan_cannot_widen_or_approve_its_tools(among, kind):
+    given = {"goal": "Wipe.", "tools": ["wipe_file"], "approved": ["wipe_file"]}
+    planned = {kind: "agent", "with": given} | ({"among": "agent"} if kind == "plan" else {})
+    flow = {"steps": {"plan": "lay", "among": among}}
+
+    def lay(error):
+        if error:
+            raise stretto.Fatal(error["message"])
+        return [planned]
+
+    model = ScriptedModel(ToolCall("wipe_file", {"path": "absent"}), "Done.")
+    with pytest.raises(RunFailed, match="wipe_file"):
+        stretto.testing.run(flow, {}, {"lay": lay}, model=model)
+    assert not model.prompts

@@ -103,6 +103,24 @@ CASES = {
         plan(step("open_vault"), actions=[REFUSED]),
         plan(step("open_vault")),
     ),
+    "copied text with braces": (
+        "copied_text",
+        "would be evaluated",
+        plan(step("say_back", text="a ${{'a':key}.a}"), state={"key": "${{'a':key}.a}"}),
+        plan(step("say_back", text="a ${{'a':key}.a}"), state={"key": "k"}),
+    ),
+    "dear undo": (
+        "cost",
+        "Undoing the plan",
+        plan(
+            step("say_back", text="a") | {"undo": step("find_notes", topic="a")},
+            budget={"usd": 0.005},
+        ),
+        plan(
+            step("say_back", text="a") | {"undo": step("find_notes", topic="a")},
+            budget={"usd": 0.01},
+        ),
+    ),
     "copied text": (
         "copied_text",
         "would be evaluated",

@@ -1,6 +1,8 @@
 """`stretto route` and `stretto eval router`."""
 
 import json
+import subprocess
+import sys
 from contextlib import closing
 from http import HTTPStatus
 
@@ -94,3 +96,11 @@ def test_the_llm_router_asks_through_the_real_client(stretto):
         report = stretto("eval", "router", ".", "--router", "llm", "--json").json
         assert report["escalated"] == 1
         assert report["confusions"][0]["expected"] == "weather"
+
+
+def test_python_finds_the_skills_that_the_settings_name(tmp_path):
+    (tmp_path / "stretto.toml").write_text('skills = ["mine.py"]\nembed_model = "none"')
+    (tmp_path / "mine.py").write_text("import stretto\n@stretto.skill\ndef rain_forecast(): ...")
+    program = "import stretto; print(stretto.registry.find_by_intent('forecast', 1)[0].skill)"
+    found = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
+    assert found == "rain_forecast\n"

@@ -75,7 +75,7 @@ def test_a_registry_finds_skills_by_intent(monkeypatch):
     monkeypatch.setenv("STRETTO_EMBED_MODEL", "none")
     written = [{"name": one.name, "examples": one.examples} for one in SKILLS]
     registry = Registry({one["name"]: Skill(lambda: None, one) for one in written})
-    best, second = registry.find_by_intent("will it rain in Oslo", 2)
+    best, second = registry.find_by_intent("will it rain in Oslo", 2, embed_model="none")
     assert best.skill == "weather" and best.score > second.score
     assert Registry().find_by_intent("anything") == []
     with pytest.raises(ValueError, match="top_k"):

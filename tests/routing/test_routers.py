@@ -3,6 +3,7 @@
 import pytest
 
 from stretto.compose.catalog import SkillInfo
+from stretto.skills.llm.errors import ModelUnavailable
 from stretto.skills.routing import picks
 from stretto.skills.routing.decision import InvalidRoute
 from stretto.skills.routing.picks import Pick
@@ -146,3 +147,18 @@ def test_a_pick_is_reused_only_for_the_same_text_skills_and_model(monkeypatch):
 def test_bad_arguments_are_explained(options, message):
     with pytest.raises(InvalidRoute, match=message):
         route("will it rain", **options)
+
+
+def test_the_llm_router_asks_even_if_no_letter_is_shared():
+    model = Model(None)
+    route("우산", router="llm", ask=model)
+    assert len(model.questions) == 1
+
+
+def test_an_outage_fails_only_the_llm_router():
+    def down(text, skills):
+        raise ModelUnavailable("It is down.")
+
+    assert route(CLOSE_CALL, TWINS, ask=down) == route(CLOSE_CALL, TWINS)
+    with pytest.raises(ModelUnavailable):
+        route(CLOSE_CALL, TWINS, router="llm", ask=down)

@@ -96,7 +96,9 @@ def test_any_celery_client_can_submit(new_cluster):
     cluster = new_cluster()
     cluster.start("default")
     cluster.redis.xgroup_create("stretto:changes", "mine", mkstream=True)
-    cluster.client.deploy({"name": "echo", "steps": call("work", value="${n}")})
+    cluster.client.deploy(
+        {"name": "echo", "inputs": {"n": "integer"}, "steps": call("work", value="${n}")}
+    )
     secret = cluster.write("secret", {"steps": []})
 
     def find(key):
@@ -112,12 +114,14 @@ def test_any_celery_client_can_submit(new_cluster):
             ).id
 
         id = send("echo", {"n": 7})
-        send("echo", {"n": 7}, id=id)
+        send("echo", {"n": 7}, id=id, key=None)
         refused = {send("echo"), send(secret), send({"steps": []}), send("echo", colour=1), send()}
+        refused |= {send("echo", {"n": "hunter2"}), send("echo", {"n": 1}, tenant="\ud800")}
 
     wait_for(lambda: find(id), "the run")
     assert find(id).result(60) == 7
     seen = []
-    wait_for(lambda: seen.extend(changes(cluster)) or len(seen) >= 8, "all the changes")
+    wait_for(lambda: seen.extend(changes(cluster)) or len(seen) >= 10, "all the changes")
     assert {one["key"] for one in seen if one["status"] == "refused"} == refused
+    assert "hunter2" not in str(seen)
     assert len(cluster.client.runs()) == 1 and not cluster.errors()

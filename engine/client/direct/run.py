@@ -40,6 +40,9 @@ from stretto.skills.options import Duration
 
 _SAMPLE = 200
 
+#: A first, short wait, after which a run that has left Redis is read from history.
+_GLANCE = 0.05
+
 
 class DirectRun(Run):
     def __init__(self, services: Services, archive: Archive, id: str, family: str | None = None):
@@ -61,6 +64,9 @@ class DirectRun(Run):
 
     def result(self, timeout: Duration | None = None) -> Any:
         vigil = Vigil(self.info, timeout)
+        entries = self._read("done", "0", min(_GLANCE, vigil.span()))
+        if entries or not self._stored_header():
+            return self._output(entries)
         while not (entries := self._read("done", "0", vigil.span())):
             if vigil.look():
                 return self._output(self._read("done", "0"))
@@ -140,7 +146,11 @@ class DirectRun(Run):
         vigil = Vigil(self.info, timeout)
         # A client per wait, because a connection belongs to one event loop.
         async with self._ledger.connect_async() as client:
-            while not (entries := await self._read_async(client, "done", "0", vigil.span())):
+            entries = await self._read_async(client, "done", "0", min(_GLANCE, vigil.span()))
+            stored = None if entries else await asyncio.to_thread(self._stored_header)
+            while stored and not (
+                entries := await self._read_async(client, "done", "0", vigil.span())
+            ):
                 if await asyncio.to_thread(vigil.look):
                     entries = await self._read_async(client, "done", "0", 0)
                     break

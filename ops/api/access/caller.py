@@ -37,6 +37,12 @@ class Caller:
         if not self.may(scope):
             raise AccessDenied(f"This needs an API key with the scope '{scope}'.")
 
+    def require_all_tenants(self) -> None:
+        """For a change to what tenants share."""
+        self.require(Scope.ADMIN)
+        if self.tenant:
+            raise AccessDenied("All tenants share this, so it needs an admin key with no tenant.")
+
     def visible(self, tenant: str | None = None) -> str | None:
         """The tenant whose runs it sees when it asks for this one. None stands for all."""
         if self.tenant and tenant not in (None, self.tenant):

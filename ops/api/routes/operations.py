@@ -60,6 +60,7 @@ async def get_audit(
     return Reply(await to_thread.run_sync(operations.audit, *filters, limiter=backend.slow))
 
 
+@router.head("/healthz", include_in_schema=False)
 @router.get("/healthz", response_model=Health, responses={503: problem("Redis does not answer.")})
 async def get_health(backend: TheBackend) -> Reply:
     """Whether the server can reach Redis. It needs no key."""

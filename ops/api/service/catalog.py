@@ -34,9 +34,9 @@ class Catalog:
         self, workflow: Package, tenant: str | None, permissions: Iterable[str]
     ) -> WorkflowInfo:
         caller = self._caller
-        caller.require(Scope.ADMIN)
+        caller.require_all_tenants()
         return self._engine.deploy(workflow, caller.acting_as(tenant), caller.grant(permissions))
 
     def undeploy(self, name: str) -> bool:
-        self._caller.require(Scope.ADMIN)
+        self._caller.require_all_tenants()
         return self._engine.undeploy(name)

@@ -81,6 +81,8 @@ def _report(settings: "Settings", **filters: Any) -> "Report":
     from stretto.ops.audit.report import report
     from stretto.ops.cli.phrases import count
 
+    if settings.url and not settings.history_url:
+        settings.redis_url()  # Refuses the API's, whose history is not this folder's.
     console = Console(stderr=True)  # Which shows a status only on a terminal.
     with console.status("Waiting for the latest runs to reach history"):
         missing = await_copies(settings)

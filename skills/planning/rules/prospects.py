@@ -60,6 +60,11 @@ def cost(work: Work) -> Iterator[Finding]:
         elif most > left:
             reason = f"The plan may take {most:g} {unit}, and {left:g} is left."
             yield Finding("cost", reason, "warning", evidence=evidence)
+        # No budget stops an undo once it runs.
+        undoing = round(_Estimate(work, unit, undoing=True).of(tree(work))[1], 9)
+        if undoing > left:
+            reason = f"Undoing the plan may take {undoing:g} {unit}, and {left:g} is left."
+            yield Finding("cost", reason, evidence={"unit": unit, "undo": undoing, "left": left})
 
 
 def risk(work: Work) -> Iterator[Finding]:
@@ -84,7 +89,7 @@ def risk(work: Work) -> Iterator[Finding]:
 def delegation(work: Work) -> Iterator[Finding]:
     """Through an agent, a plan could otherwise reach any skill, and approve it too."""
     for step, skill in calls_in(work):
-        if skill.name != "agent":
+        if not (skill.built_in and skill.name == "agent"):
             continue
         tools = fixed(step.arguments["tools"], {}) if "tools" in step.arguments else ...
         within = isinstance(tools, list) and all(as_text(one) in work.skills for one in tools)
@@ -131,7 +136,9 @@ def _unchanged(work: Work) -> Mapping[str, Any]:
 class _Estimate:
     """The least and the most that steps take of one unit, by their skills' `estimate`."""
 
-    def __init__(self, work: Work, unit: str) -> None:
+    def __init__(self, work: Work, unit: str, *, undoing: bool = False) -> None:
+        """With `undoing`, of their undos alone."""
+        self._undos = _Estimate(work, unit) if undoing else None
         self._prices = {
             name: (one.estimate or {}).get(unit, 0) for name, one in work.skills.items()
         }
@@ -142,6 +149,7 @@ class _Estimate:
         for step in block:
             low, high = self._own(step)
             least, most = least + low, most + high + self.of(step.fallback or ())[1]
+            most += self._undos.of(step.undo)[1] if self._undos else 0
         return least, most
 
     def _own(self, step: Node) -> tuple[float, float]:
@@ -149,7 +157,7 @@ class _Estimate:
         lows, highs = [low for low, _ in inner], [high for _, high in inner]
         match step:
             case SkillStep():
-                price = self._prices.get(step.skill, 0)
+                price = 0 if self._undos else self._prices.get(step.skill, 0)
                 return price, price * (1 + (step.retries or 0))
             case Match():
                 return min(lows), max(highs)

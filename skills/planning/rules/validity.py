@@ -1,6 +1,5 @@
 """Before: whether a plan can run as it is written."""
 
-import re
 from collections.abc import Iterator
 
 from stretto.compose.catalog import Catalog, SkillInfo
@@ -11,14 +10,13 @@ from stretto.compose.checks.steps import StepChecker
 from stretto.compose.documents.document import Document
 from stretto.compose.errors import ExpressionError
 from stretto.compose.expressions import Template
+from stretto.compose.expressions.scanner import expressions_in
 from stretto.compose.hints import shorten
 from stretto.compose.nodes import Block, Dag, Fail, Match, Node, While, templates, walk
 from stretto.compose.parse import read_steps
 from stretto.skills.planning.judging.decision import Finding
 from stretto.skills.planning.rules.conditions import fixed, unmet
 from stretto.skills.planning.work import Work, as_text, calls_in, tree
-
-_EXPRESSION = re.compile(r"(?<!\$)\$\{[^{}]*\}")
 
 
 def invalid(work: Work) -> Iterator[Finding]:
@@ -76,8 +74,8 @@ def preconditions(work: Work) -> Iterator[Finding]:
 
 
 def copied_text(work: Work) -> Iterator[Finding]:
-    written = (as_text(one.source) for step in walk(tree(work)) for one in templates(step))
-    expressions = {found for text in written for found in _EXPRESSION.findall(text)}
+    written = [one.source for step in walk(tree(work)) for one in templates(step)]
+    expressions = set(expressions_in(written))
     data = as_text([work.goal, work.state]) if expressions else ""
     for copied in sorted(one for one in expressions if as_text([one])[2:-2] in data):
         yield Finding(

@@ -127,3 +127,12 @@ def test_the_commands_make_and_revoke_keys_and_guard_the_address(tmp_path, redis
         # The port is Redis's own, so if it were not refused it would still not listen.
         refused = stretto("serve", "--host", "0.0.0.0", "--port", redis_server.port, code=2)
         assert "no API key" in refused.err
+
+
+def test_a_tenants_administrator_cannot_change_what_all_share(api):
+    headers = bearer(api.new_key("admin", tenant="beta"))
+    shared = [one for one in every_request(api, "x") if one[0] != "get" and "/runs" not in one[1]]
+    assert len(shared) == 4
+    for method, url, body in shared:
+        assert api.request(method, url, json=body, headers=headers).status_code == 403, url
+    assert api.request("HEAD", "/healthz").status_code == 200
