@@ -13,7 +13,8 @@ from stretto import InvalidSkill
 from stretto.skills.loading import load
 try:
     registry = load(sys.argv[1:])
-    print({name: info.description for name, info in registry.catalog.skills.items()})
+    print({name: one.description for name, one in registry.catalog.skills.items()
+           if not one.built_in})
 except InvalidSkill as error:
     print(error)
 """

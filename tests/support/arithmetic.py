@@ -52,5 +52,5 @@ async def amix(x: int, tag: int, ctx: Context):
 
 
 @skill
-def planner(first: list, second: list, error: dict | None = None):
+def replay_plans(first: list, second: list, error: dict | None = None):
     return second if error else first

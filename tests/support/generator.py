@@ -154,7 +154,7 @@ class Generator:
         inner = replace(place, planned=True)
         plans = {"first": self.block(inner), "second": self.block(replace(inner, safe=True), 2)}
         quoted = json.loads(json.dumps(plans).replace("${", "$${"))
-        return {"plan": "planner", "among": SKILLS, "with": quoted}
+        return {"plan": "replay_plans", "among": SKILLS, "with": quoted}
 
     def _call(self, place):
         inputs = {name: f"${{{self.number(place)}}}" for name in INPUTS}
