@@ -75,15 +75,17 @@ def resolve(
         return source
     if source.lower().endswith(SUFFIXES) and source not in catalog.workflows:
         return source
-    return find(source, catalog, ledger)
+    return find(source, catalog, ledger, "file or deployed workflow")
 
 
-def find(reference: str, catalog: Catalog, ledger: Ledger | None) -> Deployment:
+def find(
+    reference: str, catalog: Catalog, ledger: Ledger | None, noun: str = "deployed workflow"
+) -> Deployment:
     """It never reads a file. Raises `InvalidWorkflow`."""
     name, _, version = reference.partition("@")
     if (latest := catalog.workflows.get(name)) is None:
         fix = nearest(name, catalog.workflows) or "`stretto workflows` lists the deployed ones."
-        raise InvalidWorkflow([Problem(f"There is no file or deployed workflow {name!r}.", fix)])
+        raise InvalidWorkflow([Problem(f"There is no {noun} {name!r}.", fix)])
     if version in ("", str(latest.version)):
         return latest
     home = key("workflow", name)

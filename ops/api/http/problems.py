@@ -19,6 +19,7 @@ from stretto.engine.history.errors import HistoryError
 from stretto.ops.api.access.doorman import Unauthenticated
 from stretto.ops.api.access.throttle import Throttled
 from stretto.ops.api.http.replies import Reply
+from stretto.ops.api.service.catalog import NotDeployed
 from stretto.ops.audit.period import InvalidPeriod
 from stretto.ops.pools import InvalidSize, NoWorker
 
@@ -29,6 +30,7 @@ _LISTED = 100
 _KINDS = KINDS | {
     InvalidPeriod: KINDS[InvalidInput],
     InvalidSize: KINDS[InvalidInput],
+    NotDeployed: KINDS[InvalidWorkflow]._replace(status=404),
     NoWorker: Kind("no-worker", 409, "There is no such worker"),
     Throttled: Kind("too-many-requests", 429, "There are too many requests"),
 }
@@ -58,7 +60,7 @@ def explain(error: Exception) -> Reply:
             return _reply(KINDS[Unreachable], _outage(error), {"Retry-After": "1"})
         case InvalidWorkflow() | InvalidInput():
             problems = error.problems[:_LISTED]
-            return _reply(KINDS[type(error)], "\n".join(map(str, problems)), problems=problems)
+            return _reply(_KINDS[type(error)], "\n".join(map(str, problems)), problems=problems)
         case Unauthenticated():
             kind = KINDS[AccessDenied]._replace(status=401)
             return _reply(kind, str(error), {"WWW-Authenticate": "Bearer"})

@@ -5,6 +5,7 @@ from fastapi import APIRouter
 from stretto.compose.catalog import SkillInfo
 from stretto.engine.client.views import WorkflowInfo
 from stretto.ops.api.http.gate import PREFIX
+from stretto.ops.api.http.openapi import problem
 from stretto.ops.api.http.replies import Reply
 from stretto.ops.api.routes.bodies import Deployment, Undeployed
 from stretto.ops.api.routes.given import Cursor, Limit, TheCatalog
@@ -34,7 +35,11 @@ def deploy_workflow(catalog: TheCatalog, body: Deployment) -> Reply:
     return Reply(catalog.deploy(body.package(body.workflow), body.tenant, body.permissions))
 
 
-@router.get("/workflows/{name:path}", response_model=WorkflowInfo)
+@router.get(
+    "/workflows/{name:path}",
+    response_model=WorkflowInfo,
+    responses={404: problem("It is not deployed.")},
+)
 def get_workflow(catalog: TheCatalog, name: str) -> Reply:
     """By `name` or `name@version`. It needs the scope `read` or `submit`."""
     return Reply(catalog.workflow(name))

@@ -3,10 +3,15 @@
 from collections.abc import Iterable
 
 from stretto.compose.catalog import SkillInfo
+from stretto.compose.errors import InvalidWorkflow
 from stretto.compose.loader import Package
 from stretto.engine.client.direct.transport import Direct
 from stretto.engine.client.views import WorkflowInfo
 from stretto.ops.api.access.caller import Caller, Scope
+
+
+class NotDeployed(InvalidWorkflow):
+    """The workflow that was asked for is not there."""
 
 
 class Catalog:
@@ -28,7 +33,10 @@ class Catalog:
         # Whoever may submit it must be able to learn its inputs.
         if not self._caller.may(Scope.SUBMIT):
             self._caller.require(Scope.READ)
-        return self._engine.workflow(reference)
+        try:
+            return self._engine.workflow(reference)
+        except InvalidWorkflow as error:
+            raise NotDeployed(error.problems) from None
 
     def deploy(
         self, workflow: Package, tenant: str | None, permissions: Iterable[str]

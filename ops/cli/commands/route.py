@@ -44,6 +44,7 @@ def route(
     from stretto.ops.cli.project import catalog_of, settings_from
     from stretto.skills.routing import feedback
     from stretto.skills.routing import router as routers
+    from stretto.skills.routing.corpus import routable
 
     if not text.strip():
         raise exits.BadUsage('The text is empty. Give a request, such as "make this shorter".')
@@ -51,11 +52,13 @@ def route(
         raise exits.BadUsage("--teach replaces earlier feedback by itself. Leave out --forget.")
     settings = settings_from(url, skills, more_skills)
     catalog = catalog_of(settings)
-    if not catalog.skills:
-        raise exits.BadUsage("There are no skills to route to. Name their file with -s.")
+    if all(skill.built_in for skill in catalog.skills.values()):
+        output.say("No skills of yours are known, so these are built-ins. Name a file with -s.")
     if teach and teach not in catalog.skills:
         hint = choices(teach, catalog.skills, "Skills")
         raise exits.BadUsage(f"There is no skill {teach!r}. {hint}")
+    if teach and catalog.skills[teach] not in routable(catalog.skills.values()):
+        output.say(f"{teach!r} is a candidate only where `among` names it.")
     with ExitStack() as stack:
         store = _open_store(stack, settings, tenant, create=bool(teach))
         if teach:

@@ -143,3 +143,15 @@ def test_checkpoints_and_runs_that_have_left_redis_are_as_the_redis_client_sees_
         last = api.get(f"/v1/runs?limit=1&cursor={first['next']}").json()
         assert [page["items"][0]["id"] for page in (first, last)] == [fork.id, run.id]
         assert last["next"] is None
+
+
+def test_a_workflow_that_is_not_deployed_is_not_found(api):
+    response = api.get("/v1/workflows/absent")
+    assert response.status_code == 404
+    assert response.json()["detail"].startswith("There is no deployed workflow 'absent'.")
+
+
+@pytest.mark.parametrize("name", ["a\0b", "a\x1b[2Jb", "a" * 201])
+def test_a_name_that_history_could_not_hold_is_refused(api, name):
+    body = {"workflow": {"name": name, "steps": []}}
+    assert api.post("/v1/runs", json=body).status_code == 422
