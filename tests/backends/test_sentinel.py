@@ -25,6 +25,12 @@ def servers(tmp_path):
         yield replicated
 
 
+def promoted(servers):
+    """The replica cannot be asked: its promotion drops every connection to it."""
+    address = servers.sentinel.client.execute_command("SENTINEL", "GET-MASTER-ADDR-BY-NAME", MASTER)
+    return int(address[1]) == servers.replica.port
+
+
 def kill(servers):
     servers.master.kill()
     servers.notice_faults()
@@ -52,7 +58,7 @@ def test_runs_go_on_through_a_failover(servers, tmp_path, fault):
         cluster.started(busy)
         servers.catch_up()
         fault(servers)
-        wait_for(lambda: servers.replica.client.role()[0] == "master", "the failover", 60)
+        wait_for(lambda: promoted(servers), "the failover", 60)
 
         def present():
             return len(servers.replica.client.pubsub_channels("stretto:presence:*")) == 2
@@ -84,7 +90,7 @@ def test_connections_leave_a_former_master_that_still_takes_writes(servers):
         # So that it is not the sentinel that ends the connections, when it demotes the master.
         servers.master.client.execute_command("ACL", "SETUSER", "default", "-slaveof", "-replicaof")
         servers.sentinel.client.sentinel_failover(MASTER)
-        wait_for(lambda: beat("after") and servers.replica.client.role()[0] == "master")
+        wait_for(lambda: beat("after") and promoted(servers))
         wait_for(lambda: beat("later") and servers.replica.client.hexists("stretto:pools", "later"))
         wait_for(lambda: ledger.do(lambda one: one.info())["tcp_port"] == servers.replica.port)
         loop.run(asyncio.sleep(0))
