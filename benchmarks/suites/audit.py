@@ -3,20 +3,23 @@
 import json
 import os
 import random
+import select
 import statistics
-import sys
 import time
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import product
 from subprocess import PIPE
 from typing import NamedTuple
+
+import psutil
 
 from benchmarks.harness.errors import check
 from benchmarks.harness.options import Options
 from benchmarks.harness.rig import Rig
 from benchmarks.harness.rounds import progress, repeat
 from benchmarks.harness.tables import Row, Table, duration, megabytes, timing
+from benchmarks.harness.usage import largest_process
 from stretto.engine.history.records import RunRecord, StepRecord
 from stretto.engine.history.store import History
 from stretto.engine.history.summary.records import Growth
@@ -50,7 +53,7 @@ def run(options: Options) -> Iterator[Table]:
         f"Auditing {steps:,} steps",
         [_measure(database, shape, steps, options) for database, shape in cases],
         f"Made-up runs of {len(SKILLS)} skills over {DAYS} days, summarized and saved by the code "
-        "that workers use. CPU and memory are those of the command.",
+        "that workers use. CPU and memory are those of the command; memory is its peak up to its output.",
     )
 
 
@@ -66,6 +69,10 @@ def _measure(database: str, shape: Shape, steps: int, options: Options) -> Row:
         def attempt() -> float:
             began = time.monotonic()
             process = rig.python("audit", "-m", "stretto.ops.cli", "audit", "--json", stdout=PIPE)
+            # Not the exit's `ru_maxrss`, which Linux starts at the peak of the launching process.
+            while not select.select([process.popen.stdout], [], [], 0.05)[0]:
+                with suppress(psutil.Error, OSError, ValueError):
+                    memory.append(largest_process([process]))
             printed = process.popen.stdout.read()
             _, status, usage = os.wait4(process.popen.pid, 0)
             seconds = time.monotonic() - began
@@ -75,7 +82,6 @@ def _measure(database: str, shape: Shape, steps: int, options: Options) -> Row:
             failures = sum(skill["failures"] for skill in report["skills"])
             check("The audit", (report["runs"], report["calls"], failures), expected)
             cpu.append(usage.ru_utime + usage.ru_stime)
-            memory.append(usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
             return seconds
 
         seconds = repeat(title, attempt, options)

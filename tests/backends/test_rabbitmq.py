@@ -73,6 +73,7 @@ def test_a_lost_message_is_sent_again(cluster, channel):
 
 
 def test_full_workers_go_on_after_the_broker_is_killed(cluster, rabbit):
+    cluster.had_outage = True
     for pool in ("default", "io"):
         pools.resize(cluster.settings, pool, 1)
     runs = [cluster.submit(many(3, gated(pool, "killed"))) for pool in ("default", "io")]

@@ -57,6 +57,7 @@ def test_runs_go_on_through_a_failover(servers, tmp_path, fault):
         busy = cluster.submit(many(200, call("work", value="${item}", seconds=0.01)))
         cluster.started(busy)
         servers.catch_up()
+        cluster.had_outage = True
         fault(servers)
         wait_for(lambda: promoted(servers), "the failover", 60)
 

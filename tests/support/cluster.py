@@ -40,6 +40,11 @@ LASTING = [
     "stretto:kombu:binding*",
 ]
 
+_RECORD = re.compile(r"^(?=\[\d{4}-)", re.MULTILINE)
+_NO_SERVER = re.compile(
+    r"^(redis|kombu|amqp)\.exceptions\.\w*(Connection|Operational|Timeout)", re.MULTILINE
+)
+
 
 def clean_environment(**more):
     kept = {name: value for name, value in os.environ.items() if not name.startswith("STRETTO_")}
@@ -99,6 +104,7 @@ class Cluster:
         services = Services.connect(self.settings, PATIENCE)
         self.client, self.redis = Client._on(services), services.ledger.redis
         self.workers = []
+        self.had_outage = False
 
     def spawn(self, *command, **environment):
         log = self.folder / f"worker-{len(self.workers)}.log"
@@ -171,7 +177,13 @@ class Cluster:
         run.result(60)
 
     def errors(self):
-        return [worker.output for worker in self.workers if "Traceback" in worker.output]
+        """Tracebacks. In an outage, Celery logs one for each chord that it could not advance."""
+        records = (one for worker in self.workers for one in _RECORD.split(worker.output))
+        return [
+            one
+            for one in records
+            if "Traceback" in one and not (self.had_outage and _NO_SERVER.search(one))
+        ]
 
     def close(self):
         for worker in self.workers:
