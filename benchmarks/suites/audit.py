@@ -53,7 +53,7 @@ def run(options: Options) -> Iterator[Table]:
         f"Auditing {steps:,} steps",
         [_measure(database, shape, steps, options) for database, shape in cases],
         f"Made-up runs of {len(SKILLS)} skills over {DAYS} days, summarized and saved by the code "
-        "that workers use. CPU and memory are those of the command; memory is its peak up to its output.",
+        "that workers use. CPU and memory are those of the command, up to its output.",
     )
 
 
