@@ -132,7 +132,7 @@ def _site(strand: Strand, position: Step | Frame, name: str, thread: Thread | No
         depth=outline.depth(position),
         # A planner is chosen by the plans around it, not by its own.
         chooser=None if checks_plan else outline.chooser(step),
-        among=_among(step),
+        among=plans[0].among if (plans := _plans_around(step)) else None,
         allowed=outline.flow.allowed_compositions,
         previous=strand.cursor.previous if checked else (),
         thread=thread,
@@ -140,17 +140,15 @@ def _site(strand: Strand, position: Step | Frame, name: str, thread: Thread | No
     )
 
 
-def _among(step: Step) -> tuple[str, ...] | None:
+def _plans_around(step: Step) -> list[Plan]:
+    """Innermost first."""
     if positions.setting(step).plan is None:
-        return None
-    plans = (frame.owner.node for frame in positions.frames(step) if frame.kind == "plan")
-    return next((node.among for node in plans if isinstance(node, Plan)), None)
+        return []
+    owners = (frame.owner.node for frame in positions.frames(step) if frame.kind == "plan")
+    return [node for node in owners if isinstance(node, Plan)]
 
 
 def _is_brought(strand: Strand, step: Step, name: str) -> bool:
     """Whether it is one of a planner's own checks, and so no choice of the plan's."""
-    if positions.setting(step).plan is None:
-        return False
-    plans = (frame.owner.node for frame in positions.frames(step) if frame.kind == "plan")
     pins = strand.outline.program.pins
-    return any(isinstance(node, Plan) and name in pins[node.planner].brings for node in plans)
+    return any(name in pins[plan.planner].brings for plan in _plans_around(step))
