@@ -3,6 +3,8 @@
 import re
 import shutil
 import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -181,3 +183,13 @@ def test_a_full_redis_refuses_new_runs_but_lets_ended_ones_leave(new_cluster, re
         cluster.submit(call("work"))
     assert run.cancel()
     wait_for(lambda: not cluster.redis.exists(f"stretto:run:{run.id}"), "the run to leave")
+
+
+def test_a_wait_that_begins_in_an_outage_sits_through_it(new_cluster, redis_server):
+    run = new_cluster().submit({"sleep": "1h"})
+    with ThreadPoolExecutor() as threads:
+        redis_server.kill()
+        waiting = threads.submit(run.result, 5)
+        time.sleep(4)
+        redis_server.restart()
+        assert isinstance(waiting.exception(), TimeoutError)

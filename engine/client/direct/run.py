@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections.abc import AsyncGenerator, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Self
 
@@ -24,7 +25,7 @@ from stretto.engine.client.views import (
     step_info,
 )
 from stretto.engine.client.waiting import LOOK_EVERY, WAITING_PATIENCE, Reading, Vigil
-from stretto.engine.errors import RunCancelled, RunFailed, RunNotFound
+from stretto.engine.errors import RunCancelled, RunFailed, RunNotFound, Unreachable
 from stretto.engine.history.records import RunRecord
 from stretto.engine.ledger import journal, runs, threads
 from stretto.engine.ledger.connection import key
@@ -64,8 +65,7 @@ class DirectRun(Run):
 
     def result(self, timeout: Duration | None = None) -> Any:
         vigil = Vigil(self.info, timeout)
-        entries = self._read("done", "0", min(_GLANCE, vigil.span()))
-        if entries or not self._stored_header():
+        if (entries := self._glance(min(_GLANCE, vigil.span()))) is not None:
             return self._output(entries)
         while not (entries := self._read("done", "0", vigil.span())):
             if vigil.look():
@@ -144,13 +144,11 @@ class DirectRun(Run):
 
     async def _result_async(self, timeout: Duration | None) -> Any:
         vigil = Vigil(self.info, timeout)
+        if (entries := await asyncio.to_thread(self._glance, 0)) is not None:
+            return await asyncio.to_thread(self._output, entries)
         # A client per wait, because a connection belongs to one event loop.
         async with self._ledger.connect_async() as client:
-            entries = await self._read_async(client, "done", "0", min(_GLANCE, vigil.span()))
-            stored = None if entries else await asyncio.to_thread(self._stored_header)
-            while stored and not (
-                entries := await self._read_async(client, "done", "0", vigil.span())
-            ):
+            while not (entries := await self._read_async(client, "done", "0", vigil.span())):
                 if await asyncio.to_thread(vigil.look):
                     entries = await self._read_async(client, "done", "0", 0)
                     break
@@ -186,6 +184,14 @@ class DirectRun(Run):
             f"Run {self.id} has left Redis, and history keeps only its result and steps. "
             "The setting `retention` says how long the rest stays."
         )
+
+    def _glance(self, seconds: float) -> list[Any] | None:
+        """Its end, no entry if it has left Redis, or None if it must be waited for."""
+        with suppress(Unreachable):  # The wait that follows sits through an outage.
+            entries = self._read("done", "0", seconds)
+            if entries or not self._stored_header():
+                return entries
+        return None
 
     def _stored_header(self) -> str | None:
         header: str | None = self._ledger.do(lambda c: c.hget(key("run", self.id), "header"))
