@@ -1,7 +1,8 @@
 """What went into a step and what came of it.
 
 The journal has results and writes, but no arguments, which would double its size. They are worked
-out again, from the state as the step found it. That cannot be done for a workflow function's steps.
+out again, from the state as the step found it. Those that a workflow function gives are in its
+transcript.
 """
 
 from collections.abc import Mapping
@@ -15,6 +16,7 @@ from stretto.engine.errors import StepNotFound
 from stretto.engine.failure import Failure
 from stretto.engine.interpreter import positions
 from stretto.engine.interpreter.fans import Outcome
+from stretto.engine.interpreter.functions.entries import Registered, Started, parse_entry
 from stretto.engine.interpreter.outline import skill_at
 from stretto.engine.interpreter.positions import CHOSEN, Frame, Position, within
 from stretto.engine.interpreter.replay.past import Entry, Past
@@ -84,11 +86,11 @@ class Inspection:
     def inputs(self) -> dict[str, Any]:
         """Raises `ExpressionError` if they cannot be worked out, as when that failed the step.
 
-        Raises `NotKept` for a step that a workflow function awaits.
+        Raises `NotKept` for a step that its workflow function's transcript no longer has.
         """
         position = self._past.outline.resolve(self._path)
-        if positions.awaited_around(position):
-            raise NotKept("The arguments that a workflow function gives its steps are not kept.")
+        if awaited := positions.awaited_around(position):
+            return self._given(awaited.segment)
         if self._past.outline.is_function:
             return {
                 name: self._past.values.load(ref) for name, ref in self._entries[0].data.items()
@@ -99,6 +101,14 @@ class Inspection:
         given = {name: template.render(bindings) for name, template in templates.items()}
         found = state | local
         return given | {n: found[n] for n in self._implied(position) if n in found.keys() - given}
+
+    def _given(self, segment: str) -> dict[str, Any]:
+        """The arguments of a step that a workflow function awaits, or of one of its undos."""
+        past = self._past
+        for entry in map(parse_entry, past.ledger.transcripts.read(past.outline.id, 0)):
+            if isinstance(entry, Started | Registered) and entry.segment == segment:
+                return dict(past.values.load(entry.arguments))
+        raise NotKept("They are no longer kept: the function has since restarted, or been retried.")
 
     def _implied(self, position: Position) -> list[str]:
         """The arguments that it takes from the state by name."""

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Awaitable, Callable, Iterable
+from functools import cached_property
 from typing import Any, Protocol
 
 from stretto.engine.calls.activity import Activity
@@ -11,6 +12,7 @@ from stretto.engine.errors import Unreachable
 from stretto.engine.ledger.ledger import Ledger
 from stretto.engine.ledger.records import CONTROL
 from stretto.engine.settings import Settings
+from stretto.skills.redaction import Redactor, redactor_for
 from stretto.skills.registry import Registry
 
 #: How many seconds a request to stop may take to reach a running skill.
@@ -58,6 +60,10 @@ class WorkerContext:
         self._stops: set[str] = set()
         self._stops_read = 0.0
         self._reading = threading.Lock()
+
+    @cached_property
+    def redactor(self) -> Redactor:
+        return redactor_for(self.settings)
 
     def is_stopped(self, holder: str) -> bool:
         """Whether a holder has been asked to stop. All threads share one read of Redis."""

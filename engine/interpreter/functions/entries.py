@@ -46,6 +46,8 @@ class Started(NamedTuple):
     branch: int | None
     #: Its stage and so on, as in its events.
     place: Mapping[str, int]
+    #: Only for people to read, and so without secrets.
+    arguments: Ref
     #: Whether it was asked for in an `except` or a `finally`.
     handling: bool = False
     #: In a fork: the work is the original's, so the fork never undoes it.
@@ -90,6 +92,7 @@ class Registered(NamedTuple):
     segment: str
     #: The segments of the steps that it reverses. None for the same as the undo before.
     reverses: Sequence[str] | None
+    arguments: Ref
 
 
 class Stopped(NamedTuple):

@@ -169,6 +169,8 @@ def _carried(entry: TranscriptEntry, carry: Callable[[Ref], Ref]) -> TranscriptE
     match entry:
         case Began():
             return entry._replace(inputs={name: carry(ref) for name, ref in entry.inputs.items()})
+        case Started():
+            return entry._replace(arguments=carry(entry.arguments))
         case Ended(result=str(result)) | Received(result=result):
             return entry._replace(result=carry(result))
     return entry

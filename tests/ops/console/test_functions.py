@@ -55,7 +55,8 @@ def test_a_failed_run_and_its_retry_are_drawn_alike_live_and_from_history(fleet,
     undo = "flow.undo:release[0]/0/undo succeeded"
     assert drawn(admin.run(run)) == [*done, "do[1] failed", undo]
     panel = words(admin.run(run, "0/@do[1]/0"))
-    assert "ConnectionError shut" in panel and "are not kept" in panel
+    assert "ConnectionError shut" in panel and "Inputs JSON" in panel
+    assert admin.value(run, "inputs", "0/@do[1]/0") == {"value": "first", "unless": gate}
     assert admin.value(run, "result", "0/@do[0]/0") == "first"
     assert admin.value(run, "inputs", "0") == {"unless": gate, "pass_hold": False}
     assert admin.get(f"runs/{run.id}", params={"step": "0/@do[9]/0"}).status_code == 404

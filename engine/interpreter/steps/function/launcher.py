@@ -23,6 +23,8 @@ from stretto.engine.interpreter.steps.function.recorder import Recorder
 from stretto.engine.interpreter.steps.staleness import HARMLESS, STALE
 from stretto.engine.interpreter.strand import Strand
 from stretto.engine.ledger.fans import FanSettings
+from stretto.engine.ledger.values import Ref
+from stretto.skills.values import decode, to_json
 from stretto.skills.workflows.runtime import StepRequest
 
 #: So many steps start in one commit at most, which keeps that short for Redis.
@@ -53,7 +55,8 @@ class Launcher:
                 continue
             segment, spec = self._transcript.new_segment(name), self._spec(request)
             segments = None if reverses is previous else [one.segment for one in reverses]
-            self._recorder.write(Registered(name, turn, segment, segments))
+            shown = self._redacted(request, spec)
+            self._recorder.write(Registered(name, turn, segment, segments, shown))
             path, previous = f"{self._step.path}/{segment}", reverses
             snapshot = {"frames": {path: [*spec._replace(is_undo=True)]}, "state": {}}
             undo.adopt(strand, [f"{path}/0 {strand.store(snapshot)}"])
@@ -108,7 +111,8 @@ class Launcher:
         name, digest = operation.name, operation.digest
         earlier = transcript.find_earlier(name, digest)
         segment = earlier.segment if earlier else transcript.new_segment(name)
-        about = spec.kind, spec.options.get("id"), branch, spec.place, operation.block.handling
+        shown, handling = self._redacted(operation.request, spec), operation.block.handling
+        about = spec.kind, spec.options.get("id"), branch, spec.place, shown, handling
         inherited = (earlier.borrowed, earlier.fork) if earlier else ()
         self._recorder.write(Started(name, operation.turn, segment, digest, *about, *inherited))
         return Awaited(self._step, segment, spec, self._strand.values.load)
@@ -171,6 +175,14 @@ class Launcher:
         if not skill or skill.kind == "workflow":  # `call` reports a name that is unknown.
             return StepSpec("call", name, ref, options)
         return StepSpec(skill.kind, name, ref, {"pool": skill.pool, **options})
+
+    def _redacted(self, request: StepRequest, spec: StepSpec) -> Ref:
+        """Its arguments as the transcript has them, which outlives the step and goes to history."""
+        redactor = self._strand.worker.redactor
+        if redactor.hide(request.arguments) == request.arguments:
+            return spec.arguments
+        untagged = decode(to_json(decode(request.arguments)))
+        return self._strand.store(redactor.hide_all(untagged))
 
     def _previous(self, operation: Operation) -> list[str]:
         if self._strand.outline.flow.allowed_compositions is None:
