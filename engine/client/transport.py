@@ -16,6 +16,8 @@ class Selection(NamedTuple):
     tenant: str | None = None
     status: str | None = None
     workflow: str | None = None
+    #: The ID of the run that called them. Empty admits those that no run called.
+    parent: str | None = None
 
 
 class Transport(Protocol):

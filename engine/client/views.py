@@ -86,6 +86,12 @@ class RunInfo:
     created_at: datetime
     started_at: datetime | None
     ended_at: datetime | None
+    #: The run that it was forked from.
+    fork_of: str | None = field(default=None, kw_only=True)
+    #: How many runs it has called itself.
+    children: int = field(default=0, kw_only=True)
+    #: It has been asked to stop, and its steps are ending or being undone.
+    cancelling: bool = field(default=False, kw_only=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -220,6 +226,9 @@ def run_info(
         created_at=_time(record["created_at"]),
         started_at=_time(record["started_at"]) if record["started_at"] else None,
         ended_at=_time(record["ended_at"]) if record["ended_at"] else None,
+        fork_of=record.get("fork_of"),
+        children=record.get("children", 0),
+        cancelling=record.get("cancelling", False),
     )
 
 

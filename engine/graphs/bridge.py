@@ -14,6 +14,7 @@ from langgraph.store.base import BaseStore
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import StateSnapshot
 
+from stretto.compose.hints import nearest
 from stretto.compose.tagged import untag
 from stretto.engine.calls.call import CutOff, GuardedCall, Paused, timed_out
 from stretto.engine.calls.context import Invoke, StepContext
@@ -200,7 +201,9 @@ class _Visit:
             raise Refused("The checkpoint that it was forked from has expired.", "storage")
         update = self._call.values.load(graft["update"])
         if not namespace and (unknown := sorted(update.keys() - self.graph.channels.keys())):
-            raise Refused(f"The graph's state has no key '{unknown[0]}'.", "bad_input")
+            hint = nearest(unknown[0], self.graph.stream_channels_list)
+            message = f"The graph's state has no key '{unknown[0]}'. {hint}"
+            raise Refused(message.strip(), "bad_input")
         # As `Command(update=)` stores it. `update_state` would work out the next nodes afresh.
         place = {"thread_id": self._thread.id, "checkpoint_ns": namespace, "checkpoint_id": id}
         writes = list(codec.with_messages(untag(update)).items())

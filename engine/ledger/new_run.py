@@ -73,6 +73,7 @@ class NewRun:
             "idempotency": self.key and idempotency_key(header.tenant, self.key),
             "fingerprint": self.fingerprint,
             "parent": self.parent,
+            "fork_of": self.about.get("fork_of"),
             "caller": self.caller,
             "deadline": self.deadline,
         }

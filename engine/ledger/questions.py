@@ -109,12 +109,15 @@ class Questions:
 
     def answer_to(self, run: str, question: Asking, values: Values) -> Ref | None:
         """The answer that it was given. An early one that turns out not to fit is none."""
-        ref = self._mark(run, f"given:{question.path}")
+        ref = self.given(run, question.path)
         fits = ref and not answer_fault(values.load(ref), question.choices, question.schema)
         return ref if fits else None
 
+    def given(self, run: str, path: str) -> Ref | None:
+        return self._mark(run, f"given:{path}")
+
     def was_answered(self, run: str, path: str) -> bool:
-        return self._mark(run, f"given:{path}") is not None
+        return self.given(run, path) is not None
 
     def was_asked(self, run: str, name: str) -> bool:
         """Whether a question with this name or path has been put, in the run or a child of it."""

@@ -74,6 +74,10 @@ class RunRecord(TypedDict):
     unpriced: NotRequired[int]
     steps: int
     repairs: int
+    #: These are absent too, unless it is a fork, has called other runs, or is being cancelled.
+    fork_of: NotRequired[str]
+    children: NotRequired[int]
+    cancelling: NotRequired[bool]
 
 
 class StepRecord(TypedDict):

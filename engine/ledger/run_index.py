@@ -23,6 +23,8 @@ class RunFacts(NamedTuple):
     tenant: str
     status: str
     workflow: str
+    #: Empty if it has none.
+    parent: str
 
 
 class RunIndex:
@@ -50,7 +52,7 @@ class RunIndex:
         found = self._connection.each(
             ids, lambda pipeline, id: pipeline.hmget(key("run", id), RunFacts._fields)
         )
-        return [RunFacts(*fields) if fields[0] else None for fields in found]
+        return [RunFacts(*(one or "" for one in row)) if row[0] else None for row in found]
 
     def beginning_with(self, prefix: str) -> set[str]:
         """It passes over every run."""

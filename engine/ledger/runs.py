@@ -71,6 +71,12 @@ class StoredRun:
         )
         if "unpriced" in fields:
             record["unpriced"] = int(fields["unpriced"])
+        if "fork_of" in fields:
+            record["fork_of"] = fields["fork_of"]
+        if "children" in fields:
+            record["children"] = int(fields["children"])
+        if "cancelling" in fields and not self.ended:
+            record["cancelling"] = True
         return record
 
 

@@ -34,8 +34,9 @@ _RUNS = RunRow.__table__
 _STEPS = StepRow.__table__
 _PROGRAMS = ProgramRow.__table__
 _NEWEST_FIRST = (_RUNS.c.created_at.desc(), _RUNS.c.id.desc())
-#: `unpriced` is kept among the facts.
-_RECORD = [_RUNS.c["facts" if name == "unpriced" else name] for name in RunRecord.__annotations__]
+#: A record's optional fields are kept among the facts.
+_OPTIONAL = sorted(RunRecord.__optional_keys__)
+_RECORD = [c for c in _RUNS.c if c.name in {*RunRecord.__required_keys__, "facts"}]
 _WITHOUT_OUTPUT = [null().label(c.name) if c is _RUNS.c.output else c for c in _RECORD]
 _NO_SUMMARY = Summary([], {})
 _ROWS_AT_ONCE = 500
@@ -139,6 +140,7 @@ class History:
         tenant: str | None = None,
         status: str | None = None,
         workflow: str | None = None,
+        parent: str | None = None,
         since: float | None = None,
         before: tuple[float, str] | None = None,
         limit: int = 50,
@@ -146,11 +148,13 @@ class History:
         """Return the matching runs, the last created first, with None for their `output`.
 
         `since` is the earliest `created_at`, and `before` the `created_at` and `id` of the last run
-        of the page before.
+        of the page before. An empty `parent` stands for the runs that have none.
         """
         query = select(*_WITHOUT_OUTPUT).where(*_having(_RUNS, tenant=tenant, workflow=workflow))
         if status is not None:
             query = query.where(_RUNS.c.status == status)
+        if parent is not None:
+            query = query.where(_RUNS.c.parent == (parent or None))
         if since is not None:
             query = query.where(_RUNS.c.created_at >= since)
         if before:
@@ -236,15 +240,14 @@ class History:
 
 def _row(run: RunRecord, summary: Summary) -> dict[str, Any]:
     row: dict[str, Any] = {**run, **summary._asdict()}
-    if "unpriced" in row:
-        row["facts"] = {**summary.facts, "unpriced": row.pop("unpriced")}
+    if optional := {name: row.pop(name) for name in _OPTIONAL if name in row}:
+        row["facts"] = {**summary.facts, **optional}
     return row
 
 
 def _record(row: dict[str, Any]) -> RunRecord:
-    if unpriced := row.pop("facts").get("unpriced"):
-        row["unpriced"] = unpriced
-    return cast(RunRecord, row)
+    facts = row.pop("facts")
+    return cast(RunRecord, row | {name: facts[name] for name in _OPTIONAL if facts.get(name)})
 
 
 def _followed(definition: Definition | None) -> dict[str, Any]:

@@ -28,6 +28,13 @@ class RunRow(_Row, table=True):
         Index("stretto_runs_by_tenant_prefix", prefix(column("tenant")), "created_at"),
         Index("stretto_runs_by_workflow_prefix", prefix(column("workflow")), "created_at"),
         Index("stretto_runs_by_status", "status", "created_at"),
+        Index(
+            "stretto_runs_by_parent",
+            "parent",
+            "created_at",
+            sqlite_where=column("parent").is_not(None),
+            postgresql_where=column("parent").is_not(None),
+        ),
         # Not unique: a key can be used again after `key_retention`.
         Index(
             "stretto_runs_by_key_prefix",

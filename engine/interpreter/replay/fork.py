@@ -7,10 +7,7 @@ from itertools import chain, dropwhile
 from typing import Any
 from uuid import uuid4
 
-from stretto.compose.checks.workflow import reducer_faults
-from stretto.compose.errors import InvalidInput, Problem
 from stretto.compose.nodes import Dag
-from stretto.compose.reducers import REPLACE
 from stretto.engine.errors import CannotRewind
 from stretto.engine.interpreter.outline import Outline
 from stretto.engine.interpreter.positions import step_of, strand_of, within
@@ -18,6 +15,7 @@ from stretto.engine.interpreter.replay import memos
 from stretto.engine.interpreter.replay.memos import Endings, Memos
 from stretto.engine.interpreter.replay.origins import origins
 from stretto.engine.interpreter.replay.past import Entry, Past
+from stretto.engine.interpreter.replay.patches import check_patch
 from stretto.engine.interpreter.replay.transcripts import PastTranscript
 from stretto.engine.interpreter.starting import new_run
 from stretto.engine.ledger import threads
@@ -36,7 +34,7 @@ def fork(past: Past, at: str, state: Mapping[str, Any], checkpoint: str | None) 
     point = entries[last]
     _check_point(past, point, checkpoint)
     if checkpoint is None:
-        _check_state(past.outline, point.path, state)
+        check_patch(past, point.path, state)
     else:
         last = next(n for n, one in enumerate(entries) if one.path == point.path) - 1
 
@@ -109,22 +107,6 @@ def _check_point(past: Past, point: Entry, checkpoint: str | None) -> None:
         )
     if checkpoint is not None and point.data["kind"] != "graph":
         raise CannotRewind(f"Step {name} is not a graph, so it has no checkpoints.")
-
-
-def _check_state(outline: Outline, at: str, state: Mapping[str, Any]) -> None:
-    if state and outline.is_function:
-        cause = "A workflow function's steps read no state, so a fork has none to set."
-        raise InvalidInput([Problem(cause, "Fork without it, or submit other inputs.")])
-    problems = []
-    for name, value in state.items():
-        faults = reducer_faults(outline.flow, name, value)
-        if not name or name.startswith("$"):
-            faults.append("it must not be empty or begin with `$`")
-        if strand_of(at) and outline.flow.reducers.get(name, REPLACE) != REPLACE:
-            faults.append("a key with a reducer can only be set outside a branch")
-        problems += [Problem(f"The state key {name!r} cannot be set: {one}.") for one in faults]
-    if problems:
-        raise InvalidInput(problems)
 
 
 def _beside(past: Past, path: str, point: str) -> bool:

@@ -17,6 +17,10 @@ from stretto.engine.interpreter.steps import approval, skill
 from stretto.engine.interpreter.strand import Strand
 from stretto.engine.ledger.records import dump, parse
 from stretto.skills.updates import Update
+from stretto.skills.values import to_json
+
+#: A plan that is refused is not stored, so its event has so many characters of it.
+_LONGEST_REFUSED = 20_000
 
 
 def run(strand: Strand, frame: Frame, node: Plan) -> Move:
@@ -49,6 +53,7 @@ def run(strand: Strand, frame: Frame, node: Plan) -> Move:
         )
     except InvalidWorkflow as error:
         failure = Failure("bad_plan", str(error), frame.owner.name, type(error).__name__)
+        strand.report["refused"] = strand.worker.redactor.hide(to_json(steps))[:_LONGEST_REFUSED]
         return refuse(strand, frame, failure)
     return propose(strand, frame, block, steps)
 

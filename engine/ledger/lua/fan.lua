@@ -38,6 +38,28 @@ function Fan.remove(parent)
   change(parent, { forked = false })
 end
 
+-- Items that are held back have no strand to say how long they have waited. So `waits` has pairs of
+-- an index and the time from which the items from there on could have started. The pairs are
+-- further apart the longer the wait, which keeps them few.
+local function note_ready(fan)
+  local ready, known = math.min(fan.total, fan.opened - fan.open + fan.limit), fan.ready or 0
+  if ready <= known then return end
+  local waits = fan.waits or {}
+  while waits[2] and waits[2][1] <= fan.opened - fan.open do table.remove(waits, 1) end
+  if not waits[1] or now - waits[#waits][2] > math.max(1000, (now - waits[1][2]) / 8) then
+    waits[#waits + 1] = { known, now }
+  end
+  change(fan, { ready = ready, waits = waits })
+end
+
+function Fan.ready_since(fan, index)
+  local since = now
+  for _, wait in ipairs(fan.waits or NONE) do
+    if wait[1] <= index then since = wait[2] end
+  end
+  return since
+end
+
 local function open(fan, index)
   local number = int(index)
   local text = not fan.entry and call('HGET', beside(fan, 'branches'), 'entry:' .. number)
@@ -148,6 +170,7 @@ function Fan.fork(parent, move)
   local fan = get(parent.run, parent.id, not parent.forked and { total = 0, limit = 0, spare = 0,
     tolerate = 0, opened = 0, open = 0, queued = 0, failed = 0, ended = 0, seen = 0 })
   change(fan, move.fan)
+  note_ready(fan)
   local branches = beside(fan, 'branches')
   if move.staged then
     call('RENAME', move.staged, branches)
@@ -179,6 +202,7 @@ end
 function Fan.close(branch, move)
   local fan = Fan.above(branch)
   Strand.remove(branch)
+  note_ready(fan)
   record(fan, branch.index, move.outcome)
   local counts = move.failed and not (fan.stopped or branch.dropped)
   if counts and (bump(fan, 'failed', 1) > fan.tolerate or move.fatal) then

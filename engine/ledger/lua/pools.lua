@@ -26,7 +26,10 @@ function Op.pools()
       of(name).since = math.min(of(name).since or now, strand.since)
       -- A fan-out queues a few of its items, and holds back the rest.
       local fan = strand.index and Fan.above(strand)
-      if fan and not (seen[fan] or fan.stopped or fan.steered) then
+      if fan and not strand.cursor then
+        of(name).since = math.min(of(name).since, Fan.ready_since(fan, strand.index))
+      end
+      if fan and strand.index >= 0 and not (seen[fan] or fan.stopped) then
         seen[fan] = true
         of(name).backlog = of(name).backlog + math.min(fan.total - fan.opened, fan.limit - fan.open)
       end

@@ -74,9 +74,11 @@ function Run.create(spec, list)
   -- A child that took no step is not kept for a retry, so it may have only just left.
   if spec.again and Run.get(spec.id) then
     Run.revive(Run.get(spec.id))
+    call('HDEL', run.key, 'cancelling')
     for _, field in ipairs(spec.forget) do call('HDEL', run.key .. ':answers', field) end
   else
     if spec.fields.lineage then Run.forget({ spec.id }) end
+    if spec.fields.parent then add(key('run', spec.fields.parent), 'children', 1) end
     spec.fields.created = now
     if spec.program then call('HSETNX', key('program', spec.fields.program), 'text', spec.program) end
     Run.keep(spec.id, spec.fields.program, now)

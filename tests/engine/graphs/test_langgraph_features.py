@@ -73,7 +73,7 @@ def test_a_fork_with_a_new_state_keeps_the_nodes_that_were_next(engine, goto):
     fork, mistaken = (run.fork("0", {key: ["x"]}, checkpoint=point.id) for key in ("log", "lgo"))
     engine.finish(fork)
     assert fork.result(0)["log"] == ["x", *["b"] * len(goto)]
-    assert mistaken.info().error["message"] == "The graph's state has no key 'lgo'."
+    assert mistaken.info().error["message"].endswith("has no key 'lgo'. Did you mean 'log'?")
 
 
 def test_a_conversation_is_never_served_from_the_cache(engine):
