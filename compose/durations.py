@@ -2,7 +2,7 @@
 
 import re
 import sys
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 
 from stretto.compose.hints import describe
 
@@ -47,3 +47,19 @@ def parse_wait(value: object) -> float | datetime:
             f"The time {written} has no zone. Write {written}Z for UTC, or an offset like +02:00."
         )
     return value
+
+
+def parse_past(text: str, zone: tzinfo | None = None) -> datetime:
+    """A duration ago, a date or an ISO time. Without a zone, it is in this one or else local."""
+    text = text.strip()
+    try:
+        # A number without a unit is more likely a year or a date than seconds.
+        if text.endswith(("s", "m", "h", "d")):
+            return datetime.now(UTC) - timedelta(seconds=parse_duration(text))
+        time = datetime.fromisoformat(text.upper())
+        return time.replace(tzinfo=time.tzinfo or zone).astimezone(UTC)
+    except (ValueError, OverflowError, OSError):
+        raise ValueError(
+            f"Expected a time, not {describe(text)}. Write how long ago, as in 12h or 7d, "
+            "a date such as 2030-01-31, or a time such as 2030-01-31T09:00:00Z."
+        ) from None

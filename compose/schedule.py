@@ -1,6 +1,7 @@
 """When a deployed workflow starts by itself."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -49,7 +50,7 @@ class Schedule:
         that they repeat fires once.
         """
         if interval := self.interval:
-            return seconds + interval if self._drifts else (seconds // interval + 1) * interval
+            return seconds + interval if self.drifts else (seconds // interval + 1) * interval
         cron = Cron.written(self.cron).plain()
         # From a minute ago, since the present minute may have seconds to come.
         start = datetime.fromtimestamp(seconds - 60, UTC).astimezone(ZoneInfo(self.timezone))
@@ -62,22 +63,32 @@ class Schedule:
 
     def following(self, due: float, now: float) -> float | None:
         """After a firing that fell due then. Any number of missed times fire once."""
-        punctual = self._drifts and self.after(due)
+        punctual = self.drifts and self.after(due)
         return punctual if punctual and punctual > now else self.after(now)
 
+    def latest(self, due: float, now: float) -> float:
+        """The last of the times that have come, of which `due` is the first."""
+        if self.drifts and (interval := self.interval):
+            return due + (now - due) // interval * interval
+        seconds = range(int(due), int(now) + 1)
+        return seconds[bisect(seconds, now, key=lambda second: self.after(second) or now + 1)]
+
     @property
-    def _drifts(self) -> bool:
+    def drifts(self) -> bool:
         """Whether it counts from its last firing, as beat does, and not from the epoch."""
         return self.cron.lower().startswith("@after")
 
     def times(self, seconds: float) -> Iterator[datetime]:
         """The firings after a time, in the schedule's own zone."""
         while following := self.after(seconds):
-            yield datetime.fromtimestamp(seconds := following, ZoneInfo(self.timezone))
+            yield self.local(seconds := following)
+
+    def local(self, seconds: float) -> datetime:
+        return datetime.fromtimestamp(seconds, ZoneInfo(self.timezone))
 
     def in_words(self) -> str:
         if interval := self.interval:
-            return f"Every {_length(interval)}{', counted from its last start' * self._drifts}"
+            return f"Every {_length(interval)}{', counted from its last start' * self.drifts}"
         cron = Cron.written(self.cron).plain()
         read = _simulate(cron, datetime.now(UTC))
         cron = cron._replace(

@@ -73,6 +73,11 @@ def moment(time: datetime) -> str:
     return time.astimezone().strftime("%Y-%m-%d %H:%M:%S")
 
 
+def zoned(time: datetime) -> str:
+    """In its own zone, as an offset, which is all that comes over HTTP."""
+    return f"{time:%a} {time.isoformat(' ', 'seconds')}"
+
+
 def step_name(path: str, kind: str) -> str:
     """For a step that has neither an `id` nor a skill. A function's step has more in its path."""
     return unquote(found[1]) if (found := _AWAITED.search(path)) else kind

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from stretto.engine.client.asynchronous import AsyncClient, AsyncRun
     from stretto.engine.client.client import Client
     from stretto.engine.client.run import Run
+    from stretto.engine.client.schedules import Backfill, ScheduledRun, ScheduleInfo
     from stretto.engine.client.views import (
         EventToken,
         Question,
@@ -78,6 +79,7 @@ _HOMES = {
     "engine.client.asynchronous": "AsyncClient AsyncRun",
     "engine.client.client": "Client",
     "engine.client.run": "Run",
+    "engine.client.schedules": "Backfill ScheduleInfo ScheduledRun",
     "engine.client.views": "EventToken Question RunInfo Status StepInfo WorkflowInfo",
     "engine.client.wire": "AccessDenied",
     "engine.client.workflow": "workflow",
@@ -103,6 +105,7 @@ __all__ = [
     "AccessDenied",
     "AsyncClient",
     "AsyncRun",
+    "Backfill",
     "Call",
     "CallFailed",
     "CannotRewind",
@@ -130,6 +133,8 @@ __all__ = [
     "RunFailed",
     "RunInfo",
     "RunNotFound",
+    "ScheduleInfo",
+    "ScheduledRun",
     "SignalRefused",
     "SkillInfo",
     "SkillNode",

@@ -13,6 +13,7 @@ from stretto.engine.client.client import Client
 from stretto.engine.client.handle import RunHandle
 from stretto.engine.client.order import Moment
 from stretto.engine.client.run import Run
+from stretto.engine.client.schedules import Backfill, PastTime, ScheduleHandle, ScheduleInfo
 from stretto.engine.client.threads import ThreadHandle
 from stretto.engine.client.views import (
     EventToken,
@@ -41,6 +42,10 @@ class AsyncRun(Generic[T_co]):
 
     def __repr__(self) -> str:
         return f"<AsyncRun {self.id}>"
+
+    @property
+    async def scheduled_at(self) -> str | None:
+        return await asyncio.to_thread(lambda: self._run.scheduled_at)
 
     async def status(self) -> Status:
         return await asyncio.to_thread(self._run.status)
@@ -121,6 +126,38 @@ class AsyncThread:
         return await asyncio.to_thread(self._thread.delete)
 
 
+class AsyncSchedule:
+    """Mirrors `ScheduleHandle`."""
+
+    def __init__(self, schedule: ScheduleHandle) -> None:
+        self.name = schedule.name
+        self._schedule = schedule
+
+    async def info(self) -> ScheduleInfo:
+        return await asyncio.to_thread(self._schedule.info)
+
+    async def pause(self) -> ScheduleInfo:
+        return await asyncio.to_thread(self._schedule.pause)
+
+    async def resume(self) -> ScheduleInfo:
+        return await asyncio.to_thread(self._schedule.resume)
+
+    async def trigger(self, key: str | None = None) -> AsyncRun:
+        return AsyncRun(await asyncio.to_thread(self._schedule.trigger, key))
+
+    async def backfill(
+        self,
+        since: PastTime,
+        until: PastTime | None = None,
+        *,
+        dry_run: bool = False,
+        progress: Callable[[int, int], object] | None = None,
+    ) -> Backfill:
+        return await asyncio.to_thread(
+            self._schedule.backfill, since, until, dry_run=dry_run, progress=progress
+        )
+
+
 class AsyncClient:
     """Mirrors `Client`."""
 
@@ -194,6 +231,12 @@ class AsyncClient:
 
     async def workflows(self) -> list[WorkflowInfo]:
         return await asyncio.to_thread(self._client.workflows)
+
+    async def schedules(self, tenant: str | None = None) -> list[ScheduleInfo]:
+        return await asyncio.to_thread(self._client.schedules, tenant)
+
+    def schedule(self, name: str, tenant: str | None = None) -> AsyncSchedule:
+        return AsyncSchedule(self._client.schedule(name, tenant))
 
     async def checkpoints(
         self, task_id: str | None = None, *, thread: str | None = None, tenant: str | None = None

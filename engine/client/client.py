@@ -11,6 +11,7 @@ from stretto.compose.catalog import SkillInfo
 from stretto.compose.errors import InvalidInput, Problem
 from stretto.engine.client.order import DEFAULT_TENANT, Moment, Order, granted
 from stretto.engine.client.run import Run
+from stretto.engine.client.schedules import ScheduleHandle, ScheduleInfo
 from stretto.engine.client.submittable import submittable
 from stretto.engine.client.threads import ThreadHandle
 from stretto.engine.client.transport import Selection, Transport, is_run_id
@@ -125,6 +126,14 @@ class Client:
     def workflows(self) -> list[WorkflowInfo]:
         """The deployed workflows and the functions that workers publish, by name."""
         return self._transport.workflows()
+
+    def schedules(self, tenant: str | None = None) -> list[ScheduleInfo]:
+        """Those of the deployed workflows, by name."""
+        return self._transport.schedules.all(tenant or self._tenant)
+
+    def schedule(self, name: str, tenant: str | None = None) -> ScheduleHandle:
+        """That of a deployed workflow, to pause, resume, trigger or backfill."""
+        return ScheduleHandle(self._transport.schedules, name, tenant or self._tenant)
 
     def checkpoints(
         self, task_id: str | None = None, *, thread: str | None = None, tenant: str | None = None

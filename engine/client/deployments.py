@@ -22,6 +22,10 @@ from stretto.engine.ledger.records import dump
 _UNNAMED = "workflow"
 
 
+class NotDeployed(InvalidWorkflow):
+    """The workflow or schedule that was asked for is not there."""
+
+
 def deploy(ledger: Ledger, source: Source, tenant: str, permissions: Iterable[str]) -> str:
     """Returns its name. The same content again makes no new version."""
     catalog = ledger.catalog.read()
@@ -42,7 +46,7 @@ def deploy(ledger: Ledger, source: Source, tenant: str, permissions: Iterable[st
 
 def describe(ledger: Ledger, deployed: Deployment) -> WorkflowInfo:
     flow = parse_workflow(deployed.flows[deployed.name])
-    due = ledger.deployments.next_firing(deployed.name)
+    due = ledger.schedules.state(deployed.name).due
     return WorkflowInfo(
         name=deployed.name,
         version=deployed.version,

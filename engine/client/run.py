@@ -23,6 +23,11 @@ class Run(ABC, Generic[T_co]):
     def __repr__(self) -> str:
         return f"<Run {self.id}>"
 
+    @property
+    @abstractmethod
+    def scheduled_at(self) -> str | None:
+        """The time of a schedule that it is for, as ISO text in that one's zone."""
+
     def status(self) -> Status:
         return self.info().status
 

@@ -12,7 +12,7 @@ from stretto.compose.catalog import Catalog, Deployment
 from stretto.compose.errors import InvalidInput, InvalidWorkflow, Problem
 from stretto.compose.inputs import bind_inputs
 from stretto.engine.canvas.compiler import compile_chain
-from stretto.engine.client import deployments
+from stretto.engine.client import deployments, firing
 from stretto.engine.client.order import Order, as_json
 from stretto.engine.interpreter.outline import Outline
 from stretto.engine.interpreter.program import Program
@@ -69,6 +69,7 @@ def submit_checked(
         priority=order.priority,
         allowance=order.allowance,
         trace=dict(order.trace),
+        scheduled_at=order.firing["scheduled_at"] if order.firing else None,
     )
     outline = Outline(header, program)
     values = services.ledger.values(id)
@@ -78,6 +79,8 @@ def submit_checked(
         raise InvalidInput([Problem(str(error))]) from None
     run.program = program.text
     run.at, run.delay = order.start()
+    if order.firing:
+        run.turn = firing.turn_of(order.firing, run.turn)
     if order.key is not None:
         run.key, run.fingerprint = order.key, _fingerprint(order, source, program, bound)
     if isinstance(source, Deployment):

@@ -6,6 +6,7 @@ from stretto.compose.bundle import Source
 from stretto.compose.catalog import SkillInfo
 from stretto.engine.client.handle import RunHandle
 from stretto.engine.client.order import Order
+from stretto.engine.client.schedules import ScheduleTransport
 from stretto.engine.client.views import RunInfo, ThreadInfo, WorkflowInfo
 from stretto.engine.graphs.checkpoint import Checkpoint
 
@@ -24,6 +25,9 @@ class Transport(Protocol):
     """`Client` describes the methods. Where no tenant is given, an API key may supply one."""
 
     url: str
+
+    @property
+    def schedules(self) -> ScheduleTransport: ...
 
     def submit(self, order: Order, *, tenant_given: bool) -> RunHandle: ...
 

@@ -66,3 +66,5 @@ class RunDocument(RunInfo):
     #: As in a submission: where `output` has a decimal, a time, or bytes, which it shows as base64.
     types: Sequence[Sequence[str | int]]
     questions: Sequence[Question]
+    #: The time of a schedule that it is for, in that one's zone.
+    scheduled_at: str | None

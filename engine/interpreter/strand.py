@@ -220,6 +220,7 @@ class Strand:
         return {
             "id": self.outline.id,
             "tenant": self.outline.header.tenant,
+            "scheduled_at": self.outline.header.scheduled_at,
             "tokens": tokens,
             "cost_usd": usd,
         }

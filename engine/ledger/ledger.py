@@ -26,6 +26,7 @@ from stretto.engine.ledger.records import Due, millis
 from stretto.engine.ledger.roster_store import RosterStore
 from stretto.engine.ledger.run_index import RunIndex
 from stretto.engine.ledger.runs import Runs
+from stretto.engine.ledger.schedules import Schedules
 from stretto.engine.ledger.scopes import Scopes
 from stretto.engine.ledger.server import ServerInfo
 from stretto.engine.ledger.signals import Mailboxes
@@ -75,7 +76,8 @@ class Ledger:
 
         # The service.
         self.catalog = SharedCatalog(connection)
-        self.deployments = Deployments(connection, self.catalog)
+        self.schedules = Schedules(connection)
+        self.deployments = Deployments(connection, self.catalog, self.schedules)
         self.workers = Workers(connection, settings.lease, settings.max_losses)
         self.roster = RosterStore(connection)
         self.agenda = Agenda(connection)

@@ -155,6 +155,8 @@ class Header:
     max_tool_calls: int | None = None
     #: For the steps of a `flow.run`: the run whose signals they receive.
     mailbox: str | None = None
+    #: The time of a schedule that it is for, as ISO text in that one's zone.
+    scheduled_at: str | None = None
     format: int = RUN_FORMAT
 
     @property
@@ -247,13 +249,25 @@ class Target(TypedDict):
     receives: NotRequired[tuple[str, str]]
 
 
-class Firing(TypedDict):
-    """A schedule that has fallen due, and when it is `next` due. Both are in milliseconds."""
+class DueTime(TypedDict):
+    """When a schedule fell due, and when it is `next` due. Both are in milliseconds."""
 
-    name: str
-    due: float
+    time: float
     next: int | Literal[False]
     overlap: str
+
+
+class Firing(TypedDict):
+    """Which of a schedule's times a run is for, in milliseconds and as ISO text."""
+
+    name: str
+    cause: Literal["schedule", "trigger", "backfill"]
+    time: int
+    scheduled_at: str
+    #: Whether it must not overlap the schedule's other runs.
+    alone: bool
+    #: If the cause is `schedule`.
+    due: DueTime | Literal[False]
 
 
 class Stale(BaseException):

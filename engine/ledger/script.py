@@ -13,7 +13,7 @@ import redis
 
 #: Each may use the local names of those before it.
 _PARTS = """prelude run strand turns scope fan batch line question signal step start archive
-    gate permit quota breaker choices thread deploy upkeep outbox pools main"""
+    gate permit quota breaker choices thread deploy schedule upkeep outbox pools main"""
 _BODY = "\n".join(
     (files("stretto.engine.ledger") / "lua" / f"{part}.lua").read_text("utf-8")
     for part in _PARTS.split()

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from stretto.compose.durations import parse_duration
+from stretto.compose.durations import parse_past
 from stretto.compose.errors import StrettoError
-from stretto.compose.hints import describe
 
 WEEK = timedelta(days=7)
 _EPOCH = datetime.fromtimestamp(0, UTC)
@@ -17,17 +16,10 @@ class InvalidPeriod(StrettoError):
 
 def parse_time(text: str) -> datetime:
     """A duration ago, a date or an ISO time. Without a zone it is local."""
-    text = text.strip()
     try:
-        # A number without a unit is more likely a year or a date than seconds.
-        if text.endswith(("s", "m", "h", "d")):
-            return datetime.now(UTC) - timedelta(seconds=parse_duration(text))
-        return datetime.fromisoformat(text.upper()).astimezone(UTC)
-    except (ValueError, OverflowError, OSError):
-        raise InvalidPeriod(
-            f"Expected a time, not {describe(text)}. Write how long ago, as in 12h or 7d, "
-            "a date such as 2030-01-31, or a time such as 2030-01-31T09:00:00Z."
-        ) from None
+        return parse_past(text)
+    except ValueError as error:
+        raise InvalidPeriod(str(error)) from None
 
 
 @dataclass(frozen=True, slots=True)

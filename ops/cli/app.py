@@ -25,6 +25,7 @@ from stretto.ops.cli.commands import (
     route,
     run,
     runs,
+    schedule,
     serve,
     signal,
     skills,
@@ -81,6 +82,7 @@ evaluations = typer.Typer(
 for command in (eval_workflow.workflow, eval_router.router):
     evaluations.command()(command)
 app.add_typer(evaluations, name="eval", rich_help_panel="Write workflows")
+app.add_typer(schedule.app, name="schedule", rich_help_panel="Deploy workflows")
 app.add_typer(pools.app, name="pools", rich_help_panel="Operate")
 app.add_typer(keys.app, name="keys", rich_help_panel="Operate")
 

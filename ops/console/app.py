@@ -15,6 +15,7 @@ from stretto.ops.console.pages import (
     pools,
     run,
     runs,
+    schedules,
     session,
     skills,
     workflows,
@@ -38,7 +39,7 @@ def add_console(app: FastAPI, backend: ApiBackend, *, flower_url: str | None) ->
     )
     console.state.backend = backend
     console.state.site = Site(Traces(), CapacityLimiter(_THREADS), flower_url)
-    sections = (runs, inbox, workflows, skills, pools, audit)
+    sections = (runs, inbox, workflows, schedules, skills, pools, audit)
     for part in (assets, session, *sections, run, actions, downloads):
         console.include_router(part.router)
     console.add_middleware(ConsoleMiddleware, backend=backend)

@@ -17,10 +17,10 @@ def check(services: Services) -> Iterator[DoctorFinding]:
             f"Sleeps, retries or time limits are over {LATE} s late ({timers}).",
             "Start a worker. If there is one, look for `keeper.error` in its log.",
         )
-    now, due = ledger.deployments.due(patience=None)
+    now, due = ledger.schedules.due(patience=None)
     late = (name for name, since in due.items() if now - since / 1000 > LATE)
     # A firing may stay due for as long as the last one's run goes on.
-    if names := [name for name in late if not ledger.deployments.is_running(name)]:
+    if names := [name for name in late if not ledger.schedules.is_running(name)]:
         yield DoctorFinding(
             "timers.unscheduled",
             f"The schedule of {some(names)} is over {LATE} s late.",

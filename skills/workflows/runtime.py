@@ -36,6 +36,8 @@ class RunIdentity:
     tenant: str
     #: The ID of the run that called it.
     parent: str | None
+    #: The time of a schedule that it is for, as ISO text in that one's zone.
+    scheduled_at: str | None = None
 
 
 class WorkflowRuntime(Protocol):

@@ -33,6 +33,8 @@ LASTING = [
     "stretto:memory:*",
     "stretto:workflow:*",
     "stretto:schedules",
+    "stretto:started:*",
+    "stretto:fired:*",
     "stretto:totals",
     "stretto:changes",
     "stretto:keys",

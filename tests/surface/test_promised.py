@@ -12,12 +12,16 @@ import typer.main
 import stretto
 from stretto.compose.syntax.steps import KINDS, VERTEX
 from stretto.compose.syntax.workflow import WORKFLOW
+from stretto.engine.client.schedules import ScheduleHandle
 from stretto.engine.client.views import Usage, Waiting
 from stretto.engine.settings import Settings
 from stretto.ops.cli.app import app
 from stretto.skills.llm.access import LLM
 from tests.support.catalog import built_ins
 from tests.support.promises import assert_kept
+
+#: Users do not make these.
+_GIVEN = (LLM, ScheduleHandle, stretto.AsyncRun)
 
 
 def parameters(name, function):
@@ -45,7 +49,7 @@ def members(name, cls):
     if any("__init__" in vars(one) for one in own) and not issubclass(cls, Enum):
         # Users are given the dataclasses that are views, and do not make them.
         given = is_dataclass(cls) and cls.__module__.startswith("stretto.engine")
-        if not (given or cls in (LLM, stretto.AsyncRun) or cls.__init__.__name__ != "__init__"):
+        if not (given or cls in _GIVEN or cls.__init__.__name__ != "__init__"):
             yield from parameters(name, cls.__init__)
     if issubclass(cls, BaseException):
         yield from (f"{name} is a {one.__name__}" for one in own[1:] if one.__name__[0] != "_")
@@ -53,6 +57,7 @@ def members(name, cls):
 
 def python():
     public = {"ctx.llm": LLM, "RunInfo.usage": Usage, "RunInfo.waiting_for[]": Waiting}
+    public["Client.schedule()"] = ScheduleHandle
     for module in (
         stretto,
         stretto.commands,

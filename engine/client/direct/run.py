@@ -61,6 +61,11 @@ class DirectRun(RunHandle):
         self._inspected: Past | None = None
         self._outline: Outline | None = None
 
+    @property
+    def scheduled_at(self) -> str | None:
+        header = self._ledger.runs.header(self.id)
+        return Header.parse(header).scheduled_at if header else None
+
     def info(self) -> RunInfo:
         if not (found := self._ledger.runs.inspect(self.id, _SAMPLE)):
             return run_info(self._archived())

@@ -10,6 +10,7 @@ from stretto.engine.archive.archive import Archive
 from stretto.engine.client import deployments, submission
 from stretto.engine.client.direct import listing
 from stretto.engine.client.direct.run import DirectRun
+from stretto.engine.client.direct.schedules import DirectSchedules
 from stretto.engine.client.order import DEFAULT_TENANT, Order, check_name
 from stretto.engine.client.temporary import is_temporary, require_kept
 from stretto.engine.client.transport import Selection, is_run_id
@@ -28,6 +29,7 @@ class Direct:
         self.services = services
         self.archive = Archive(services.settings, services.ledger)
         self._ledger = services.ledger
+        self.schedules = DirectSchedules(self._ledger, self.submit, self.get)
         if not services.is_inline:  # No step may depend on the database.
             self._ledger.read_through(self.archive)
         self._is_temporary = is_temporary(self.url)

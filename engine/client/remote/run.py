@@ -35,6 +35,11 @@ class RemoteRun(RunHandle):
         self._api = connection
         self._path = f"/v1/runs/{id}"
 
+    @property
+    def scheduled_at(self) -> str | None:
+        time: str | None = self._api.get(self._path, output=False)["scheduled_at"]
+        return time
+
     def info(self) -> RunInfo:
         return view(RunInfo, self._api.get(self._path, output=False))
 

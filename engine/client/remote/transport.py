@@ -17,6 +17,7 @@ from stretto.engine.client.handle import RunHandle
 from stretto.engine.client.order import Order, as_json
 from stretto.engine.client.remote.connection import ApiConnection, given, segment, types_of, view
 from stretto.engine.client.remote.run import RemoteRun
+from stretto.engine.client.remote.schedules import RemoteSchedules
 from stretto.engine.client.remote.upload import is_deployed_name, packed
 from stretto.engine.client.transport import Selection
 from stretto.engine.client.views import RunInfo, Status, ThreadInfo, WorkflowInfo
@@ -28,6 +29,7 @@ class Remote:
     def __init__(self, url: str, api_key: str | None, home: Path) -> None:
         self.url = url
         self._api = ApiConnection(url, api_key, home)
+        self.schedules = RemoteSchedules(self._api)
 
     def submit(self, order: Order, *, tenant_given: bool) -> RunHandle:
         source = order.workflow

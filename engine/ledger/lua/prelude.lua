@@ -57,7 +57,9 @@
 --   thread:named:[TENANT,NAME] the same, for a thread that outlives runs; beside it also :line
 --   thread:fork:R      hash    a fork's copies of named threads begin so; thread.lua describes them
 --   staged:TOKEN               what is too large for one call, until a run adopts it
---   workflow:NAME      hash    every deployed version, and the last scheduled run
+--   workflow:NAME      hash    every deployed version, and the state of its schedule
+--   started:NAME       zset    the times of its schedule that have had a run; see schedule.lua
+--   fired:NAME         list    the last runs of its schedule
 --   allowance:KEY:N    hash    an API key's usage in window N
 --   changes            stream  submitted runs' statuses, for other services and webhooks
 --   webhooks           set     the names of the webhooks that workers serve

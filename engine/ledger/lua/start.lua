@@ -108,7 +108,6 @@ function Op.submit()
     return { outdated = true }
   end
   local spec = req.run
-  if req.firing and not Schedule.fire(req.firing, spec.id) then return { id = '' } end
   local idempotency = spec.fields.idempotency
   if idempotency then
     local earlier, fingerprint = Run.with_key(idempotency)
@@ -117,6 +116,7 @@ function Op.submit()
     end
     call('SET', idempotency, spec.id)
   end
+  if req.firing and not Schedule.fire(req.firing, spec.id) then return { id = '' } end
   Run.create(spec, req.message and {})
   -- Not first: a full Redis refuses a script only if its first write can take memory.
   call('PERSIST', key('run', spec.id, 'blobs'))

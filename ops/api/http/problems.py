@@ -13,13 +13,13 @@ from starlette.exceptions import HTTPException
 from stretto.compose.documents.plain import TOO_DEEP
 from stretto.compose.errors import InvalidInput, InvalidWorkflow, Problem, StrettoError
 from stretto.engine.archive.history.errors import HistoryError
+from stretto.engine.client.deployments import NotDeployed
 from stretto.engine.client.wire import KINDS, PROBLEM_TYPE, AccessDenied, Kind
 from stretto.engine.errors import BlobError, RedisRefused, Unreachable
 from stretto.engine.ledger.records import NewerFormat
 from stretto.ops.api.access.authenticator import Unauthenticated
 from stretto.ops.api.access.throttle import Throttled
 from stretto.ops.api.http.responses import JsonResponse
-from stretto.ops.api.service.catalog import NotDeployed
 from stretto.ops.audit.period import InvalidPeriod
 from stretto.ops.pools import InvalidSize, NoWorker
 from stretto.skills.routing.decision import InvalidRoute

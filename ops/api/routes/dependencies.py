@@ -10,6 +10,7 @@ from stretto.ops.api.backend import ApiBackend
 from stretto.ops.api.service.catalog import CatalogService
 from stretto.ops.api.service.operations import OperationsService
 from stretto.ops.api.service.runs import RunService
+from stretto.ops.api.service.schedules import ScheduleService
 
 # All are async, or FastAPI would run each on a thread.
 
@@ -40,9 +41,14 @@ async def _operations(backend: TheBackend, caller: TheCaller) -> OperationsServi
     return OperationsService(backend.engine, caller)
 
 
+async def _schedules(backend: TheBackend, caller: TheCaller) -> ScheduleService:
+    return ScheduleService(backend.engine, caller)
+
+
 TheRuns = Annotated[RunService, Depends(_runs)]
 TheCatalog = Annotated[CatalogService, Depends(_catalog)]
 TheOperations = Annotated[OperationsService, Depends(_operations)]
+TheSchedules = Annotated[ScheduleService, Depends(_schedules)]
 
 #: Printable, since a database may refuse anything else.
 NAME = r"^[^\x00-\x1f]*$"

@@ -48,14 +48,14 @@ def submit_run(
     run = runs.submit(
         body.workflow if isinstance(body.workflow, str) else body.package(body.workflow),
         body.tagged(body.inputs),
-        key=_key(idempotency_key, body.key),
+        key=one_key(idempotency_key, body.key),
         tenant=body.tenant,
         permissions=body.permissions,
         at=body.at,
         priority=body.priority,
         trace=trace_of({"traceparent": traceparent, "tracestate": tracestate}),
     )
-    return _accepted(run)
+    return accepted(run)
 
 
 @router.get("", response_model=Page[RunInfo])
@@ -134,7 +134,9 @@ def signal_run(
 ) -> JsonResponse:
     """Send a signal, which waits until the run receives it. It needs the scope `answer`."""
     sent = bodies.SignalEnvelope.of(body if envelope else {"value": body})
-    kept, status = runs.signal(id, name, sent.tagged(sent.value), _key(idempotency_key, sent.key))
+    kept, status = runs.signal(
+        id, name, sent.tagged(sent.value), one_key(idempotency_key, sent.key)
+    )
     return JsonResponse(bodies.Signalled(id=id, status=status, kept=kept))
 
 
@@ -144,7 +146,7 @@ def retry_run(runs: TheRuns, id: str) -> JsonResponse:
 
     It needs the scope `submit`, and the run's permissions.
     """
-    return _accepted(runs.retry(id))
+    return accepted(runs.retry(id))
 
 
 @router.post("/{id}/fork", status_code=202, response_model=RunDocument, responses=_REWINDING)
@@ -153,14 +155,14 @@ def fork_run(runs: TheRuns, id: str, body: bodies.ForkBody) -> JsonResponse:
 
     It needs the run's permissions, and the scope `submit` or, with `state`, `submit-definitions`.
     """
-    return _accepted(runs.fork(id, body.at, body.tagged(body.state or {}), body.checkpoint))
+    return accepted(runs.fork(id, body.at, body.tagged(body.state or {}), body.checkpoint))
 
 
-def _accepted(run: RunDocument) -> JsonResponse:
+def accepted(run: RunDocument) -> JsonResponse:
     return JsonResponse(run, 202, {"Location": f"{router.prefix}/{run.id}"})
 
 
-def _key(header: str | None, field: str | None) -> str | None:
+def one_key(header: str | None, field: str | None) -> str | None:
     if header is None:
         return field
     # A header's bytes arrive as Latin-1. Those that are not UTF-8 become text that is refused.

@@ -17,10 +17,6 @@ from stretto.skills.routing.decision import InvalidRoute, RouteDecision
 from stretto.skills.routing.models import EmbeddingUnavailable
 
 
-class NotDeployed(InvalidWorkflow):
-    """The workflow that was asked for is not there."""
-
-
 class CatalogService:
     """Its methods block."""
 
@@ -64,7 +60,7 @@ class CatalogService:
         try:
             return self._engine.workflow(reference)
         except InvalidWorkflow as error:
-            raise NotDeployed(error.problems) from None
+            raise deployments.NotDeployed(error.problems) from None
 
     def definition(self, workflow: WorkflowInfo) -> Flow:
         self._caller.require(Scope.READ)

@@ -191,6 +191,8 @@ class RunService:
         facts = {field.name: getattr(info, field.name) for field in fields(info)}
         facts["error"] = error_for(self._caller, info.error) if reads else None
         questions = run.questions() if reads and info.started_at and not info.status.ended else []
+        # Only these can be scheduled, so the others are spared a look at their header.
+        facts["scheduled_at"] = run.scheduled_at if info.version or info.parent else None
         types = tags_of(stored)
         return RunDocument(**facts, output=exported(stored), types=types, questions=questions)
 

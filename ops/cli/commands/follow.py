@@ -24,10 +24,12 @@ def status(address: RunAddress, as_json: options.Json = False) -> None:
         info = run.info()
         if as_json:
             result = run.result() if info.status == "succeeded" else None
-            output.write_json(asdict(info) | {"output": result, "questions": run.questions()})
+            more = {"questions": run.questions(), "scheduled_at": run.scheduled_at}
+            output.write_json(asdict(info) | {"output": result} | more)
         else:
             asked = [("question", f"{one.id}: {with_hint(one)}") for one in run.questions()]
-            output.write_table([*(row for row in _facts(info) if row[1]), *asked])
+            facts = [*_facts(info), ("scheduled for", run.scheduled_at or "")]
+            output.write_table([*(row for row in facts if row[1]), *asked])
 
 
 @options.including(RunAddress)

@@ -38,6 +38,10 @@ _NOTICES = {
     "ended": "The run had already ended.",
     "retried": "The run is being retried.",
     "forked": "This is the new run.",
+    "paused": "The schedule is paused.",
+    "resumed": "The schedule goes on from its next time.",
+    "backfilled": "The runs have been submitted.",
+    "filled": "Each of those times already has a run, so none was started.",
     "resized": "The pool was resized.",
     "drained": "The worker is finishing its steps, and will then exit.",
 }

@@ -1,6 +1,7 @@
 """Deployed workflows, schedules, later starts, priorities and concurrency keys."""
 
 from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -135,6 +136,7 @@ def scheduled(cluster, overlap):
     assert (info.next_run.month, info.next_run.day, info.next_run.hour) == (12, 31, 15)
 
     def miss_many():
+        cluster.redis.delete(f"stretto:started:{name}")  # As if a year had passed.
         cluster.redis.zadd("stretto:schedules", {name: 1})
 
     def is_due():
@@ -153,6 +155,8 @@ def test_a_missed_schedule_fires_once_however_many_workers_see_it(cluster, overl
     wait_for(lambda: not is_due(), "the first firing")
     [first] = runs()
     assert first.info().tenant == "cron"
+    year = datetime.now(ZoneInfo("Asia/Seoul")).year
+    assert first.scheduled_at == f"{year}-01-01T00:00:00+09:00"  # The last that it missed.
     until(first, "waiting")
     miss_many()
     if overlap == "wait":

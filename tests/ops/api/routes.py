@@ -5,6 +5,7 @@ _BODIES = {
     "answer_question": {"value": 1},
     "fork_run": {"at": "0"},
     "deploy_workflow": {"workflow": {}},
+    "backfill_schedule": {"since": "1d"},
     "resize_pool": {"slots": 1},
 }
 

@@ -5,21 +5,22 @@ from contextlib import closing
 import pytest
 
 import stretto
-from tests.engine.client import test_client, test_runs_in_time
+from tests.engine.client import test_client, test_runs_in_time, test_schedules
 from tests.engine.interpreter import test_questions, test_rewind
 from tests.support.api import ADMIN_KEY, serving, through
 from tests.support.cluster import Cluster
 from tests.support.servers import RedisServer, free_port
 from tests.support.steps import call
 
-#: The first two only exercise workers, and the rest are of schedules.
+#: The first two only exercise workers, and the rest wait for schedules to fire.
 _LEFT_OUT = ("misbehaving", "store_lasts", "schedule")
 
-for module in (test_client, test_questions, test_rewind, test_runs_in_time):
+for module in (test_client, test_questions, test_rewind, test_runs_in_time, test_schedules):
     for name, test in vars(module).items():
         shared = name.startswith("test_") and "cluster" in test.__code__.co_varnames[:1]
         if shared and not any(word in name for word in _LEFT_OUT):
             globals()[name] = test
+deploy = test_schedules.deploy
 
 
 @pytest.fixture(scope="module")

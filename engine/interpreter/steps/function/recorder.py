@@ -138,7 +138,8 @@ class Recorder:
     def _fresh(self, declared: DeclaredWorkflow) -> Execution:
         header = self._strand.outline.header
         parent = header.lineage[-1][0] if header.lineage else None
-        return Execution(declared, RunIdentity(header.id, declared.name, header.tenant, parent))
+        identity = RunIdentity(header.id, declared.name, header.tenant, parent, header.scheduled_at)
+        return Execution(declared, identity)
 
     def _catch_up(self, execution: Execution) -> Execution:
         start, stop = execution.transcript.length, self._stored[0]

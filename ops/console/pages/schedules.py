@@ -1,0 +1,70 @@
+"""The schedules, and what a person can do to one."""
+
+from fastapi import APIRouter, Response
+
+from stretto.compose.errors import InvalidInput
+from stretto.engine.client.schedules import period_of
+from stretto.ops.api.routes.dependencies import TheSchedules
+from stretto.ops.console.web.urls import url
+from stretto.ops.console.web.view import TheFields, TheView, redirect, slow, threaded
+
+router = APIRouter(prefix="/schedules")
+
+
+@router.get("")
+@threaded
+def list_schedules(view: TheView, schedules: TheSchedules) -> Response:
+    return view.page("schedules.html", schedules=schedules.all())
+
+
+@router.get("/{name:path}")
+@threaded
+def show_schedule(
+    view: TheView, schedules: TheSchedules, name: str, since: str = "", until: str = ""
+) -> Response:
+    """With `since`, it also shows what a backfill would start."""
+    schedule, plan, refusal = schedules.info(name), None, ""
+    if since:
+        try:
+            plan = schedules.backfill(name, since, until or None, dry_run=True)
+        except InvalidInput as error:
+            refusal = str(error)
+    return view.page(
+        "schedule.html",
+        schedule=schedule,
+        since=since,
+        until=until,
+        plan=plan,
+        # Not what was typed: `7d` would have moved on by the time that it is confirmed.
+        period=period_of(plan.times) if plan and plan.times else None,
+        refusal=refusal,
+    )
+
+
+@router.post("/{name:path}/pause")
+@threaded
+def pause_schedule(view: TheView, schedules: TheSchedules, name: str) -> Response:
+    schedules.pause(name)
+    return redirect(url("schedules", name, did="paused"))
+
+
+@router.post("/{name:path}/resume")
+@threaded
+def resume_schedule(view: TheView, schedules: TheSchedules, name: str) -> Response:
+    schedules.resume(name)
+    return redirect(url("schedules", name, did="resumed"))
+
+
+@router.post("/{name:path}/trigger")
+@threaded
+def trigger_schedule(view: TheView, schedules: TheSchedules, name: str) -> Response:
+    return redirect(url("runs", schedules.trigger(name).id))
+
+
+@router.post("/{name:path}/backfill")
+@slow
+def backfill_schedule(
+    view: TheView, schedules: TheSchedules, name: str, fields: TheFields
+) -> Response:
+    done = schedules.backfill(name, fields.get("since", ""), fields.get("until"), dry_run=False)
+    return redirect(url("schedules", name, did="backfilled" if done.runs else "filled"))
