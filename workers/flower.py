@@ -5,6 +5,7 @@ import os
 import threading
 import time
 from collections import deque
+from collections.abc import Mapping
 from typing import Any
 
 from celery.events.event import get_exchange
@@ -14,16 +15,22 @@ from stretto.engine.calls.attempt import Wait
 from stretto.engine.canvas.app import App
 from stretto.engine.failure import CANCELLED
 from stretto.engine.interpreter.moves import Move
-from stretto.engine.interpreter.outline import title
-from stretto.engine.interpreter.positions import FUNCTION, Position
+from stretto.engine.interpreter.outline import label, title
+from stretto.engine.interpreter.positions import Step
 from stretto.engine.interpreter.strand import Strand
-from stretto.engine.ledger.records import task_id
-from stretto.workers.outcome import error_kind, function_error_kind, waiting_for
+from stretto.engine.ledger.records import parse, task_id
+from stretto.workers.outcome import error_kind, waiting_for
 
 log = logging.getLogger(__name__)
 
 #: For how many seconds an event may wait for others to share its message.
 DELAY = 0.05
+#: The statuses of the events that end a step's task.
+ENDS = ("succeeded", "failed", CANCELLED)
+#: The kinds of step that end in a later commit than their own.
+_HOLDERS = ("call", "each", "parallel", "dag", "if", "match", "sleep", "function")
+#: Those that begin with their first step or decision, and so have no task.
+_WITHOUT_TASK = ("steps", "while", "plan", "route")
 
 
 class EventBuffer:
@@ -75,9 +82,17 @@ class Reporter:
         self._began_at = 0.0
 
     def began(self, strand: Strand) -> None:
-        attempt = strand.claim.attempt
+        run, position, attempt = strand.outline.id, strand.position, strand.claim.attempt
+        self._common["uuid"], self._began_at = task_id(run, position.path), time.monotonic()
         again = attempt > 1 or strand.outline.header.round > 0
-        self._start(strand.outline.id, strand.position, attempt, again=again)
+        if again:
+            self._add("retried")  # The only event that takes a task back from an end.
+        self._add("received", retries=attempt - 1, **_names(title(position), run, position.path))
+        # Another process may report the end of a step that waits for others, and do so first.
+        is_holder = isinstance(position, Step) and label(position)["kind"] in _HOLDERS
+        self._add("started", **({} if is_holder and not again else {"exception": None}))
+        if is_holder and again:
+            self._buffer.send()
 
     def pausing(self, strand: Strand, move: Wait) -> None:
         self._add("retried", exception=error_kind(strand) or waiting_for(move))
@@ -87,29 +102,45 @@ class Reporter:
     def ended(self, strand: Strand, move: Move) -> None:
         if isinstance(move, Wait):
             return
-        kind, runtime = error_kind(strand), time.monotonic() - self._began_at
-        if kind == CANCELLED:
-            self._add("revoked", runtime=runtime)
-        elif kind:
-            self._add("failed", exception=kind, traceback="", runtime=runtime)
-        else:
-            self._add("succeeded", result="", runtime=runtime)
-        if kind := function_error_kind(strand):
-            self._start(strand.outline.id, strand.outline.resolve(FUNCTION), 1, again=True)
-            self._add("failed", exception=kind, traceback="", runtime=0)
+        run, position = strand.outline.id, strand.position
+        runtime = time.monotonic() - self._began_at
+        if not isinstance(position, Step):  # A decision or a join, which has no event of its own.
+            self._add(**ending(error_kind(strand)), runtime=runtime)
+        for type, path, _, status, text, *_ in strand.commit["events"]:
+            if type != "step" or status not in ENDS:
+                continue
+            if path == position.path and status == "succeeded":
+                self._add(**ending(None), runtime=runtime)
+            elif path == position.path and isinstance(position, Step):
+                self._add(**ending(kind_in(status, parse(text))), runtime=runtime)
+            elif (data := parse(text))["kind"] not in _WITHOUT_TASK:
+                names = _names(data.get("skill") or f"stretto.{data['kind']}", run, path)
+                self._add(**ending(kind_in(status, data)), uuid=task_id(run, path), **names)
 
     def close(self) -> None:
         self._buffer.send()
 
-    def _start(self, run: str, position: Position, attempt: int, *, again: bool) -> None:
-        self._common["uuid"], self._began_at = task_id(run, position.path), time.monotonic()
-        if again:
-            self._add("retried")  # The only event that takes a task back from an end.
-        names = {"name": title(position), "args": repr((run, position.path)), "kwargs": "{}"}
-        self._add("received", retries=attempt - 1, **names)
-        self._add("started", exception=None)
-
     def _add(self, what: str, **fields: Any) -> None:
-        self._buffer.add(
-            {"type": f"task-{what}", "timestamp": time.time(), **self._common, **fields}
-        )
+        self._buffer.add(task_event(what, **self._common | fields))
+
+
+def task_event(what: str, **fields: Any) -> dict[str, Any]:
+    return {"type": f"task-{what}", "timestamp": time.time(), **fields}
+
+
+def kind_in(status: str, data: Mapping[str, Any]) -> str | None:
+    """The kind of error in the event that ends a step."""
+    return {"succeeded": None, CANCELLED: CANCELLED}.get(status, data.get("error", {}).get("kind"))
+
+
+def ending(error: str | None) -> dict[str, Any]:
+    """For `task_event`, from the kind of a step's error."""
+    if error == CANCELLED:
+        return {"what": "revoked"}
+    if error:
+        return {"what": "failed", "exception": error, "traceback": ""}
+    return {"what": "succeeded", "result": "", "exception": None}
+
+
+def _names(name: str, run: str, path: str) -> dict[str, str]:
+    return {"name": name, "args": repr((run, path)), "kwargs": "{}"}

@@ -1,11 +1,12 @@
 """Claim and commit: the two calls that move a run. `step.lua` is the other half."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from stretto.engine.ledger.commits import BatchRequest, CommitRequest, RunAhead
-from stretto.engine.ledger.connection import Connection, due_in
-from stretto.engine.ledger.records import RUN_FORMAT, Claim, Due, Fence
+from stretto.engine.ledger.connection import Connection, due_in, key
+from stretto.engine.ledger.records import RUN_FORMAT, Claim, Due, Fence, parse
 
 
 class Receipt(NamedTuple):
@@ -43,6 +44,13 @@ class Committed:
 class Strands:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
+
+    def positions(self, strands: Sequence[tuple[str, str]]) -> list[str | None]:
+        """The path that each is at, from its run's ID and its own. None for one that is gone."""
+        found = self._connection.each(
+            strands, lambda pipeline, one: pipeline.hget(key("run", one[0], "strands"), one[1])
+        )
+        return [text and parse(text)["at"] for text in found]
 
     def claim(self, fence: Fence, receipt: Receipt | None = None) -> Claimed:
         request: dict[str, Any] = fence._asdict() | {"format": RUN_FORMAT}

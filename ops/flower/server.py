@@ -18,6 +18,7 @@ from stretto.ops.api.access.admin_key import AdminKey
 from stretto.ops.api.access.keys import Keys
 from stretto.ops.flower.login import GuardedFlower
 from stretto.ops.flower.options import has_login
+from stretto.ops.flower.sweeper import Sweeper
 from stretto.ops.ports import require_free
 
 #: Milliseconds between asking workers for events. A new worker's steps do not show until then.
@@ -37,8 +38,9 @@ def serve(services: Services, options: Any, say: Callable[[str], None]) -> None:
     # Flower sits out any outage, which at the start would hide a wrong URL.
     ledger.server.ping()
     key = _admin_key(services, options)
+    ledger.stop_waiting()  # A sweep that sat out an outage would keep Flower from exiting.
     with closing(App(settings.redis_url(), settings.broker_url, ledger.stamp)) as app:
-        asyncio.run(_serve(app, options, key, say))
+        asyncio.run(_serve(app, Sweeper(ledger, app), options, key, say))
 
 
 def _admin_key(services: Services, options: Any) -> AdminKey | None:
@@ -49,13 +51,16 @@ def _admin_key(services: Services, options: Any) -> AdminKey | None:
     return None if has_login(options) else AdminKey.of_folder(services.settings)
 
 
-async def _serve(app: App, options: Any, key: AdminKey | None, say: Callable[[str], None]) -> None:
+async def _serve(
+    app: App, sweeper: Sweeper, options: Any, key: AdminKey | None, say: Callable[[str], None]
+) -> None:
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     flower = GuardedFlower(key, capp=app, options=options, **urls.settings)
     flower.events.timer.callback_time = _ASK_EVERY
     flower.events.start()
+    sweeping = asyncio.create_task(sweeper.serve(flower.events.state))
     try:
         if options.enable_events:
             await _hear_workers(flower)
@@ -65,6 +70,7 @@ async def _serve(app: App, options: Any, key: AdminKey | None, say: Callable[[st
         say(f"Flower is ready at {_address(options)}{login}")
         await stop.wait()
     finally:
+        sweeping.cancel()
         flower.events.stop()
 
 

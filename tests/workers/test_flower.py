@@ -149,6 +149,60 @@ def test_a_step_that_is_cancelled_while_it_runs_shows_as_revoked(flower, watched
     flower.shows(run, "nap REVOKED")
 
 
+@pytest.mark.heavy
+@pytest.mark.parametrize("kind", ["call", "each", "parallel", "dag", "if"])
+def test_a_step_that_holds_others_ends_as_they_make_it_end(flower, watched, gate, kind):
+    inner = call("work", fail_until=1, gate=gate) | {"id": "inner"}
+    step = {
+        "call": {"call": watched.write("callee", {"steps": inner})},
+        "each": many(1, inner),
+        "parallel": {"parallel": [inner]},
+        "dag": {"dag": [inner]},
+        "if": {"if": "true", "then": inner},
+    }[kind]
+    run = watched.submit(step)
+
+    def state():
+        found = [one for one in flower.tasks(run) if one["name"] == f"stretto.{kind}"]
+        return [(one["state"], one["exception"]) for one in found]
+
+    wait_for(lambda: state() == [("STARTED", None)], "its start")
+    watched.open_gate(gate)
+    wait_for(lambda: state() == [("FAILURE", "skill_error")], "its failure")
+    run.retry().result(60)
+    wait_for(lambda: state() == [("SUCCESS", None)], "its success")
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("undo", [{}, {"undo": call("undo")}], ids=["dropped", "unwound"])
+def test_steps_that_are_cancelled_while_they_wait_show_as_revoked(flower, watched, undo):
+    retried = call("work", fail_until=1) | {"retries": 1, "backoff": "1h"}
+    run = watched.submit(
+        [call("other") | undo, {"parallel": [{"sleep": "1h"}, {"ask": "?"}, retried]}]
+    )
+    waits = {"stretto.parallel": "STARTED", "stretto.sleep": "STARTED"}
+    waits |= {"stretto.ask": "RETRY", "work": "RETRY"}
+
+    def states():
+        return {one["name"]: one["state"] for one in flower.tasks(run) if one["name"] in waits}
+
+    wait_for(lambda: states() == waits, "them to wait")
+    run.cancel()
+    wait_for(lambda: states() == dict.fromkeys(waits, "REVOKED"), "them to be revoked")
+
+
+@pytest.mark.heavy
+def test_a_wait_that_another_branch_cuts_short_is_revoked_and_the_next_is_not(
+    flower, watched, gate
+):
+    race = {"parallel": [{"ask": "?"}, call("work", fail_until=1, gate=gate)], "fallback": []}
+    run = watched.submit([race, {"sleep": "1h"}])
+    asked(run)
+    watched.open_gate(gate)
+    failed = [f"{name} FAILURE" for name in ("work", "stretto.parallel", "stretto.join")]
+    flower.shows(run, "stretto.ask REVOKED", "stretto.sleep STARTED", *failed)
+
+
 def test_a_rerun_shows_the_failed_step_running_and_leaves_the_others_alone(flower, watched, gate):
     watched.open_gate(gate)
     run = watched.submit([call("other"), call("work", fail_until=1, gate=gate)])
@@ -176,11 +230,13 @@ def test_a_functions_steps_have_their_own_ends_and_its_error_is_its_own(flower, 
     assert tasks["stretto.function"]["exception"] == "workflow_error"
 
 
-def test_a_failure_that_a_function_lets_through_is_only_the_steps(flower, watched):
+def test_a_function_fails_with_a_failure_that_it_lets_through(flower, watched):
     run = watched.client.submit("saga", {"unless": "never"})
     failure(run)
-    done = ["do", "reserve", "tidy", "release", "stretto.function", "stretto.undone"]
-    flower.shows(run, "do FAILURE", *(f"{name} SUCCESS" for name in done))
+    done = ["do", "reserve", "tidy", "release", "stretto.undone"]
+    flower.shows(
+        run, "do FAILURE", "stretto.function FAILURE", *(f"{name} SUCCESS" for name in done)
+    )
 
 
 def test_steps_that_a_function_gathers_show_one_by_one(flower, watched):
