@@ -27,6 +27,8 @@ def outcomes(runs: RunTotals, among: int) -> dict[str, Any]:
         "count": runs.count,
         "share": runs.count / among,
         "success_rate": runs.succeeded / runs.count,
+        "failed": runs.failed,
+        "cancelled": runs.count - runs.succeeded - runs.failed,
         "latency_p50": percentile(runs.latencies, 50),
         "latency_p95": percentile(runs.latencies, 95),
         "tokens": runs.tokens,

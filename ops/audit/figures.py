@@ -22,6 +22,8 @@ class Outcomes:
     count: int
     share: float
     success_rate: float
+    failed: int
+    cancelled: int
     latency_p50: float | None
     latency_p95: float | None
     tokens: int

@@ -22,7 +22,7 @@ _HEADINGS = {
 
 
 def as_html(report: AuditReport, top: int) -> str:
-    """With the first `top` rows of each table."""
+    """Each table is folded after `top` rows."""
     return escaped(_render("page.html", report, top, None))
 
 

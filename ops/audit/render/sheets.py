@@ -48,6 +48,8 @@ _OUTCOMES = (
     _RUNS,
     _SHARE,
     Column("success_rate", "Success", phrases.percent),
+    Column("failed", "Failed", phrases.number),
+    Column("cancelled", "Cancelled", phrases.number),
     Column("latency_p50", "p50", phrases.duration),
     Column("latency_p95", "p95", phrases.duration),
     *_SPENT,

@@ -12,6 +12,8 @@ from stretto.ops.audit.render.sheets import sheets
 _TOTALS = ("runs", "succeeded", "failed", "cancelled", "calls", "tokens", "usd", "unpriced")
 #: New columns go at the end, where they move no other.
 _LAST = ("requests", "unpriced")
+#: These have their place among the totals.
+_ENDINGS = ("failed", "cancelled")
 _FORMULA_SIGNS = ("=", "+", "-", "@")
 
 
@@ -23,7 +25,7 @@ def as_csv(report: AuditReport) -> str:
     for sheet in sheets(report):
         shown = [column.name for column in sheet.columns]
         shown += ["unpriced"] if "usd" in shown else []
-        names += shown
+        names += (name for name in shown if name not in _ENDINGS)
         rows += ({"table": sheet.name, **{name: row[name] for name in shown}} for row in sheet.rows)
     text = io.StringIO()
     columns = [name for name in dict.fromkeys([*names, *_TOTALS]) if name not in _LAST]
