@@ -28,6 +28,8 @@ SUITES = (
     "guards",
     "metering",
     "scale",
+    "limits",
+    "latency",
     "workers",
     "startup",
     "recovery",
@@ -51,6 +53,13 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     some_of("--suites", SUITES, "the suites to run")
     some_of("--workloads", workloads.FULL, "the headline's workloads")
     some_of("--engines", ENGINES, "the headline's engines")
+    parser.add_argument(
+        "--cases",
+        nargs="+",
+        default=[],
+        metavar="TEXT",
+        help="of scale, limits and latency, only the rows whose title has one of these",
+    )
     parser.add_argument(
         "--against",
         nargs="+",
@@ -80,15 +89,21 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
             parser.error(f"--against: {folder} is not the top folder of a checkout of Stretto")
     if given.page and not given.page.is_file():
         parser.error(f"--page: there is no file {given.page}")
-    if given.page and (given.quick or given.against):
-        parser.error("--page takes only this checkout's full sizes: drop --quick and --against")
+    if given.page and (given.quick or given.against or given.cases):
+        parser.error("--page takes this checkout's full tables: drop --quick, --against, --cases")
     return given
 
 
 def main() -> int:
     given = parse(sys.argv[1:])
     options = Options(
-        given.engines, given.workloads, given.rounds, given.budget, given.quick, given.against
+        given.engines,
+        given.workloads,
+        given.rounds,
+        given.budget,
+        given.quick,
+        given.against,
+        given.cases,
     )
     for name in [name for name in os.environ if name.startswith(FOREIGN)]:
         del os.environ[name]

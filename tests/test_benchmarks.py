@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+import redis
 
 from benchmarks import workloads
 from benchmarks.engines import ENGINES, Engine
@@ -16,6 +17,7 @@ from benchmarks.harness.processes import ROOT
 from benchmarks.harness.rig import Rig
 from benchmarks.harness.rounds import Case
 from benchmarks.harness.tables import Table
+from benchmarks.suites import limits, scale
 from benchmarks.suites.headline import compare
 from tests.support.postgres import require_postgres
 
@@ -66,6 +68,49 @@ def test_the_suite_for_functions_measures_signals_resuming_and_waiting(tmp_path)
     assert [row["Resumed"] for row in resuming] == ["After 20 steps"]
     assert len(waiting) > 3
     assert all(row["Memory, 20 runs"] > 1e6 for row in waiting)
+
+
+def test_each_workload_is_measured_at_two_sizes_directly_and_over_http(tmp_path):
+    _, growth, (in_order, dag) = quick("--suites scale", tmp_path).values()
+    assert [row["Workload"] for row in growth if row["Form"] == "File"] == list(scale.WORKLOADS)
+    assert {row["Form"] for row in growth} == {"File", "Function"}
+    assert all(row[ratio] > 0 for row in growth for ratio in ("Time", "Time, HTTP"))
+    assert dag["Time against the sequence"] == dag["Median"] / in_order["Median"]
+
+
+@pytest.mark.timeout(600)  # Each row starts a worker.
+def test_each_large_input_has_its_longest_call_and_its_memory(tmp_path):
+    rows = quick("--suites limits", tmp_path)["The largest inputs"]
+    assert sum("`maxmemory`" in row["Input"] for row in rows) == 2
+    assert all(row["Redis's peak memory"] > 1e6 for row in rows)
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        (("EVAL", "for i = 1, 1e7 do end", 0, '{"op":"commit"}'), "`commit`"),
+        (("EVAL", "for i = 1, 1e7 do end", 0), "`EVAL`"),
+    ],
+)
+def test_the_longest_call_is_named_by_its_operation_or_its_command(command, name):
+    with Rig() as rig, redis.from_url(rig.redis.url) as server:
+        server.config_set("slowlog-log-slower-than", 0)
+        server.slowlog_reset()
+        server.execute_command(*command)
+        assert name in [found for _, found in limits.longest_calls(server)]
+
+
+def test_a_delay_to_redis_falls_on_every_step_of_a_sequence(tmp_path):
+    rows = quick("--suites latency", tmp_path)["A delay to Redis"]
+    assert [row["Delay"] for row in rows] == ["0 ms", "2 ms", "0 ms", "2 ms", "0 ms", "5 ms"]
+    assert rows[1]["Steps a second"] < 1 / 0.002
+    assert rows[-1]["A `PING`"] >= 0.005
+
+
+def test_a_case_that_is_in_no_title_is_refused_with_the_titles():
+    ended = bench("--quick --suites scale --cases nothing")
+    assert ended.returncode == 1
+    assert all(title in ended.stderr for title in scale.WORKLOADS)
 
 
 def test_the_audit_is_measured_on_both_databases(tmp_path):

@@ -1,8 +1,9 @@
 """Stretto as it comes: history and guards are on, and nothing is set but the URL."""
 
 import os
+import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import chdir
 from pathlib import Path
 from subprocess import PIPE
@@ -15,6 +16,7 @@ from benchmarks.harness import usage
 from benchmarks.harness.errors import check
 from benchmarks.harness.processes import ROOT, Process
 from benchmarks.harness.rig import Rig
+from benchmarks.harness.servers import HOST, free_port
 from benchmarks.workloads import Workload
 
 #: An idle worker copies ended runs to history within a second. A round waits, to count that cost.
@@ -38,9 +40,14 @@ def sequence(
 
 
 def start_workers(
-    rig: Rig, *skills: str, pool: str = "default", slots: int = PROCESSES, count: int = 1
+    rig: Rig,
+    *skills: str,
+    pool: str = "default",
+    slots: int = PROCESSES,
+    count: int = 1,
+    url: str = "",
 ) -> list[Process]:
-    rig.variables["STRETTO_URL"] = rig.redis.url
+    rig.variables["STRETTO_URL"] = url or rig.redis.url
     flags = [f"--skills={module}" for module in skills or [PLAIN]]
     command = ("-m", "stretto.ops.cli", "worker", *flags, "--pool", pool, "-c", str(slots))
     workers = [rig.python("worker", *command) for _ in range(count)]
@@ -49,15 +56,23 @@ def start_workers(
     return workers
 
 
-def connect(rig: Rig) -> stretto.Client:
+def start_server(rig: Rig) -> tuple[str, str]:
+    """The URL of a new API and console, and its admin key."""
+    port, key = free_port(), secrets.token_hex()
+    rig.variables["STRETTO_API_KEY"] = key
+    rig.python("serve", "-m", "stretto.ops.cli", "serve", "--port", str(port)).expect(r"\bready\b")
+    return f"http://{HOST}:{port}", key
+
+
+def connect(rig: Rig, url: str = "", key: str | None = None) -> stretto.Client:
     """A client in this process, which reads no settings but those of the rig's folder."""
     with chdir(rig.folder):
-        return rig.enter_context(stretto.Client(rig.redis.url))
+        return rig.enter_context(stretto.Client(url or rig.redis.url, api_key=key))
 
 
 def timed(
     client: stretto.Client,
-    flow: dict[str, Any],
+    flow: dict[str, Any] | Callable[..., Awaitable[Any]],
     inputs: dict[str, Any],
     answer: object,
     **options: Any,
@@ -68,6 +83,16 @@ def timed(
     result = run.result(PATIENCE)
     seconds = time.monotonic() - began
     check(f"Run {run.id}", result, answer)
+    return seconds
+
+
+def burst(client: stretto.Client, flow: dict[str, Any], count: int) -> float:
+    """Seconds for so many runs at once, of a `sequence` in which each step adds one."""
+    began = time.monotonic()
+    runs = [client.submit(flow, {"n": n}) for n in range(count)]
+    results = [run.result(PATIENCE) for run in runs]
+    seconds = time.monotonic() - began
+    check("Runs at once", results, [n + len(flow["steps"]) for n in range(count)])
     return seconds
 
 

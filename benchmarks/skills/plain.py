@@ -25,3 +25,8 @@ def total(numbers: list[int]) -> int:
 def rotate(text: str) -> str:
     """A new value of the same size, which no store could have kept from the step before."""
     return text[1:] + text[0]
+
+
+@skill
+async def increment_async(n: int) -> int:
+    return n + 1

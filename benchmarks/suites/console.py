@@ -1,7 +1,6 @@
 """The console's pages, from the request to the last byte, with many runs behind them."""
 
 import random
-import secrets
 import time
 from collections.abc import Iterator
 from contextlib import closing
@@ -10,12 +9,11 @@ import httpx
 import redis
 
 from benchmarks.engines import PATIENCE
-from benchmarks.engines.stretto import FAN_OUT, connect, start_workers
+from benchmarks.engines.stretto import FAN_OUT, connect, start_server, start_workers
 from benchmarks.harness.errors import check
 from benchmarks.harness.options import Options
 from benchmarks.harness.rig import Rig
 from benchmarks.harness.rounds import progress, repeat
-from benchmarks.harness.servers import HOST, free_port
 from benchmarks.harness.tables import Row, Table, duration, timing
 from stretto.engine.archive.history.store import History
 from stretto.engine.ledger.connection import key
@@ -87,10 +85,7 @@ def _fan_out(items: int, options: Options) -> list[Row]:
 
 
 def _serve(rig: Rig) -> httpx.Client:
-    port, key = free_port(), secrets.token_hex()
-    rig.variables["STRETTO_API_KEY"] = key
-    rig.python("serve", "-m", "stretto.ops.cli", "serve", "--port", str(port)).expect(r"\bready\b")
-    origin = f"http://{HOST}:{port}"
+    origin, key = start_server(rig)
     browser = httpx.Client(base_url=f"{origin}/console/", timeout=PATIENCE, trust_env=False)
     rig.enter_context(browser).post("sign-in", data={"key": key}, headers={"Origin": origin})
     return browser

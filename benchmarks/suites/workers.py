@@ -1,15 +1,12 @@
 """Throughput on waiting steps as workers are added."""
 
 import statistics
-import time
 from collections.abc import Iterator
 from functools import partial
 
 import stretto
-from benchmarks.engines import PATIENCE
-from benchmarks.engines.stretto import connect, sequence, start_workers
+from benchmarks.engines.stretto import burst, connect, sequence, start_workers
 from benchmarks.harness import usage
-from benchmarks.harness.errors import check
 from benchmarks.harness.options import Options
 from benchmarks.harness.rig import Rig
 from benchmarks.harness.rounds import repeat
@@ -56,10 +53,4 @@ def run(options: Options) -> Iterator[Table]:
 
 
 def _burst(client: stretto.Client, count: int, wait: float) -> float:
-    flow = sequence(LENGTH, "pause", seconds=wait)
-    began = time.monotonic()
-    runs = [client.submit(flow, {"n": n}) for n in range(count)]
-    results = [run.result(PATIENCE) for run in runs]
-    seconds = time.monotonic() - began
-    check("Waiting runs", results, [n + LENGTH for n in range(count)])
-    return seconds
+    return burst(client, sequence(LENGTH, "pause", seconds=wait), count)
