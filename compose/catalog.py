@@ -2,8 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
+#: That of a run that is given none. A workflow that is deployed for it is shared by all.
+DEFAULT_TENANT = "default"
 #: A skill with this tag, as routers and planners have, is picked only where a step names it.
 UNROUTED = "unrouted"
 # Flags on a stored workflow. Each is stored as a link from the workflow to itself, under a name
@@ -93,8 +96,17 @@ class Deployment:
     flows: Mapping[str, Any]
     links: Mapping[str, Mapping[str, str]]
     #: What its scheduled runs are submitted with.
-    tenant: str = "default"
+    tenant: str = DEFAULT_TENANT
     permissions: Sequence[str] = ()
+
+    @property
+    def owner(self) -> str | None:
+        """The tenant to which it is private."""
+        return None if self.tenant == DEFAULT_TENANT else self.tenant
+
+    def is_seen_by(self, tenant: str | None) -> bool:
+        """None stands for someone who sees all."""
+        return tenant is None or self.owner in (None, tenant)
 
     @property
     def content(self) -> tuple[Mapping[str, Any], dict[str, dict[str, str]]]:
@@ -106,7 +118,7 @@ class Deployment:
         return self.flows, links
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Catalog:
     """The skills, the user's reducers and the deployed workflows that workflows may name."""
 
@@ -122,6 +134,29 @@ class Catalog:
             if skill.definition
         }
         object.__setattr__(self, "workflows", {**self.workflows, **functions})
+
+    def seen_by(self, tenant: str | None) -> "Catalog":
+        """Without other tenants' workflows. It is the same object each time."""
+        views = self._views
+        if tenant is None or not views:
+            return self
+        tenant = tenant if tenant in views else DEFAULT_TENANT
+        views[tenant] = view = views.get(tenant) or self._without_others(tenant)
+        return view
+
+    @cached_property
+    def _views(self) -> dict[str, "Catalog | None"]:
+        """By each tenant that owns a workflow. All others see what the default one does."""
+        return {one.owner: None for one in self.workflows.values() if one.owner}
+
+    def _without_others(self, tenant: str) -> "Catalog":
+        workflows = {name: one for name, one in self.workflows.items() if one.is_seen_by(tenant)}
+        skills = {
+            name: one
+            for name, one in self.skills.items()
+            if name in workflows or not one.definition
+        }
+        return Catalog(skills, self.reducers, workflows)
 
     def has_skill(self, name: str) -> bool:
         """A workflow function is published among the skills, but is not one."""

@@ -29,6 +29,10 @@ class RunNotFound(StrettoError):
     """No run has this ID or key."""
 
 
+class KeyNotFound(StrettoError):
+    """No API key, or more than one, has this ID or name."""
+
+
 class StepNotFound(StrettoError):
     """The run has no step with this `id` or path, or the step has not got that far."""
 

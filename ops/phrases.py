@@ -4,8 +4,11 @@ import re
 from collections.abc import Mapping
 from datetime import datetime
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
+
+if TYPE_CHECKING:
+    from stretto.engine.settings import Quota
 
 #: The units of a duration, each in seconds.
 UNITS = (("d", 86400), ("h", 3600), ("min", 60), ("s", 1))
@@ -59,6 +62,12 @@ def cost(tokens: int, usd: float, unpriced: int = 0) -> list[str]:
     price = dollars(usd, unpriced) + ("" if usd else " cost")
     both = (count(tokens, "token"), tokens), (price, usd or unpriced)
     return [text for text, amount in both if amount]
+
+
+def quota(limit: "Quota") -> str:
+    amounts = [] if limit.usd is None else [f"${limit.usd:g}"]
+    amounts += [] if limit.tokens is None else [count(limit.tokens, "token")]
+    return f"{', '.join(amounts)} per {duration(limit.per)}"
 
 
 def size(length: int) -> str:

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from stretto.compose.errors import InvalidInput, InvalidWorkflow, Problem, StrettoError
     from stretto.engine.client.asynchronous import AsyncClient, AsyncRun
     from stretto.engine.client.client import Client
+    from stretto.engine.client.keys import KeyInfo, NewKey
     from stretto.engine.client.run import Run
     from stretto.engine.client.schedules import Backfill, ScheduledRun, ScheduleInfo
     from stretto.engine.client.views import (
@@ -49,6 +50,7 @@ if TYPE_CHECKING:
         CannotRewind,
         InvalidAnswer,
         InvalidSettings,
+        KeyNotFound,
         RunCancelled,
         RunFailed,
         RunNotFound,
@@ -78,6 +80,7 @@ _HOMES = {
     "compose.errors": "InvalidInput InvalidWorkflow Problem StrettoError",
     "engine.client.asynchronous": "AsyncClient AsyncRun",
     "engine.client.client": "Client",
+    "engine.client.keys": "KeyInfo NewKey",
     "engine.client.run": "Run",
     "engine.client.schedules": "Backfill ScheduleInfo ScheduledRun",
     "engine.client.views": "EventToken Question RunInfo Status StepInfo WorkflowInfo",
@@ -85,7 +88,7 @@ _HOMES = {
     "engine.client.workflow": "workflow",
     "engine.errors": (
         "CannotRewind InvalidAnswer InvalidSettings RunCancelled RunFailed RunNotFound "
-        "SignalRefused StepNotFound Unreachable"
+        "KeyNotFound SignalRefused StepNotFound Unreachable"
     ),
     "engine.graphs.checkpoint": "Checkpoint",
     "engine.ledger.reports": "Event",
@@ -121,8 +124,11 @@ __all__ = [
     "InvalidSettings",
     "InvalidSkill",
     "InvalidWorkflow",
+    "KeyInfo",
+    "KeyNotFound",
     "Message",
     "MissingExtra",
+    "NewKey",
     "Problem",
     "Question",
     "Refused",

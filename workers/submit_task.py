@@ -8,7 +8,7 @@ from stretto.compose.inputs import without_values
 from stretto.compose.text import storable
 from stretto.engine.canvas.app import App
 from stretto.engine.client import deployments, submission
-from stretto.engine.client.order import DEFAULT_TENANT, Order, granted
+from stretto.engine.client.order import DEFAULT_TENANT, Order, check_name, granted
 from stretto.engine.runtime.services import Services
 
 log = logging.getLogger(__name__)
@@ -48,5 +48,6 @@ def _order(
         raise InvalidWorkflow([Problem(cause, "Deploy it, and send its name.")])
     if not isinstance(permissions, str | list | tuple):
         raise InvalidInput([Problem("`permissions` must be a list of names.")])
-    deployed = deployments.find(workflow, services.ledger.catalog.read(), services.ledger)
+    check_name("tenant", tenant)
+    deployed = deployments.find(workflow, services.ledger.catalog.read(), services.ledger, tenant)
     return Order(deployed, inputs, tenant, granted(permissions), key=key, at=at, priority=priority)

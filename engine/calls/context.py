@@ -167,7 +167,7 @@ class StepContext:
         self._call.notices.token(str(text), **self._origin)
 
     def skills(self) -> list[SkillInfo]:
-        return list(self._call.ledger.catalog.read().skills.values())
+        return list(self._call.ledger.catalog.read().seen_by(self.tenant).skills.values())
 
     def call(self, skill: str | Callable[..., Any], args: Mapping[str, Any] | None = None) -> Any:
         with suppress(RuntimeError):

@@ -11,6 +11,7 @@ from stretto.compose.bundle import Source
 from stretto.compose.catalog import SkillInfo
 from stretto.engine.client.client import Client
 from stretto.engine.client.handle import RunHandle
+from stretto.engine.client.keys import USUAL_SCOPES, KeyInfo, NewKey
 from stretto.engine.client.order import Moment
 from stretto.engine.client.run import Run
 from stretto.engine.client.schedules import Backfill, PastTime, ScheduleHandle, ScheduleInfo
@@ -250,6 +251,30 @@ class AsyncClient:
 
     def thread(self, name: str | int, tenant: str | None = None) -> AsyncThread:
         return AsyncThread(self._client.thread(name, tenant))
+
+    async def create_api_key(
+        self,
+        name: str = "",
+        *,
+        scopes: Iterable[str] = USUAL_SCOPES,
+        tenant: str | None = None,
+        permissions: Iterable[str] = (),
+        quota: Mapping[str, Any] | None = None,
+    ) -> NewKey:
+        return await asyncio.to_thread(
+            self._client.create_api_key,
+            name,
+            scopes=scopes,
+            tenant=tenant,
+            permissions=permissions,
+            quota=quota,
+        )
+
+    async def api_keys(self, tenant: str | None = None) -> list[KeyInfo]:
+        return await asyncio.to_thread(self._client.api_keys, tenant)
+
+    async def revoke_api_key(self, key: str) -> KeyInfo:
+        return await asyncio.to_thread(self._client.revoke_api_key, key)
 
     async def close(self) -> None:
         await asyncio.to_thread(self._client.close)

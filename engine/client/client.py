@@ -9,6 +9,7 @@ from stretto.compose.builders import LimitOptions
 from stretto.compose.bundle import Source
 from stretto.compose.catalog import SkillInfo
 from stretto.compose.errors import InvalidInput, Problem
+from stretto.engine.client.keys import USUAL_SCOPES, KeyInfo, KeyTerms, NewKey
 from stretto.engine.client.order import DEFAULT_TENANT, Moment, Order, granted
 from stretto.engine.client.run import Run
 from stretto.engine.client.schedules import ScheduleHandle, ScheduleInfo
@@ -27,7 +28,7 @@ T = TypeVar("T", default=Any)
 class Client:
     """Submits runs and finds them, in Redis or over HTTP. It is safe across threads and forks.
 
-    With a `tenant`, it submits as that tenant and sees no other's runs.
+    With a `tenant`, it submits as that tenant and sees nothing of another's.
     """
 
     def __init__(
@@ -99,7 +100,7 @@ class Client:
 
     def skills(self) -> list[SkillInfo]:
         """The skills that workers have published."""
-        return self._transport.skills()
+        return self._transport.skills(self._tenant)
 
     def deploy(
         self,
@@ -110,7 +111,8 @@ class Client:
     ) -> WorkflowInfo:
         """Store a workflow under its name, as a new version if it has changed.
 
-        Its scheduled runs get the tenant and the permissions. Raises `InvalidWorkflow`.
+        With a tenant, it is private to that one. Its scheduled runs get the tenant and the
+        permissions. Raises `InvalidWorkflow`.
         """
         source = (
             workflow
@@ -125,7 +127,7 @@ class Client:
 
     def workflows(self) -> list[WorkflowInfo]:
         """The deployed workflows and the functions that workers publish, by name."""
-        return self._transport.workflows()
+        return self._transport.workflows(self._tenant)
 
     def schedules(self, tenant: str | None = None) -> list[ScheduleInfo]:
         """Those of the deployed workflows, by name."""
@@ -153,6 +155,33 @@ class Client:
         if not str(name):
             raise InvalidInput([Problem("A thread's name cannot be empty.")])
         return ThreadHandle(self._transport, str(name), tenant or self._tenant)
+
+    def create_api_key(
+        self,
+        name: str = "",
+        *,
+        scopes: Iterable[str] = USUAL_SCOPES,
+        tenant: str | None = None,
+        permissions: Iterable[str] = (),
+        quota: Mapping[str, Any] | None = None,
+    ) -> NewKey:
+        """Make a key for the API. `quota` has `usd`, `tokens` and `per`. Raises `InvalidInput`."""
+        terms = KeyTerms.of(
+            name=name,
+            scopes=granted(scopes),
+            tenant=self._tenant if tenant is None else tenant,
+            permissions=granted(permissions),
+            quota=quota,
+        )
+        return self._transport.keys.issue(terms)
+
+    def api_keys(self, tenant: str | None = None) -> list[KeyInfo]:
+        """Oldest first, revoked ones included."""
+        return self._transport.keys.all(tenant or self._tenant)
+
+    def revoke_api_key(self, key: str) -> KeyInfo:
+        """By its ID, its name, or the key itself. Raises `KeyNotFound`."""
+        return self._transport.keys.revoke(key, self._tenant)
 
     def close(self) -> None:
         self._transport.close()

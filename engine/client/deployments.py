@@ -29,7 +29,7 @@ class NotDeployed(InvalidWorkflow):
 def deploy(ledger: Ledger, source: Source, tenant: str, permissions: Iterable[str]) -> str:
     """Returns its name. The same content again makes no new version."""
     catalog = ledger.catalog.read()
-    draft = prepare_deployment(source, catalog, base=Path.cwd())
+    draft = prepare_deployment(source, catalog.seen_by(tenant), base=Path.cwd())
     named = draft.name != _UNNAMED or isinstance(source, str | os.PathLike)
     if "@" in draft.name or not (
         named or (isinstance(source, Package) and "name" in source.workflow)
@@ -37,6 +37,10 @@ def deploy(ledger: Ledger, source: Source, tenant: str, permissions: Iterable[st
         cause = "A workflow needs a `name`, without `@`, to be deployed."
         raise InvalidWorkflow([Problem(cause, "Give it one, such as `name: billing`.")])
     latest = catalog.workflows.get(draft.name)
+    if latest and not latest.is_seen_by(tenant):
+        raise _private(
+            latest, "Deploy it for that tenant. To give it to others, undeploy it first."
+        )
     if latest and latest.version and dump(latest.content) == dump(draft.content):
         draft = latest  # As it was stored, whichever release did so.
     owned = replace(draft, tenant=tenant, permissions=list(permissions))
@@ -54,6 +58,7 @@ def describe(ledger: Ledger, deployed: Deployment) -> WorkflowInfo:
         inputs=input_schemas(flow),
         schedule=f"{flow.schedule.cron} {flow.schedule.timezone}" if flow.schedule else None,
         next_run=moment(due) if due else None,
+        tenant=deployed.owner,
     )
 
 
@@ -62,9 +67,30 @@ def input_schemas(flow: Flow) -> dict[str, Any] | None:
 
 
 def resolve(
+    source: Source | Deployment, catalog: Catalog, ledger: Ledger | None, tenant: str | None = None
+) -> Source | Deployment:
+    """Text that is not a file's path is `name` or `name@version`. An old one needs the ledger.
+
+    It refuses a run of this tenant by naming the workflow's owner. So use `find` first for a
+    caller who must not learn of that.
+    """
+    found = _resolve(source, catalog, ledger)
+    if isinstance(found, Deployment):
+        # An old version that was shared is not a way round the latest.
+        for one in (found, catalog.workflows.get(found.name, found)):
+            if not one.is_seen_by(tenant):
+                raise _private(one, "Submit it for that tenant.")
+    return found
+
+
+def _private(deployed: Deployment, fix: str) -> InvalidWorkflow:
+    cause = f"The workflow {deployed.name!r} is private to the tenant {deployed.owner!r}."
+    return InvalidWorkflow([Problem(cause, fix)])
+
+
+def _resolve(
     source: Source | Deployment, catalog: Catalog, ledger: Ledger | None
 ) -> Source | Deployment:
-    """Text that is not a file's path is `name` or `name@version`. An old one needs the ledger."""
     if isinstance(source, Published):
         if source not in catalog.workflows:
             fix = "Start a worker with its module, as in `stretto worker -s skills.py`."
@@ -77,13 +103,18 @@ def resolve(
         return source
     if source.lower().endswith(SUFFIXES) and source not in catalog.workflows:
         return source
-    return find(source, catalog, ledger, "file or deployed workflow")
+    return find(source, catalog, ledger, None, "file or deployed workflow")
 
 
 def find(
-    reference: str, catalog: Catalog, ledger: Ledger | None, noun: str = "deployed workflow"
+    reference: str,
+    catalog: Catalog,
+    ledger: Ledger | None,
+    tenant: str | None,
+    noun: str = "deployed workflow",
 ) -> Deployment:
-    """It never reads a file. Raises `InvalidWorkflow`."""
+    """Among those that the tenant sees. It never reads a file. Raises `InvalidWorkflow`."""
+    catalog = catalog.seen_by(tenant)
     name, _, version = reference.partition("@")
     if (latest := catalog.workflows.get(name)) is None:
         hint = nearest(name, catalog.workflows) or "`stretto workflows` lists those that there are."
@@ -91,7 +122,10 @@ def find(
         raise InvalidWorkflow([Problem(f"There is no {noun} {name!r}.", fix)])
     if version in ("", str(latest.version)):
         return latest
-    if ledger and version.isdecimal() and (found := ledger.deployments.version(name, int(version))):
+    found = (
+        ledger.deployments.version(name, int(version)) if ledger and version.isdecimal() else None
+    )
+    if found and found.is_seen_by(tenant):
         return found
     fix = f"Its versions are 1 to {latest.version}."
     if not latest.version:

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, TypeAlias
 
 from stretto.compose.bundle import Source
+from stretto.compose.catalog import DEFAULT_TENANT as DEFAULT_TENANT
 from stretto.compose.catalog import Deployment
 from stretto.compose.durations import parse_wait
 from stretto.compose.errors import InvalidInput, Problem
@@ -16,7 +17,6 @@ from stretto.skills.values import plain
 
 Moment: TypeAlias = datetime | Duration
 
-DEFAULT_TENANT = "default"
 _MAX_NAME = 512
 NAME_RULE = f"Use printable text of 1 to {_MAX_NAME} characters."
 #: A number of seconds from here on, some 30 years, is a time since the epoch and not a delay.

@@ -47,8 +47,8 @@ def submit(services: Services, order: Order) -> str:
 
 def _offer(services: Services, order: Order, catalog: Catalog, version: str | None) -> str | None:
     """The run's ID, or None if the catalog no longer has this version."""
-    source = deployments.resolve(order.workflow, catalog, services.ledger)
-    program, bound = check(source, order.inputs, catalog)
+    source = deployments.resolve(order.workflow, catalog, services.ledger, order.tenant)
+    program, bound = check(source, order.inputs, catalog.seen_by(order.tenant))
     return submit_checked(services, order, source, program, bound, version)
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 from stretto.compose.bundle import Source
 from stretto.compose.catalog import SkillInfo
 from stretto.engine.client.handle import RunHandle
+from stretto.engine.client.keys import KeyTransport
 from stretto.engine.client.order import Order
 from stretto.engine.client.schedules import ScheduleTransport
 from stretto.engine.client.views import RunInfo, ThreadInfo, WorkflowInfo
@@ -29,6 +30,9 @@ class Transport(Protocol):
     @property
     def schedules(self) -> ScheduleTransport: ...
 
+    @property
+    def keys(self) -> KeyTransport: ...
+
     def submit(self, order: Order, *, tenant_given: bool) -> RunHandle: ...
 
     def get(self, id: str, tenant: str | None) -> RunHandle: ...
@@ -37,7 +41,7 @@ class Transport(Protocol):
 
     def runs(self, selection: Selection, limit: int) -> list[RunInfo]: ...
 
-    def skills(self) -> list[SkillInfo]: ...
+    def skills(self, tenant: str | None = None) -> list[SkillInfo]: ...
 
     def deploy(
         self, workflow: Source, tenant: str | None, permissions: list[str]
@@ -48,7 +52,7 @@ class Transport(Protocol):
     def workflow(self, reference: str) -> WorkflowInfo:
         """That of `name` or `name@version`. Raises `InvalidWorkflow`."""
 
-    def workflows(self) -> list[WorkflowInfo]: ...
+    def workflows(self, tenant: str | None = None) -> list[WorkflowInfo]: ...
 
     def checkpoints(
         self, task_id: str | None, thread: str | None, tenant: str | None

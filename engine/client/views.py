@@ -161,6 +161,8 @@ class WorkflowInfo:
     #: Its cron time and zone.
     schedule: str | None
     next_run: datetime | None
+    #: The one to which it is private. None if all share it.
+    tenant: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

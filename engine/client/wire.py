@@ -10,6 +10,7 @@ from stretto.engine.client.views import Question, RunInfo
 from stretto.engine.errors import (
     CannotRewind,
     InvalidAnswer,
+    KeyNotFound,
     RunNotFound,
     SignalRefused,
     StepNotFound,
@@ -52,6 +53,7 @@ KINDS: dict[type[StrettoError], Kind] = {
     SignalRefused: Kind("signal-refused", 422, "The signal is refused"),
     RunNotFound: Kind("run-not-found", 404, "There is no such run"),
     StepNotFound: Kind("step-not-found", 404, "There is no such step"),
+    KeyNotFound: Kind("key-not-found", 404, "There is no such key"),
     CannotRewind: Kind("cannot-rewind", 409, "The run cannot be retried or forked"),
     AccessDenied: Kind("access-denied", 403, "Access is denied"),
     Unreachable: Kind("unavailable", 503, "The service is unavailable"),

@@ -26,8 +26,8 @@ def checked(
 ) -> Program:
     """Raises `InvalidWorkflow`. `given` names the inputs. It may call the files in `base`."""
     content = _content(workflow)
-    known = _checked.get((content, given))
-    if known and known[0] is catalog:
+    # Tenants see different catalogs. An entry holds its own, so no other can have that `id`.
+    if known := _checked.get(key := (content, given, id(catalog))):
         return known[1]
     bundle = prepare(workflow, catalog, base=base and base.absolute(), given=given).runnable()
     program = Program.of(bundle, catalog)
@@ -37,7 +37,7 @@ def checked(
     if content and whole and not edited:
         if len(_checked) >= _MOST:
             _checked.clear()
-        _checked[content, given] = catalog, program
+        _checked[key] = catalog, program
     return program
 
 

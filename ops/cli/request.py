@@ -61,7 +61,7 @@ class RunArguments:
         """Raises `InvalidWorkflow` or `InvalidInput`. Only an old version needs the ledger."""
         self.refuse_pipe()
         tenant = DEFAULT_TENANT if self.tenant is None else self.tenant
-        source = deployments.resolve(self.workflow, catalog, ledger)
+        source = deployments.resolve(self.workflow, catalog, ledger, tenant)
         Order(source, None, tenant, [], self.key, self.at, self.priority)
         inputs = self.inputs(
             lambda given: schemas_of(prepare(source, catalog, base=None, given=given))

@@ -12,6 +12,7 @@ from stretto.ops.console.pages import (
     audit,
     downloads,
     inbox,
+    keys,
     pools,
     run,
     runs,
@@ -39,7 +40,7 @@ def add_console(app: FastAPI, backend: ApiBackend, *, flower_url: str | None) ->
     )
     console.state.backend = backend
     console.state.site = Site(Traces(), CapacityLimiter(_THREADS), flower_url)
-    sections = (runs, inbox, workflows, schedules, skills, pools, audit)
+    sections = (runs, inbox, workflows, schedules, skills, pools, audit, keys)
     for part in (assets, session, *sections, run, actions, downloads):
         console.include_router(part.router)
     console.add_middleware(ConsoleMiddleware, backend=backend)

@@ -13,9 +13,9 @@ from flower import urls
 from flower.app import Flower
 
 from stretto.engine.canvas.app import App
+from stretto.engine.client.direct.keys import Keys
 from stretto.engine.runtime.services import Services
 from stretto.ops.api.access.admin_key import AdminKey
-from stretto.ops.api.access.keys import Keys
 from stretto.ops.flower.login import GuardedFlower
 from stretto.ops.flower.options import has_login
 from stretto.ops.flower.sweeper import Sweeper

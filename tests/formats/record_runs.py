@@ -12,8 +12,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import stretto
+from stretto.engine.client.direct.keys import Keys
 from stretto.ops.api.access.caller import Scope
-from stretto.ops.api.access.keys import Keys
 from tests.formats import snapshot
 from tests.support.cluster import ROOT, Cluster
 from tests.support.servers import RedisServer

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 import httpx
 
 import stretto
+from stretto.engine.client.direct.keys import Keys
 from stretto.engine.settings import Quota
 from stretto.ops.api.access.caller import Scope
-from stretto.ops.api.access.keys import Keys
 
 ADMIN_KEY = "the-operators-key"
 

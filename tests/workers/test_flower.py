@@ -12,8 +12,8 @@ import pytest
 
 from stretto import RunNotFound
 from stretto.engine.canvas.app import App
+from stretto.engine.client.direct.keys import Keys
 from stretto.ops.api.access.caller import Scope
-from stretto.ops.api.access.keys import Keys
 from tests.ops.command import Shell
 from tests.support.cluster import Cluster
 from tests.support.servers import RedisServer, free_port

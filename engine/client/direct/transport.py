@@ -9,6 +9,7 @@ from stretto.compose.errors import InvalidInput, Problem
 from stretto.engine.archive.archive import Archive
 from stretto.engine.client import deployments, submission
 from stretto.engine.client.direct import listing
+from stretto.engine.client.direct.keys import Keys
 from stretto.engine.client.direct.run import DirectRun
 from stretto.engine.client.direct.schedules import DirectSchedules
 from stretto.engine.client.order import DEFAULT_TENANT, Order, check_name
@@ -29,6 +30,7 @@ class Direct:
         self.services = services
         self.archive = Archive(services.settings, services.ledger)
         self._ledger = services.ledger
+        self.keys = Keys(self._ledger)
         self.schedules = DirectSchedules(self._ledger, self.submit, self.get)
         if not services.is_inline:  # No step may depend on the database.
             self._ledger.read_through(self.archive)
@@ -70,8 +72,8 @@ class Direct:
     ) -> list[RunInfo]:
         return list(islice(listing.newest(self.services, self.archive, selection, before), limit))
 
-    def skills(self) -> list[SkillInfo]:
-        return list(self._ledger.catalog.read().skills.values())
+    def skills(self, tenant: str | None = None) -> list[SkillInfo]:
+        return list(self._ledger.catalog.read().seen_by(tenant).skills.values())
 
     def deploy(self, workflow: Source, tenant: str | None, permissions: list[str]) -> WorkflowInfo:
         check_name("tenant", tenant := tenant or DEFAULT_TENANT)
@@ -80,12 +82,12 @@ class Direct:
     def undeploy(self, name: str) -> bool:
         return self._ledger.deployments.remove(name)
 
-    def workflow(self, reference: str) -> WorkflowInfo:
-        deployed = deployments.find(reference, self._ledger.catalog.read(), self._ledger)
+    def workflow(self, reference: str, tenant: str | None = None) -> WorkflowInfo:
+        deployed = deployments.find(reference, self._ledger.catalog.read(), self._ledger, tenant)
         return deployments.describe(self._ledger, deployed)
 
-    def workflows(self) -> list[WorkflowInfo]:
-        found = self._ledger.catalog.read().workflows
+    def workflows(self, tenant: str | None = None) -> list[WorkflowInfo]:
+        found = self._ledger.catalog.read().seen_by(tenant).workflows
         return [deployments.describe(self._ledger, found[name]) for name in sorted(found)]
 
     def checkpoints(

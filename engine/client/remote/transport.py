@@ -16,6 +16,7 @@ from stretto.engine.client import wire
 from stretto.engine.client.handle import RunHandle
 from stretto.engine.client.order import Order, as_json
 from stretto.engine.client.remote.connection import ApiConnection, given, segment, types_of, view
+from stretto.engine.client.remote.keys import RemoteKeys
 from stretto.engine.client.remote.run import RemoteRun
 from stretto.engine.client.remote.schedules import RemoteSchedules
 from stretto.engine.client.remote.upload import is_deployed_name, packed
@@ -29,6 +30,7 @@ class Remote:
     def __init__(self, url: str, api_key: str | None, home: Path) -> None:
         self.url = url
         self._api = ApiConnection(url, api_key, home)
+        self.keys = RemoteKeys(self._api)
         self.schedules = RemoteSchedules(self._api)
 
     def submit(self, order: Order, *, tenant_given: bool) -> RunHandle:
@@ -71,8 +73,8 @@ class Remote:
         found = self._api.items("/v1/runs", min(limit, wire.MAX_PAGE), **selection._asdict())
         return [view(RunInfo, one) for one in islice(found, limit)]
 
-    def skills(self) -> list[SkillInfo]:
-        return [view(SkillInfo, one) for one in self._api.items("/v1/skills")]
+    def skills(self, tenant: str | None = None) -> list[SkillInfo]:
+        return [view(SkillInfo, one) for one in self._api.items("/v1/skills", tenant=tenant)]
 
     def deploy(self, workflow: Source, tenant: str | None, permissions: list[str]) -> WorkflowInfo:
         with packed(workflow, self.skills) as fields:
@@ -86,8 +88,8 @@ class Remote:
     def workflow(self, reference: str) -> WorkflowInfo:
         return view(WorkflowInfo, self._api.get(_address(reference)))
 
-    def workflows(self) -> list[WorkflowInfo]:
-        return [view(WorkflowInfo, one) for one in self._api.items("/v1/workflows")]
+    def workflows(self, tenant: str | None = None) -> list[WorkflowInfo]:
+        return [view(WorkflowInfo, one) for one in self._api.items("/v1/workflows", tenant=tenant)]
 
     def checkpoints(
         self, task_id: str | None, thread: str | None, tenant: str | None

@@ -85,7 +85,8 @@ def _look_up(
     strand: Strand, step: Step, node: CallStep, past: Past | None
 ) -> tuple[Program, dict[str, Any]]:
     """The program and inputs of a child of a workflow function, which pins none in advance."""
-    catalog, inputs = strand.ledger.catalog.read(), strand.render_all(step, node.arguments)
+    catalog = strand.ledger.catalog.read().seen_by(strand.outline.header.tenant)
+    inputs = strand.render_all(step, node.arguments)
     source: Source | Deployment | None = catalog.workflows.get(node.workflow)
     if node.workflow == RUN:
         pairs = strand.outline.flow.allowed_compositions

@@ -39,7 +39,7 @@ def run(strand: Strand, frame: Frame, node: Plan) -> Move:
         raise
     if isinstance(steps, Update):
         raise StepFailed(Failure("bad_output", "A planner must return steps, not an Update."))
-    catalog = strand.ledger.catalog.read()
+    catalog = strand.ledger.catalog.read().seen_by(outline.header.tenant)
     brought = [name for name in outline.program.pins[node.planner].brings if name in catalog.skills]
     known = [*strand.state.names(), *strand.locals(frame)]
     try:

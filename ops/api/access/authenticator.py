@@ -2,11 +2,11 @@
 
 import hmac
 
+from stretto.engine.client.keys import digest, parse_key
 from stretto.engine.client.wire import AccessDenied
 from stretto.engine.ledger.asynchronous import AsyncLedger
 from stretto.ops.api.access.admin_key import AdminKey
 from stretto.ops.api.access.caller import OPERATOR, Caller
-from stretto.ops.api.access.keys import KeyInfo, digest
 
 
 class Unauthenticated(AccessDenied):
@@ -32,8 +32,8 @@ class Authenticator:
         # A stored key comes first: a client's key that is left in the server's environment must
         # keep its own rights, and stay revoked.
         if stored := await self._ledger.api_key(hashed):
-            if not (info := KeyInfo.parse(stored)).revoked_at:
-                return info.caller()
+            if not (info := parse_key(stored)).revoked_at:
+                return Caller.of(info)
         elif self._admin and hmac.compare_digest(hashed, self._admin):
             return OPERATOR
         raise Unauthenticated(

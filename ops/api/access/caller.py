@@ -3,20 +3,12 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import StrEnum
 
+from stretto.engine.client.keys import KeyInfo
+from stretto.engine.client.keys import Scope as Scope
 from stretto.engine.client.order import DEFAULT_TENANT
 from stretto.engine.client.wire import AccessDenied
 from stretto.engine.ledger.records import Allowance
-
-
-class Scope(StrEnum):
-    READ = "read"
-    SUBMIT = "submit"
-    SUBMIT_DEFINITIONS = "submit-definitions"
-    ANSWER = "answer"
-    ADMIN = "admin"
-
 
 _IMPLIED = {Scope.ADMIN: set(Scope), Scope.SUBMIT_DEFINITIONS: {Scope.SUBMIT}}
 
@@ -36,6 +28,17 @@ class Caller:
     expires_at: float = math.inf
     #: Whether it is a page with an event token, whose user is not one of the tenant's staff.
     is_visitor: bool = False
+
+    @classmethod
+    def of(cls, key: KeyInfo) -> "Caller":
+        quota = key.quota
+        allowance = (
+            Allowance(key=key.id, tokens=quota.tokens, usd=quota.usd, per=quota.per)
+            if quota
+            else None
+        )
+        scopes, permissions = frozenset(key.scopes), frozenset(key.permissions)
+        return cls(key.id, scopes, key.tenant, permissions, allowance, key.name)
 
     @property
     def is_operator(self) -> bool:

@@ -8,11 +8,11 @@ import re
 import secrets
 import time
 
+from stretto.engine.client.keys import digest
 from stretto.engine.ledger.access import EventGrant
 from stretto.engine.ledger.asynchronous import AsyncLedger
 from stretto.ops.api.access.authenticator import Authenticator, Unauthenticated
 from stretto.ops.api.access.caller import Caller, Scope
-from stretto.ops.api.access.keys import digest
 
 #: By this a token is recognised wherever in a URL it was put.
 _PREFIX = "stretto_events_"

@@ -6,11 +6,11 @@ logs and in browsers' histories.
 
 import secrets
 
+from stretto.engine.client.keys import digest
 from stretto.engine.ledger.asynchronous import AsyncLedger
 from stretto.engine.ledger.ledger import Ledger
 from stretto.ops.api.access.authenticator import Authenticator, Unauthenticated
 from stretto.ops.api.access.caller import Caller, Scope
-from stretto.ops.api.access.keys import digest
 
 #: Seconds.
 LIFETIME = 12 * 3600

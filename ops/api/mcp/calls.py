@@ -45,7 +45,8 @@ class ToolCalls:
 
     async def list_tools(self, _: Context, __: object) -> types.ListToolsResult:
         try:
-            tools = await to_thread.run_sync(lambda: [*map(tool_of, self._catalog.workflows())])
+            workflows = partial(self._catalog.workflows, self._options.tenant)
+            tools = await to_thread.run_sync(lambda: [*map(tool_of, workflows())])
         except Exception as error:
             raise MCPError(types.INTERNAL_ERROR, cause_of(error)) from None
         return types.ListToolsResult(tools=[*tools, GET_RUN, CANCEL_RUN])
@@ -71,7 +72,8 @@ class ToolCalls:
             return refusal(error, id)
 
     def _submit(self, context: Context, tool: str, inputs: Mapping[str, Any]) -> str:
-        workflows = {tool_name(name): name for name in self._catalog.workflow_names()}
+        names = self._catalog.workflow_names(self._options.tenant)
+        workflows = {tool_name(name): name for name in names}
         if tool not in workflows:
             fix = nearest(tool, workflows) or "List the tools again."
             raise MCPError(types.INVALID_PARAMS, f"There is no tool {tool!r:.80}. {fix}")

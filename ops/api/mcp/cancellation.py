@@ -16,8 +16,8 @@ from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 from pydantic import ValidationError
 from starlette.requests import Request
 
+from stretto.engine.client.keys import digest
 from stretto.engine.client.wire import LONGEST_WAIT
-from stretto.ops.api.access.keys import digest
 from stretto.ops.api.backend import ApiBackend
 from stretto.ops.api.http.responses import encode
 from stretto.ops.api.service.runs import RunService

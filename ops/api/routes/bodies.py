@@ -98,7 +98,7 @@ class Submission(_Packed, _Typed):
 
 
 class DeployBody(_Packed):
-    """Its `tenant` and `permissions` are those of its scheduled runs."""
+    """It is private to its `tenant`. Its scheduled runs have that, and its `permissions`."""
 
     workflow: Definition
 

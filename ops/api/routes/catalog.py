@@ -8,22 +8,26 @@ from stretto.ops.api.http.middleware import PREFIX
 from stretto.ops.api.http.openapi import problem
 from stretto.ops.api.http.responses import JsonResponse
 from stretto.ops.api.routes.bodies import DeployBody, Removed
-from stretto.ops.api.routes.dependencies import Cursor, Limit, TheCatalog
+from stretto.ops.api.routes.dependencies import Cursor, Limit, Tenant, TheCatalog
 from stretto.ops.api.service.paging import Page, page_of
 
 router = APIRouter(prefix=PREFIX, tags=["catalog"])
 
 
 @router.get("/skills", response_model=Page[SkillInfo])
-def list_skills(catalog: TheCatalog, cursor: Cursor = None, limit: Limit = 200) -> JsonResponse:
+def list_skills(
+    catalog: TheCatalog, tenant: Tenant = None, cursor: Cursor = None, limit: Limit = 200
+) -> JsonResponse:
     """Those that workers have published, by name."""
-    return JsonResponse(page_of(catalog.skills(), cursor, limit))
+    return JsonResponse(page_of(catalog.skills(tenant), cursor, limit))
 
 
 @router.get("/workflows", response_model=Page[WorkflowInfo])
-def list_workflows(catalog: TheCatalog, cursor: Cursor = None, limit: Limit = 200) -> JsonResponse:
+def list_workflows(
+    catalog: TheCatalog, tenant: Tenant = None, cursor: Cursor = None, limit: Limit = 200
+) -> JsonResponse:
     """By name: those that are deployed and, with version 0, functions that workers publish."""
-    return JsonResponse(page_of(catalog.workflows(), cursor, limit))
+    return JsonResponse(page_of(catalog.workflows(tenant), cursor, limit))
 
 
 @router.post("/workflows", response_model=WorkflowInfo)

@@ -8,6 +8,7 @@ from stretto.engine.client.wire import MAX_PAGE
 from stretto.ops.api.access.caller import Caller
 from stretto.ops.api.backend import ApiBackend
 from stretto.ops.api.service.catalog import CatalogService
+from stretto.ops.api.service.keys import KeyService
 from stretto.ops.api.service.operations import OperationsService
 from stretto.ops.api.service.runs import RunService
 from stretto.ops.api.service.schedules import ScheduleService
@@ -45,10 +46,15 @@ async def _schedules(backend: TheBackend, caller: TheCaller) -> ScheduleService:
     return ScheduleService(backend.engine, caller)
 
 
+async def _keys(backend: TheBackend, caller: TheCaller) -> KeyService:
+    return KeyService(backend.engine, caller)
+
+
 TheRuns = Annotated[RunService, Depends(_runs)]
 TheCatalog = Annotated[CatalogService, Depends(_catalog)]
 TheOperations = Annotated[OperationsService, Depends(_operations)]
 TheSchedules = Annotated[ScheduleService, Depends(_schedules)]
+TheKeys = Annotated[KeyService, Depends(_keys)]
 
 #: Printable, since a database may refuse anything else.
 NAME = r"^[^\x00-\x1f]*$"

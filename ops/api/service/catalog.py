@@ -1,4 +1,4 @@
-"""The skills and the deployed workflows, which all tenants share."""
+"""The skills and the deployed workflows, but for those that are private to another tenant."""
 
 from collections.abc import Iterable
 
@@ -24,9 +24,9 @@ class CatalogService:
         self._engine = engine
         self._caller = caller
 
-    def skills(self) -> list[SkillInfo]:
+    def skills(self, tenant: str | None = None) -> list[SkillInfo]:
         self._caller.require(Scope.READ)
-        return self._engine.skills()
+        return self._engine.skills(self._caller.visible(tenant))
 
     def breakers(self) -> dict[str, BreakerState]:
         """Those that have seen a failure since their last success."""
@@ -45,27 +45,28 @@ class CatalogService:
         except EmbeddingUnavailable as error:
             raise InvalidRoute(str(error)) from None
 
-    def workflows(self) -> list[WorkflowInfo]:
+    def workflows(self, tenant: str | None = None) -> list[WorkflowInfo]:
         self._caller.require(Scope.READ)
-        return self._engine.workflows()
+        return self._engine.workflows(self._caller.visible(tenant))
 
-    def workflow_names(self) -> list[str]:
+    def workflow_names(self, tenant: str | None = None) -> list[str]:
         self._caller.require(Scope.READ)
-        return list(self._engine.services.ledger.catalog.read().workflows)
+        catalog = self._engine.services.ledger.catalog.read()
+        return list(catalog.seen_by(self._caller.visible(tenant)).workflows)
 
     def workflow(self, reference: str) -> WorkflowInfo:
         # Whoever may submit it must be able to learn its inputs.
         if not self._caller.may(Scope.SUBMIT):
             self._caller.require(Scope.READ)
         try:
-            return self._engine.workflow(reference)
+            return self._engine.workflow(reference, self._caller.tenant)
         except InvalidWorkflow as error:
             raise deployments.NotDeployed(error.problems) from None
 
     def definition(self, workflow: WorkflowInfo) -> Flow:
         self._caller.require(Scope.READ)
-        services, reference = self._engine.services, f"{workflow.name}@{workflow.version}"
-        deployed = deployments.find(reference, services.ledger.catalog.read(), services.ledger)
+        ledger, reference = self._engine.services.ledger, f"{workflow.name}@{workflow.version}"
+        deployed = deployments.find(reference, ledger.catalog.read(), ledger, self._caller.tenant)
         return parse_workflow(deployed.flows[deployed.name])
 
     def deploy(

@@ -11,12 +11,14 @@ from stretto.engine.interpreter.programs import checked
 from stretto.engine.runtime.services import Services
 
 
-def require_known_pools(services: Services, workflow: Package, inputs: Iterable[str]) -> None:
+def require_known_pools(
+    services: Services, workflow: Package, inputs: Iterable[str], tenant: str
+) -> None:
     """Known are those of skills and deployed workflows, and any that has a worker or has had work.
 
     Raises `AccessDenied` or `InvalidWorkflow`.
     """
-    catalog = services.ledger.catalog.read()
+    catalog = services.ledger.catalog.read().seen_by(tenant)
     named = checked(workflow, catalog, frozenset(inputs)).pools
     known = {skill.pool for skill in catalog.skills.values()}
     if named <= known:

@@ -56,12 +56,14 @@ class RunService:
         owner, granted = caller.acting_as(tenant), caller.grant(permissions)
         # Neither of these can name a file, as text or a plain mapping could.
         source: Deployment | Package = (
-            deployments.find(workflow, services.ledger.catalog.read(), services.ledger)
+            deployments.find(
+                workflow, services.ledger.catalog.read(), services.ledger, caller.tenant
+            )
             if isinstance(workflow, str)
             else workflow
         )
         if isinstance(source, Package) and not caller.is_operator:
-            require_known_pools(services, source, inputs or ())
+            require_known_pools(services, source, inputs or (), owner)
         order = Order(source, inputs, owner, granted, key, at, priority, caller.allowance, trace)
         return self._document(self._engine.submit(order))
 

@@ -23,7 +23,10 @@ def deploy(
     ] = None,
     skills: options.Skills = None,
     app: options.App = None,
-    tenant: Annotated[str | None, Option(metavar="NAME", help="That of scheduled runs.")] = None,
+    tenant: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Make it private to this one, whose runs it schedules."),
+    ] = None,
     permission: Annotated[
         list[str] | None, Option(metavar="NAME", help="One that scheduled runs hold.")
     ] = None,
@@ -102,13 +105,14 @@ def _list(found: "list[WorkflowInfo]", as_json: bool) -> None:
             str(one.version or "function"),
             one.schedule or "",
             moment(one.next_run) if one.next_run else "",
+            one.tenant or "",
         )
         for one in found
     ]
     if as_json:
         output.write_json([_fields(one) for one in found])
     elif found:
-        output.write_table([("WORKFLOW", "VERSION", "SCHEDULE", "NEXT RUN"), *rows])
+        output.write_table([("WORKFLOW", "VERSION", "SCHEDULE", "NEXT RUN", "PRIVATE TO"), *rows])
     else:
         output.say("No workflow is deployed. `stretto deploy FLOW` stores one.")
 

@@ -118,7 +118,7 @@ def _read_rate(text: str) -> tuple[int, float]:
 
 
 def _has_keys(settings: "Settings") -> bool:
-    from stretto.ops.api.access.keys import Keys
+    from stretto.engine.client.direct.keys import Keys
 
     with connect(settings) as service:
         return any(not key.revoked_at for key in Keys(service.services.ledger).all())

@@ -42,6 +42,7 @@ _NOTICES = {
     "resumed": "The schedule goes on from its next time.",
     "backfilled": "The runs have been submitted.",
     "filled": "Each of those times already has a run, so none was started.",
+    "revoked": "The key is revoked.",
     "resized": "The pool was resized.",
     "drained": "The worker is finishing its steps, and will then exit.",
 }

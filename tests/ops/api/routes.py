@@ -6,6 +6,7 @@ _BODIES = {
     "fork_run": {"at": "0"},
     "deploy_workflow": {"workflow": {}},
     "backfill_schedule": {"since": "1d"},
+    "create_key": {},
     "resize_pool": {"slots": 1},
 }
 

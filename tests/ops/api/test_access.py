@@ -7,6 +7,7 @@ from uuid import uuid4
 
 import pytest
 
+from stretto.engine.client.keys import dump_key
 from tests.ops.api.routes import every_request
 from tests.ops.command import Shell
 from tests.support.api import ADMIN_KEY, bearer, serving
@@ -169,7 +170,7 @@ def test_a_stored_key_has_its_format_and_one_of_a_later_format_opens_nothing(new
     with serving(cluster, key="") as api:
         cluster.redis.hset("stretto:keys", hashed, json.dumps(FIRST_FORMAT))
         assert api.get("/v1/runs?tenant=acme", headers=bearer("the-key")).status_code == 200
-        assert json.loads(api.keys.all()[0].stored()) == FIRST_FORMAT
+        assert json.loads(dump_key(api.keys.all()[0])) == FIRST_FORMAT
 
         cluster.redis.hset("stretto:keys", hashed, json.dumps(FIRST_FORMAT | {"format": 2}))
         refused = api.get("/v1/runs", headers=bearer("the-key"))
