@@ -31,6 +31,12 @@ class OutOfBounds(PackError):
     kind = "permission"
 
 
+class NoSandbox(PackError):
+    """Code that a model may have written would run with the worker's rights."""
+
+    kind = "permission"
+
+
 class UnusableFile(PackError):
     """An index, a decision memory or a workspace is damaged, out of reach or of another format."""
 

@@ -1,5 +1,6 @@
-"""A small repository with a bug, and a scripted model's plans for it."""
+"""A small repository with a bug, and a scripted model's replies for it."""
 
+from stretto import ToolCall
 from tests.support.repository import Repo
 
 TASK = "Fix the total: a discount must lower the price"
@@ -43,6 +44,8 @@ FILES = {
             assert render(1) == "1.00"
         """,
 }
+#: For the tests that are not about tests: it is far quicker than pytest.
+QUICK = ["grep", "-q", "price - price", "shop/prices.py"]
 RULES = """
 [[forbid]]
 name = "prices-are-plain"
@@ -59,16 +62,26 @@ def edit(old, new, path="shop/prices.py"):
     return {"path": path, "old": old, "new": new}
 
 
-def plan(*edits, **more):
-    return {"message": "Subtract the discount", "edits": list(edits), "confidence": 0.8, **more}
+def call(tool, **args):
+    return ToolCall(tool, args)
+
+
+def finish(**summary):
+    return call("finish", **{"message": "Subtract the discount", **summary})
+
+
+def attempt(*edits, **summary):
+    """One reply, which drops any earlier changes, makes these edits and finishes."""
+    return [call("git_reset"), *(call("edit_file", **one) for one in edits), finish(**summary)]
 
 
 def wrong(divisor=10):
-    return plan(edit("+ price * percent / 100", f"- price * percent / {divisor}"))
+    return attempt(edit("+ price * percent / 100", f"- price * percent / {divisor}"))
 
 
 MEND = edit("price + price", "price - price")
-RIGHT = plan(MEND, reasoning="The discount is added, and should be subtracted.")
+MENDING = call("edit_file", **MEND)
+RIGHT = attempt(MEND, reasoning="The discount is added, and should be subtracted.")
 
 
 def everything(repo):

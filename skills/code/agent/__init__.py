@@ -17,4 +17,4 @@ def workflow(limits: Mapping[str, float] = {}, pool: str | None = None) -> dict[
         steps += [*step.get("then", ()), *step.get("undo", ())]
         if "skill" in step or "graph" in step:
             step["pool"] = pool
-    return {**flow, "limits": dict(limits)}
+    return {**flow, "limits": {**flow["limits"], **limits}}

@@ -1,4 +1,4 @@
-"""Gathers what the planner reads: code, architecture rules and what is remembered."""
+"""Gathers what the model reads first: code, its impact, architecture rules and past cases."""
 
 from collections.abc import Mapping
 from typing import Any, TypedDict
@@ -6,8 +6,11 @@ from typing import Any, TypedDict
 from stretto import Context
 from stretto.skills.code.agent.order import FixRequest
 from stretto.skills.code.context.build import BuiltContext, build_context
+from stretto.skills.code.context.impact import change_impact, render
+from stretto.skills.code.context.pieces import Piece
 from stretto.skills.code.context.shares import Shares
 from stretto.skills.code.errors import UnusableFile
+from stretto.skills.code.fulltext.roles import role_of
 from stretto.skills.code.index.reader import Reader
 from stretto.skills.code.memory.conventions.learn import commit_style
 from stretto.skills.code.memory.memory import Memory
@@ -20,6 +23,8 @@ _TELLING = 10
 _OUTPUT = 3000
 #: The share of the budget for the code that failing tests point to, and the least that helps.
 _FOR_FAILURES, _LEAST = 0.3, 200
+#: For how many of the best hits the impact is shown, and the most lines of each of its lists.
+_SUSPECTS, _AFFECTED = 3, 8
 
 
 class PlannerBrief(TypedDict):
@@ -51,11 +56,12 @@ def brief(
     failures = baseline["output"][-_OUTPUT:] if telling else ""
     with space.reader() as reader:
         parts = _retrieve(reader, order["task"], failures, budget, shares, tuning)
-    pieces = [piece for part in parts for piece in part.pieces if piece.form != "earlier"]
+        pieces = [piece for part in parts for piece in part.pieces if piece.form != "earlier"]
+        hits = [one for one in pieces if one.section == "hits"]
+        impact = _impact(reader, hits)
     paths = [*dict.fromkeys(piece.path for piece in pieces)]
-    hits = [one for one in pieces if one.section == "hits"]
     found = PlannerBrief(
-        code="\n\n# What the failing tests point to\n\n".join(part.text for part in parts),
+        code="\n\n# What the failing tests point to\n\n".join(part.text for part in parts) + impact,
         tokens=sum(part.tokens for part in parts),
         paths=paths,
         places=[f"{one.path}:{one.start_line}-{one.end_line}" for one in hits],
@@ -74,6 +80,14 @@ def brief(
             found["remembered"] = recall.text
             found["cases"] = [f"{one.outcome}: {one.patch.task[:100]}" for one in recall.cases]
     return found
+
+
+def _impact(reader: Reader, hits: list[Piece]) -> str:
+    suspects = [one.symbol for one in hits if one.symbol and role_of(one.path) == "source"]
+    if not suspects:
+        return ""
+    impact = change_impact(reader, suspects[:_SUSPECTS], depth=2, limit=_AFFECTED)
+    return f"\n\n## What a change to the best hits would reach, and its coverage\n{render(impact)}"
 
 
 def _retrieve(

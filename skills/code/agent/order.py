@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from pydantic import ValidationError
 
@@ -17,14 +17,16 @@ from stretto.skills.code.git import why_not_new
 from stretto.skills.code.retrieval.tuning import Tuning
 from stretto.skills.code.workspace.lifecycle import base_commit
 
-#: A plan makes several calls, and a doubt about correctness need not stop it.
-_THRESHOLDS = {"calls": 100, "correctness": 0.8}
+#: Code takes many calls and much reading, and a person may accept a doubt about correctness.
+_THRESHOLDS = {"calls": 100, "errors": 5, "context_size": 200_000, "correctness": 0.8}
 _NAME = 40
 
 
 class FixRequest(TypedDict):
     task: str
     kind: Kind
+    #: Only a kind that was declared excuses it, and none that was told from the task's words.
+    needs_no_test: NotRequired[bool]
     branch: str
     approval: Literal["ask", "auto"]
     allow_failing: bool

@@ -4,39 +4,34 @@ from collections.abc import Mapping
 from typing import Any
 
 from stretto.skills.code.agent.judging.doubts import doubts_of
-from stretto.skills.code.agent.state import AgentState, decisions_of
+from stretto.skills.code.agent.judging.scores import CHECKERS
+from stretto.skills.code.agent.state import AgentState, decisions_of, workspace_of
+from stretto.skills.code.workspace.diffs import diff_of
 
 
 def outcome_of(state: AgentState, reason: str, *, approved: bool) -> dict[str, Any]:
-    decisions = decisions_of(state)
+    decisions, changes = decisions_of(state), workspace_of(state).changeset.changed
     # What ends the work is a rejection too, unless it is the monitor or a person's wish.
     rejections = [
         one
         for one in decisions
         if one.action in ("reject", "request_changes")
-        or (one.action == "abort" and one.stage != "during" and one.alternatives)
+        or (one.action == "abort" and one.alternatives)
     ]
     return {
         "approved": approved,
         "reason": reason,
-        "message": state["plan"]["message"],
-        "diff": attempted_diff(state),
-        "files": state["evidence"].get("files", []),
+        "message": state["summary"]["message"],
+        "diff": diff_of(changes),
+        "files": [*changes],
         "scores": _scores(state),
-        "doubts": doubts_of(state) if approved else [],
+        "doubts": doubts_of(state) if state["evidence"] else [],
         "plans": state["number"],
-        "tool_calls": state["tool_calls"],
+        "tool_calls": state["conversation"]["calls"] + len(CHECKERS) * len(_reviews(state)),
         "reflections": state["reflections"],
         "rejections": len(rejections),
         "attempt": attempt_of(state) if approved else None,
     }
-
-
-def attempted_diff(state: AgentState) -> str:
-    """As it was reviewed or, if it never was, as it was proposed."""
-    proposed = (one["result"]["diff"] for one in state["made"] if one["skill"] == "propose_patch")
-    diff: str = state["evidence"].get("diff") or "".join(proposed)
-    return diff
 
 
 def attempt_of(state: AgentState) -> dict[str, Any]:
@@ -52,16 +47,19 @@ def attempt_of(state: AgentState) -> dict[str, Any]:
     return {
         "number": state["number"],
         "task": state["order"]["task"],
-        "diff": attempted_diff(state),
+        "diff": diff_of(workspace_of(state).changeset.changed),
         "verdict": "rejected" if by_person else "failed",
         "kind": state["order"]["kind"],
-        "approach": state["plan"]["reasoning"] or state["plan"]["message"],
+        "approach": state["summary"]["reasoning"] or state["summary"]["message"],
         "context": state["brief"]["paths"],
         "comments": comments,
         "scores": _scores(state),
     }
 
 
+def _reviews(state: AgentState) -> list[Mapping[str, float]]:
+    return [one.scores for one in decisions_of(state) if one.scores]
+
+
 def _scores(state: AgentState) -> Mapping[str, float]:
-    reviews = [one.scores for one in decisions_of(state) if one.scores]
-    return reviews[-1] if state["evidence"] else {}
+    return _reviews(state)[-1] if state["evidence"] else {}

@@ -1,42 +1,35 @@
-"""The plans that a model starts from, and which of them suits a task."""
+"""How to go about each kind of task, and which kind a task is."""
 
 import re
-from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
-Kind: TypeAlias = Literal["bug_fix", "refactoring", "feature"]
+Kind: TypeAlias = Literal["bug_fix", "refactoring", "feature", "chore"]
+#: They keep the code's behaviour, so no test can show that they are done.
+KEEP_BEHAVIOUR = ("refactoring", "chore")
 
 
-@dataclass(frozen=True, slots=True)
-class PlanTemplate:
+class PlanTemplate(NamedTuple):
     #: Words that mark such a task.
     signs: str
     advice: str
-    steps: list[dict[str, Any]]
 
-
-_PATCH = [{"skill": "propose_patch"}, {"skill": "syntax_check"}, {"skill": "apply_patch"}]
-_TEST = {"skill": "run_tests", "with": {"affected": True}}
 
 TEMPLATES: dict[Kind, PlanTemplate] = {
     "bug_fix": PlanTemplate(
         r"fix\w*|bugs?|crash\w*|fail\w*|broken?|wrong|incorrect\w*|regress\w*|traceback",
-        "Find the cause, and make the smallest change that removes it. If no test shows the bug, "
-        "add one that does.",
-        [*_PATCH, _TEST],
+        "Find the cause, make the smallest change that removes it, and run the affected tests.",
     ),
     "refactoring": PlanTemplate(
         r"refactor\w*|rename|extract|inline|move|split|simplify|clean ?up|tidy|deduplicate",
-        "Keep the behaviour, and change every caller with what it calls. For a new name, use "
-        "rename_symbol in place of a patch.",
-        [{"skill": "change_impact"}, *_PATCH, {"skill": "type_check"}, _TEST],
+        "Keep the behaviour. Begin with change_impact, change every caller with what it calls, and "
+        "run type_check and the affected tests. For a new name, use rename_symbol.",
     ),
     "feature": PlanTemplate(
         r"add|implement|support|create|introduce|allow|write|complete|feature",
-        "Follow the code around it, keep the present interface working, and add tests of the new "
-        "behaviour.",
-        [*_PATCH, {"skill": "lint_run"}, _TEST],
+        "Follow the code around it, keep the present interface working, and run lint_run and the "
+        "affected tests.",
     ),
+    "chore": PlanTemplate("chore", "Change documents, comments, settings or tests, and no more."),
 }
 
 

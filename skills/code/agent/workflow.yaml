@@ -5,7 +5,7 @@ inputs:
   repo: {type: string, default: .}
   base: {type: string, default: HEAD}
   branch: {type: string, default: null}
-  kind: {enum: [bug_fix, refactoring, feature], default: null}
+  kind: {enum: [bug_fix, refactoring, feature, chore], default: null}
   approval: {enum: [ask, auto], default: ask}
   tests: {type: array, items: {type: string}, default: []}
   test_command: {type: array, items: {type: string}, default: []}
@@ -17,6 +17,8 @@ inputs:
   shares: {type: object, additionalProperties: {type: number}, default: {}}
   tuning: {type: object, additionalProperties: {type: number}, default: {}}
   thresholds: {type: object, additionalProperties: {type: number}, default: {}}
+# Out of the way of the thresholds `calls` and `loop`, which the model is told of.
+limits: {calls: 5000, repeats: 20}
 steps:
   - id: accept
     skill: code_fix_accept

@@ -23,8 +23,9 @@ def _lines(details: Mapping[str, Any]) -> Iterator[str]:
     if message := details.get("message"):
         yield f"\n{indent(message, '    ')}"
     yield f"\n{details['diff']}"
-    decision = details["decision"].replace("_", " ")
-    yield f"Decision: {decision}, with confidence {details['confidence']:.0%}"
+    if "confidence" in details:
+        decision = details["decision"].replace("_", " ")
+        yield f"Decision: {decision}, with confidence {details['confidence']:.0%}"
     if scores := details.get("scores"):
         yield f"Scores: {', '.join(f'{name} {value:g}' for name, value in scores.items())}"
     yield from _section("Reasons", details["reasons"])

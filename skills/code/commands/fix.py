@@ -39,8 +39,8 @@ def fix(
     base: Annotated[str, _text("--base", "COMMIT", "Where to start from.")] = "HEAD",
     branch: Annotated[str | None, _text("--branch", "NAME", "The new branch.")] = None,
     kind: Annotated[
-        Literal["bug_fix", "refactoring", "feature"] | None,
-        Option("--kind", help="The plan's template. By default, the task's words choose it."),
+        Literal["bug_fix", "refactoring", "feature", "chore"] | None,
+        Option("--kind", help="Declare it. A refactoring or a chore needs no test that shows it."),
     ] = None,
     yes: Annotated[
         bool, Option("--yes", "-y", help="Ask nobody, and commit what the review approves.")
@@ -59,7 +59,7 @@ def fix(
         bool, Option("--allow-failing", help="Excuse the tests that fail before the change.")
     ] = False,
     memory: Annotated[bool, Option(help="Use and add to the decision memory.")] = True,
-    plans: Annotated[int, Option(metavar="N", min=1, max=20, help="The most plans.")] = 6,
+    plans: Annotated[int, Option(metavar="N", min=1, max=20, help="The most attempts.")] = 6,
     context_budget: Annotated[
         int, Option(metavar="TOKENS", min=100, max=10**6, help="For the code that is retrieved.")
     ] = 8000,
@@ -87,6 +87,7 @@ def fix(
     from stretto.skills.code.commands.approval import format_details, show_progress
     from stretto.skills.code.numbers import named_numbers
     from stretto.skills.code.pack.access import ROOTS
+    from stretto.skills.code.tools import sandbox
 
     if show_workflow:
         write(WORKFLOW.read_text().rstrip())
@@ -116,6 +117,7 @@ def fix(
         inputs["repo"] = str(_checkout(inputs))
     if own_workers:
         require_model("plan")
+        sandbox.require()
         os.environ[ROOTS] = inputs["repo"]
     result = run_workflow(
         flow,

@@ -38,7 +38,7 @@ def run(trial: Trial, jobs: int, *, dry_run: bool = False) -> bool:
     """A dry run only checks the tasks. False if it was interrupted."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
-    if (isolation := sandbox.state()) != sandbox.ISOLATED:
+    if (isolation := sandbox.require()) != sandbox.ISOLATED:
         warn([f"The tasks' code will run with your rights. Sandbox: {isolation}."])
     with ExitStack() as stack:
         temporary = TemporaryDirectory(prefix="stretto-", ignore_cleanup_errors=True)

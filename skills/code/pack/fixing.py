@@ -6,10 +6,11 @@ These skills and the graph are internal: only that workflow may call them.
 from typing import Any, Literal, cast
 
 from stretto import Context, Refused, graph
-from stretto.skills.code.agent.templates import Kind, kind_of
+from stretto.skills.code.agent.templates import KEEP_BEHAVIOUR, Kind, kind_of
 from stretto.skills.code.extra import require_extra
 from stretto.skills.code.pack.access import TAGS, Repo, indexed
 from stretto.skills.code.pack.workspaces import PERMISSIONS, WorkspaceId, entered, stage
+from stretto.skills.code.tools import sandbox
 
 
 @stage
@@ -34,6 +35,7 @@ def code_fix_accept(
 
         branch = branch_for(task, ctx.run_id[-6:]) if branch is None else branch
         check(index.root, base, branch, thresholds, shares, tuning)
+        sandbox.require()
     if not ctx.llm.configured:
         raise Refused(
             "The coding agent needs a language model. Set `default` under [models] in the "
@@ -43,6 +45,7 @@ def code_fix_accept(
     order = FixRequest(
         task=task,
         kind=kind or kind_of(task),
+        needs_no_test=kind in KEEP_BEHAVIOUR,
         branch=branch,
         approval=approval,
         allow_failing=allow_failing,
@@ -76,7 +79,7 @@ def code_fix_brief(
 
 
 def _agent() -> Any:
-    """Internal. Plans, edits and reviews, until a change is approved or it gives up."""
+    """Internal. Explores, edits and reviews, until a change is approved or it gives up."""
     require_extra()
     from stretto.skills.code.agent.graph import build
 
@@ -92,7 +95,7 @@ graph(
     tags=TAGS,
     requires=PERMISSIONS,
     timeout="1d",
-    recursion_limit=2000,
+    recursion_limit=10_000,
 )
 
 

@@ -22,7 +22,7 @@ WorkspaceId = Annotated[str, Field(pattern=places.ID, description="The `id` of w
 
 TOOLS = (
     *(editing.propose_patch, editing.apply_patch, editing.create_file, editing.delete_file),
-    editing.rename_symbol,
+    *(editing.edit_file, editing.rename_symbol),
     *(checking.syntax_check, checking.type_check, checking.lint_run, checking.run_tests),
     *(versioning.git_diff, versioning.git_blame, versioning.git_log),
     *(versioning.git_commit, versioning.git_reset),

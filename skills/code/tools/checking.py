@@ -31,9 +31,6 @@ def syntax_check(space: Workspace, patch: PatchId | None = None) -> ToolResult:
     proposal = space.changeset.patches[patch] if patch else None
     changes = space.preview(proposal.contents) if proposal else space.changeset.changed
     errors = c.syntax_errors(changes)
-    if proposal:
-        proposal.sound = not errors
-        space.save()
     following = ["propose_patch"] if errors else ["apply_patch"] if proposal else ["run_tests"]
     return _found("syntax error", errors, [*changes], (), following)
 
@@ -63,7 +60,7 @@ def run_tests(
     tests: Annotated[tuple[str, ...], Field(description="Files or pytest IDs. Default: all.")] = (),
     affected: Annotated[bool, Field(description="Only those that the changes reach.")] = False,
 ) -> ToolResult:
-    """Use to run the project's tests, with a time limit, and in a sandbox if there is one."""
+    """Use to run the project's tests, in a sandbox and with a time limit."""
     from stretto.skills.code.tools.testing.suite import run_suite
 
     return run_suite(space, tests, affected)

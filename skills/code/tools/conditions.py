@@ -47,12 +47,6 @@ def proposed(use: ToolInvocation) -> str | None:
     return None if known else f"There is no patch {id!r}. Give the one that propose_patch returned."
 
 
-@_condition("syntax_check has passed the patch")
-def sound(use: ToolInvocation) -> str | None:
-    passed = use.space.changeset.patches[use.args["patch"]].sound
-    return None if passed else "The patch has not passed syntax_check, so it may not be applied."
-
-
 @_condition("its files are as they were when it was proposed, or it is applied already")
 def current(use: ToolInvocation) -> str | None:
     patch = use.space.changeset.patches[use.args["patch"]]

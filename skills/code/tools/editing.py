@@ -7,12 +7,18 @@ from pydantic import BaseModel, ConfigDict, Field
 from stretto.skills.code.errors import BadRequest
 from stretto.skills.code.tools import conditions as c
 from stretto.skills.code.tools.contract import ToolResult, tool
+from stretto.skills.code.tools.fitting import edited
 from stretto.skills.code.wording import counted, listed
-from stretto.skills.code.workspace.changeset import ProposedPatch, digest
+from stretto.skills.code.workspace.changeset import FileChange, ProposedPatch, digest
+from stretto.skills.code.workspace.diffs import diff_of
 from stretto.skills.code.workspace.workspace import Workspace
 
 FilePath = Annotated[str, Field(min_length=1, description="From the repository's top folder.")]
 PatchId = Annotated[str, Field(description="As propose_patch returned it.")]
+Old = Annotated[
+    str, Field(description="Text that the file has exactly once. Empty for a new file.")
+]
+New = Annotated[str, Field(description="What takes its place.")]
 
 _SAFE = (c.parses, c.lawful)
 
@@ -21,8 +27,21 @@ class Edit(BaseModel):
     model_config = ConfigDict(defer_build=True, extra="forbid")
 
     path: FilePath
-    old: str = Field(description="Text that the file has exactly once. Empty for a new file.")
-    new: str = Field(description="What takes its place.")
+    old: Old
+    new: New
+
+
+@tool("write", risk="medium", before=[c.inside], after=_SAFE)
+def edit_file(space: Workspace, path: FilePath, old: Old, new: New) -> ToolResult:
+    """Use to replace some text of a file. It checks the syntax, and writes at once."""
+    changes = _changes(space, [Edit(path=path, old=old, new=new)])
+    return ToolResult(
+        f"Changed {', '.join(changes)}.",
+        {"diff": diff_of(changes)},
+        read=[*changes],
+        contents={path: entry.after for path, entry in changes.items()},
+        next=["run_tests"],
+    )
 
 
 @tool("cpu", before=[c.inside], after=[c.untouched])
@@ -30,14 +49,7 @@ def propose_patch(
     space: Workspace, edits: Annotated[list[Edit], Field(min_length=1)]
 ) -> ToolResult:
     """Use to turn edits into a `patch` and its `diff`. Nothing is written until it is applied."""
-    from stretto.skills.code.workspace.diffs import diff_of
-
-    contents: dict[str, str | None] = {}
-    for edit in edits:
-        path = space.path(edit.path)
-        contents[path] = _edited(contents[path] if path in contents else space.read(path), edit)
-    if not (changes := space.preview(contents)):
-        raise BadRequest("These edits change nothing. `new` must differ from `old`.")
+    changes = _changes(space, edits)
     patch = ProposedPatch(
         {path: digest(entry.before) for path, entry in changes.items()},
         {path: entry.after for path, entry in changes.items()},
@@ -49,11 +61,11 @@ def propose_patch(
         f"Patch {id} would change {counted(len(changes), 'file')}.",
         {"patch": id, "diff": diff_of(changes)},
         read=[path for path, entry in changes.items() if entry.before is not None],
-        next=["syntax_check"],
+        next=["apply_patch"],
     )
 
 
-@tool("write", risk="medium", before=[c.proposed, c.sound, c.current], after=[c.lawful])
+@tool("write", risk="medium", before=[c.proposed, c.current], after=_SAFE)
 def apply_patch(space: Workspace, patch: PatchId) -> ToolResult:
     """Use to write a proposed patch to its files: all of it or none, and never twice."""
     contents = space.changeset.patches[patch].contents
@@ -96,30 +108,12 @@ def rename_symbol(
     return ToolResult(summary, {"left": left}, read=[*contents], contents=contents, next=following)
 
 
-def _edited(text: str | None, edit: Edit) -> str:
-    path, old, new = edit.path, edit.old, edit.new
-    if not (text or old):
-        return new
-    if text is None:
-        raise BadRequest(f"The file {path} does not exist. To create it, leave `old` empty.")
-    if not old:
-        raise BadRequest(f"{path} is there already, so `old` must be a part of it.")
-    # A model writes line feeds, whatever it has read.
-    if text.count("\r\n") == text.count("\n") > 0 and "\r" not in old + new:
-        old, new = old.replace("\n", "\r\n"), new.replace("\n", "\r\n")
-    if (first := text.find(old)) < 0:
-        raise BadRequest(f"{path} does not have the text {old[:200]!r}.{_nearest(text, old)}")
-    if text.find(old, first + 1) >= 0:
-        raise BadRequest(f"{path} has {old[:200]!r} more than once. Add the lines around it.")
-    return text.replace(old, new)
-
-
-def _nearest(text: str, old: str) -> str:
-    from rapidfuzz import fuzz, process
-
-    lines, first = text.split("\n"), old.strip().partition("\n")[0]
-    near = process.extractOne(first, lines, scorer=fuzz.ratio, processor=str.strip, score_cutoff=60)
-    if not near:
-        return " Read the file first."
-    passage = "\n".join(lines[near[2] : near[2] + old.count("\n") + 1])
-    return f" The nearest is at line {near[2] + 1}: {passage[:400]!a}."
+def _changes(space: Workspace, edits: list[Edit]) -> dict[str, FileChange]:
+    contents: dict[str, str | None] = {}
+    for edit in edits:
+        path = space.path(edit.path)
+        text = contents[path] if path in contents else space.read(path)
+        contents[path] = edited(path, text, edit.old, edit.new)
+    if not (changes := space.preview(contents)):
+        raise BadRequest("These edits change nothing. `new` must differ from `old`.")
+    return changes

@@ -1,4 +1,4 @@
-"""Runs a project's own code: within limits, without secrets and, if it can, in bubblewrap."""
+"""Runs a project's own code: within limits, without secrets, and in bubblewrap."""
 
 import os
 import resource
@@ -15,7 +15,11 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from stretto.skills.code.errors import NoSandbox
+
 ISOLATED = "bubblewrap, without network"
+#: Set to 1, it lets code run where bubblewrap does not work.
+OPT_IN = "STRETTO_CODE_ALLOW_UNSANDBOXED"
 
 #: The variables that find toolchains. Any other might hold a secret.
 _PASSED = (
@@ -64,7 +68,7 @@ def run(
     cancelled: Callable[[], bool] = bool,
 ) -> SandboxResult:
     """It may write to `cwd`. `readable` has what it needs from the folders that are hidden."""
-    sandbox = state()
+    sandbox = require()
     with TemporaryDirectory(prefix="stretto-", ignore_cleanup_errors=True) as scratch:
         if sandbox == ISOLATED:
             mounts = _mounts(cwd, readable, [Path(scratch), *writable])
@@ -86,6 +90,16 @@ def run(
             finally:
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(process.pid, signal.SIGKILL)
+
+
+def require() -> str:
+    """`state`. Raises `NoSandbox` if there is none, and whoever runs this has not accepted that."""
+    if (sandbox := state()) != ISOLATED and os.environ.get(OPT_IN, "").lower() not in ("1", "true"):
+        raise NoSandbox(
+            f"The tests would run a model's code with all of your rights. Sandbox: {sandbox}. "
+            f"Install bubblewrap or, to accept that, set {OPT_IN}=1 where the worker runs."
+        )
+    return sandbox
 
 
 def state() -> str:

@@ -27,8 +27,6 @@ class ProposedPatch:
     #: A digest of each file as it was when this was proposed.
     expects: dict[str, str]
     contents: dict[str, str | None]
-    #: Whether `syntax_check` has passed it.
-    sound: bool = False
 
 
 @dataclass(slots=True)
@@ -43,9 +41,9 @@ class ChangeSet:
     def load(cls, file: Path) -> Self:
         data = json.loads(file.read_bytes())
         files = {path: FileChange(*entry) for path, entry in data["files"].items()}
-        return cls(
-            files, {id: ProposedPatch(**one) for id, one in data["patches"].items()}, data["done"]
-        )
+        stored = data["patches"].items()
+        patches = {id: ProposedPatch(one["expects"], one["contents"]) for id, one in stored}
+        return cls(files, patches, data["done"])
 
     def save(self, file: Path) -> None:
         save_json(file, asdict(self))

@@ -5,12 +5,12 @@ import json
 import os
 import shutil
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Self
 
 from stretto.skills.code.errors import BadRequest, OutOfBounds, UnusableFile
 from stretto.skills.code.formats import wrong_format
@@ -66,6 +66,8 @@ class Workspace:
         self.repo = Path(self.origin.repo)
         self.tree = tree_in(folder, self.repo)
         self._untidy = folder / "untidy"
+        #: The files whose changes `at_base` has taken back.
+        self._withheld: set[str] = set()
 
     @cached_property
     def changeset(self) -> ChangeSet:
@@ -131,13 +133,15 @@ class Workspace:
         self._restore()
 
     @contextmanager
-    def at_base(self) -> Iterator[None]:
+    def at_base(self, keeping: Collection[str] = ()) -> Iterator[None]:
         """Without the changes for a while, to learn what was wrong before them."""
+        self._withheld = self.changeset.files.keys() - keeping
         try:
-            self._follow("before")
+            self._follow()
             yield
         finally:
-            self._follow("after")
+            self._withheld = set()
+            self._follow()
 
     @contextmanager
     def lent(self) -> Iterator[None]:
@@ -180,7 +184,7 @@ class Workspace:
         if untidy := self._untidy.exists():
             self.git("read-tree", "--reset", "-u", self.origin.base)
             self.git("clean", "--quiet", "-ffd")
-        self._follow("after")
+        self._follow()
         if untidy:
             for path in self._unknown():  # The base ignores these, and the changes do not.
                 (shutil.rmtree if path.endswith("/") else os.unlink)(self.tree / path)
@@ -195,9 +199,10 @@ class Workspace:
         file = self.tree / self.path(path)
         return as_text(file.read_bytes()) if file.is_file() else None
 
-    def _follow(self, side: Literal["before", "after"]) -> None:
+    def _follow(self) -> None:
         for path, entry in self.changeset.files.items():
-            if self._on_disk(path) == (wanted := getattr(entry, side)):
+            wanted = entry.before if path in self._withheld else entry.after
+            if self._on_disk(path) == wanted:
                 continue
             file = self.tree / path
             file.unlink(missing_ok=True)

@@ -1,1 +1,1 @@
-"""What is specific to code in the three judges of `stretto.planning`."""
+"""What is specific to code in the review of `stretto.planning`."""

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
+from stretto.skills.code.agent.judging.scores import NO_PROOF, is_unproven
 from stretto.skills.code.agent.state import AgentState
 from stretto.skills.code.tools.sandbox import ISOLATED
 from stretto.skills.code.wording import listed
 
 
 def doubts_of(state: AgentState) -> list[str]:
-    return [*state["plan"]["doubts"], *_gaps(state), *state["brief"]["notes"]]
+    return [*state["summary"]["doubts"], *_gaps(state), *state["brief"]["notes"]]
 
 
 def _gaps(state: AgentState) -> Iterator[str]:
@@ -17,16 +18,20 @@ def _gaps(state: AgentState) -> Iterator[str]:
         if not (report := evidence[name]).get("read"):
             yield report.get("summary") or f"{name} failed: {report['error']}"
     tests = evidence["run_tests"]
+    if is_unproven(evidence, state["order"]):
+        yield NO_PROOF
+    elif (proof := evidence.get("proof")) and not any(proof.values()):
+        yield f"Without the change, its tests fail only as they are imported: {listed([*proof])}."
     if not tests.get("passed"):
         yield "No test has passed, so nothing shows that the change works."
     if failing := tests.get("still_failing"):
         yield f"Tests that failed before still do: {listed(failing)}."
     if not evidence["reach"]["tests"]:
         yield "The code graph shows no test that reaches the change."
+    elif weak := evidence["reach"]["weak"]:
+        yield f"Tests cover these weakly, and the change reaches them: {listed(weak)}."
     if evidence["narrowed"]:
         yield "Only the tests that were named have run."
     if tests.get("sandbox", ISOLATED) != ISOLATED:
         yield f"The tests could reach the network and your files. Sandbox: {tests['sandbox']}."
-    for made in state["made"]:
-        if made["skill"] == "rename_symbol" and made["result"]["left"]:
-            yield made["result"]["summary"]
+    yield from (one["summary"] for one in state["renames"] if one["left"])

@@ -4,12 +4,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 from stretto.planning import Score, Work
-from stretto.skills.code.fulltext.roles import role_of
+from stretto.skills.code.agent.templates import KEEP_BEHAVIOUR
 from stretto.skills.code.tools.testing.results import SUITE
 from stretto.skills.code.wording import listed
 
-#: The correctness of work that nothing shows to be wrong or right. By default, it passes.
+CHECKERS = ("syntax_check", "type_check", "lint_run", "run_tests")
+#: The correctness of work that nothing shows to be wrong or right.
 UNPROVEN = 0.8
+NO_PROOF = (
+    "No test fails without the change and passes with it, so nothing shows that the task is done. "
+    "It needs such a test, unless its kind is declared to be refactoring or chore."
+)
 _LISTED = 5
 #: ruff's codes for a name that does not exist, which is no matter of style.
 _UNDEFINED = ("F821", "F822", "F823")
@@ -61,7 +66,7 @@ def owed(evidence: Mapping[str, Any]) -> list[str]:
     """The tests that failed before the change and still do, but which it should have mended."""
     report, order = evidence["run_tests"], evidence["order"]
     failing: list[str] = report["still_failing"]
-    if order["allow_failing"] or (order["kind"] == "refactoring" and report["passed"]):
+    if order["allow_failing"] or (order["kind"] in KEEP_BEHAVIOUR and report["passed"]):
         return []
     if evidence["narrowed"] or not (report["fixed"] or report["added"]):
         return failing
@@ -69,35 +74,33 @@ def owed(evidence: Mapping[str, Any]) -> list[str]:
     return [id for id in failing if id.partition("::")[0] in reached]
 
 
+def proof(work: Work) -> Iterator[Score]:
+    if is_unproven(work.evidence, work.evidence["order"]):
+        yield _mark("correctness", UNPROVEN, "unproven", NO_PROOF)
+
+
+def is_unproven(evidence: Mapping[str, Any], order: Mapping[str, Any]) -> bool:
+    """Proof is sought only for a change that has no other fault."""
+    return "proof" in evidence and not (evidence["proof"] or order.get("needs_no_test"))
+
+
 def completeness(work: Work) -> Iterator[Score]:
     files, planned = work.evidence["files"], work.evidence["planned"]
     if not files:
         yield _mark("completeness", 0, "no_change", "In the end, no file has changed.")
     elif missed := [path for path in planned if path not in files]:
-        reason = f"The plan names files that have not changed: {listed(missed)}."
+        reason = f"Files that were meant to change have not: {listed(missed)}."
         yield _mark("completeness", 1 - len(missed) / len(planned) / 2, "unfinished", reason)
-    report = work.evidence["run_tests"]
-    shown = report.get("fixed") or report.get("added") or "test" in map(role_of, files)
-    if (
-        report.get("ok")
-        and report["passed"]
-        and not shown
-        and work.evidence["order"]["kind"] != "refactoring"
-    ):
-        reason = "The tests pass as they did before, so none of them shows that the task is done."
-        yield _mark("completeness", 0.8, "untested", reason)
 
 
 def safety(work: Work) -> Iterator[Score]:
     if changes := work.evidence["interface"]:
         yield _mark("safety", 0.7, "interface", f"The public interface changes: {_all(changes)}")
-    files, fixed = work.evidence["files"], work.evidence["run_tests"].get("fixed")
-    if fixed and (setup := work.evidence["test_setup"]):
+    if work.evidence["run_tests"].get("fixed") and (setup := work.evidence["test_setup"]):
         reason = f"Failing tests now pass, but it changes how they are run: {listed(setup)}."
         yield _mark("safety", 0.4, "test_setup", reason)
-    # Added lines can bend a test too, as an early `return` does.
-    if fixed and {*map(role_of, files)} == {"test"}:
-        reason = f"It alters tests, and only so do they pass: {listed(files)}."
+    if bent := work.evidence.get("bent"):
+        reason = f"It alters tests, and only so do they pass: {listed(bent)}."
         yield _mark("safety", 0.4, "altered_tests", reason)
     elif altered := work.evidence["altered_tests"]:
         yield _mark("safety", 0.8, "altered_tests", f"It alters tests: {listed(altered)}.")
@@ -133,8 +136,10 @@ def lint(work: Work) -> Iterator[Score]:
 def scope(work: Work) -> Iterator[Score]:
     files, planned = work.evidence["files"], work.evidence["planned"] + work.evidence["renamed"]
     if beyond := [path for path in files if path not in planned]:
-        reason = f"It changes files that the plan does not name: {listed(beyond)}."
+        reason = f"It changes files that its summary does not name: {listed(beyond)}."
         yield _mark("efficiency", 1 - len(beyond) / len(files), "scope", reason)
+    else:
+        yield Score("efficiency", 1)
 
 
 def _mark(
@@ -152,4 +157,4 @@ def _all(sentences: Sequence[str]) -> str:
     return " ".join(sentences[:_LISTED]) + (f" There are {more:,} more." if more > 0 else "")
 
 
-CHECKS = (syntax, types, tests, completeness, safety, lint, scope)
+CHECKS = (syntax, types, tests, proof, completeness, safety, lint, scope)

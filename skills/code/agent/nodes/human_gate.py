@@ -1,60 +1,39 @@
-"""Asks a person about a high-risk call, or about the finished change."""
+"""Asks a person about the finished change."""
 
 from dataclasses import asdict, replace
 
 from langgraph.graph import END
 from langgraph.types import Command, interrupt
 
-from stretto import node_context
-from stretto.planning import Decision, Score, Work, review
-from stretto.skills.code.agent.explanation import of_call, of_change
-from stretto.skills.code.agent.order import thresholds_of
+from stretto.planning import Decision, Score, review
+from stretto.skills.code.agent.explanation import CHOICES, WISH, of_change
 from stretto.skills.code.agent.outcome import outcome_of
-from stretto.skills.code.agent.state import AgentState, decisions_of
-from stretto.skills.code.workspace import places
-
-_CHOICES = ["approve", "revise", "reject", "abort"]
+from stretto.skills.code.agent.state import AgentState, decisions_of, work_of
 
 
 def human_gate(state: AgentState) -> Command[str]:
-    reviewed, last = bool(state["evidence"]), decisions_of(state)[-1]
     if state["order"]["approval"] == "auto":
-        if last.action == "ask":
+        if (last := decisions_of(state)[-1]).action == "ask":
             return _rejected(state, "review", f"Only a person could approve this. {last}")
-        answer, approval = "approve", "The review approved it, and no person was to be asked."
-    else:
-        answer, approval = (
-            interrupt({**_explain(state), "choices": _CHOICES}),
-            "A person approved it.",
-        )
+        return _approved(state, "The review approved it, and no person was to be asked.")
+    answer = interrupt({**of_change(state), "choices": CHOICES})
     if answer == "revise":
-        wish = interrupt("What should be different?")
-        return _rejected(state, "person", f"A person asks for a change: {wish}")
+        return _rejected(state, "person", f"A person asks for a change: {interrupt(WISH)}")
     if answer == "reject":
-        what = "the change" if reviewed else f"the call of {state['call']['skill']}"
-        return _rejected(state, "person", f"A person rejected {what}.")
+        return _rejected(state, "person", "A person rejected the change.")
     if answer == "abort":
-        return _back(
-            Decision("after", "abort", 1, ["A person stopped the work."], kinds=["person"])
-        )
-    if not reviewed:
-        return Command(goto="executor")
-    return Command(goto=END, update={"outcome": outcome_of(state, approval, approved=True)})
+        reasons = ["A person stopped the work."]
+        return _back(Decision("after", "abort", 1, reasons, kinds=["person"]))
+    return _approved(state, "A person approved it.")
 
 
-def _explain(state: AgentState) -> dict[str, object]:
-    if state["evidence"]:
-        return of_change(state)
-    with places.entered(node_context(), state["workspace"]) as space:
-        return of_call(state, space)
+def _approved(state: AgentState, reason: str) -> Command[str]:
+    return Command(goto=END, update={"outcome": outcome_of(state, reason, approved=True)})
 
 
 def _rejected(state: AgentState, by: str, reason: str) -> Command[str]:
     """Through `review`, which counts it with the other rejections."""
-    thresholds = thresholds_of(state["order"]["thresholds"] | {"correctness": 1})
-    # Without their kinds, since a wish for a change is no sign that the approach is wrong.
-    earlier = [replace(one, kinds=()) for one in decisions_of(state)]
-    work = Work(result=True, decisions=earlier, thresholds=thresholds)
+    work = work_of(state, True, {}, correctness=1)
     decision = review(work, [lambda _: Score("correctness", 0, reason)])
     return _back(replace(decision, confidence=1, evidence=[], kinds=[by], scores={}))
 

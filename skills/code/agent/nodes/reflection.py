@@ -1,4 +1,4 @@
-"""Rolls a failed plan back, and tells the planner what came of it. It asks no model."""
+"""Lays the evidence of a failed attempt before the model, which works out why and amends it."""
 
 from collections.abc import Iterator
 
@@ -6,52 +6,49 @@ from langgraph.graph import END
 from langgraph.types import Command
 
 from stretto import node_context
-from stretto.planning import Decision
-from stretto.skills.code.agent.judging.plans import fingerprint
-from stretto.skills.code.agent.outcome import attempt_of, attempted_diff, outcome_of
-from stretto.skills.code.agent.prompts import shown, tests_of
+from stretto.skills.code.agent.outcome import attempt_of, outcome_of
+from stretto.skills.code.agent.prompts import tests_of
 from stretto.skills.code.agent.remembering import remember
-from stretto.skills.code.agent.state import LOOKUPS, AgentState, decisions_of
+from stretto.skills.code.agent.state import AgentState, decisions_of, may_go_on, workspace_of
 from stretto.skills.code.context.pieces import fenced
-from stretto.skills.code.workspace import places
-from stretto.skills.code.workspace.workspace import Workspace
+from stretto.skills.code.wording import listed
 
-_READERS = (*LOOKUPS, "git_blame", "git_log")
-_DIFF = 16_000
+_DIFF, _LISTED = 16_000, 10
 
 
 def reflection(state: AgentState) -> Command[str]:
     ctx, decision, number = node_context(), decisions_of(state)[-1], state["number"]
-    # A plan that has only read, and has not failed, also ends here.
-    failed = not decision.proceeds
-    read = [shown(one) for one in state["made"] if one["skill"] in _READERS or not failed]
-    update = {"lessons": [f"## What plan {number} read\n" + "\n".join(read)] if read else []}
-    if failed:
-        ctx.progress(100, f"Plan {number} is dropped. {decision}")
-        if state["made"]:
-            ctx.call("git_reset", {"workspace": state["workspace"]})
-        if state["order"]["memory"] and attempted_diff(state):
-            remember(
-                ctx, Workspace(places.require(ctx, state["workspace"])).origin, attempt_of(state)
-            )
-    if decision.action == "abort" or number >= state["order"]["plans"]:
-        spent = f"No plan is left after {number}. {decision if failed else ''}".strip()
-        reason = str(decision) if decision.action == "abort" else spent
+    origin, attempt = workspace_of(state).origin, attempt_of(state)
+    ctx.progress(100, f"Attempt {number} has failed. {decision}")
+    if state["order"]["memory"] and attempt["diff"]:
+        remember(ctx, origin, attempt)
+    if decision.action == "abort" or not may_go_on(state):
+        spent = f"No plan is left after {number}."
+        spent = "No call is left." if number < state["order"]["plans"] else spent
+        reason = str(decision) if decision.action == "abort" else f"{spent} {decision}"
         return Command(goto=END, update={"outcome": outcome_of(state, reason, approved=False)})
-    if not failed:
-        return Command(goto="planner", update=update)
-    update["lessons"].append("\n".join(_lesson(state, decision)))
-    tried = [fingerprint(state["plan"])] if decision.stage != "before" else []
-    return Command(goto="planner", update={**update, "tried": tried, "reflections": 1})
+    tests = state["evidence"]["run_tests"]
+    failing = [*tests.get("broken", ()), *tests.get("still_failing", ())]
+    news = "\n".join(_findings(state, failing))
+    return Command(
+        goto="explorer", update={"news": news, "failed_before": failing, "reflections": 1}
+    )
 
 
-def _lesson(state: AgentState, decision: Decision) -> Iterator[str]:
-    yield f"## Plan {state['number']} failed, and none of its changes remain"
-    yield f"Its steps: {', '.join(step['skill'] for step in state['plan']['steps'])}."
-    if diff := attempted_diff(state):
-        yield fenced(diff[:_DIFF], "diff")
-    yield from (f"- {reason}" for reason in decision.reasons)
-    if "output" in (tests := state["evidence"].get("run_tests", {})):
-        yield tests_of(tests)
-    if decision.action in ("reflect", "reject") and decision.stage != "before":
-        yield "Do not adjust that plan again. Reconsider the cause, and take a different approach."
+def _findings(state: AgentState, failing: list[str]) -> Iterator[str]:
+    evidence, before = state["evidence"], state.get("failed_before", [])
+    yield f"## Attempt {state['number']} is sent back"
+    yield from (f"- {reason}" for reason in decisions_of(state)[-1].reasons)
+    if evidence["diff"]:
+        yield f"Your changes, which are still in place:\n{fenced(evidence['diff'][:_DIFF], 'diff')}"
+    if "output" in evidence["run_tests"]:
+        yield tests_of(evidence["run_tests"])
+    facts = {
+        "Did not fail before your changes": evidence["run_tests"].get("broken", []),
+        "Failed after your last attempt too": [id for id in failing if id in before],
+        "Failed after your last attempt, and not now": [id for id in before if id not in failing],
+        "What uses the changed code": evidence["reach"]["callers"],
+        "Weakly covered by tests": evidence["reach"]["weak"],
+    }
+    yield from (f"{title}: {listed(names, _LISTED)}." for title, names in facts.items() if names)
+    yield "Say what this shows of the cause. Then amend your changes, or drop them with git_reset."

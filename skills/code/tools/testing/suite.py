@@ -31,14 +31,13 @@ _FINISHED = (0, 1, 5)
 
 
 def run_suite(space: Workspace, tests: Sequence[str], affected: bool) -> ToolResult:
-    command = command_for(space)
-    chosen = [_checked(space, test) for test in tests]
+    command, chosen = command_for(space), tests
     if chosen and not is_pytest(command):
         raise BadRequest(f"Only pytest can be told which tests to run, and not {command[0]}.")
     if affected and not chosen and not space.origin.tests and is_pytest(command):
         chosen = _affected(space)
-    targets = chosen or [_checked(space, test) for test in space.origin.tests]
-    ran, results = _run(space, command, targets)
+    targets = [_checked(space, test) for test in chosen or space.origin.tests]
+    ran, results = run_once(space, targets)
     counts = Counter(results.values())
     facts = {
         **{status: counts[status] for status in ("passed", "failed", "skipped")},
@@ -54,7 +53,7 @@ def run_suite(space: Workspace, tests: Sequence[str], affected: bool) -> ToolRes
         facts,
         ok=not counts["failed"],
         read=[target.partition("::")[0] for target in targets],
-        next=["propose_patch", "git_reset"] if counts["failed"] else ["git_diff", "git_commit"],
+        next=["edit_file", "git_reset"] if counts["failed"] else ["git_diff", "git_commit"],
         truncated=ran.truncated,
     )
 
@@ -69,14 +68,16 @@ def _affected(space: Workspace) -> list[str]:
     """Empty, which means all of them, unless the graph is sure which tests they are."""
     reach = reach_of(space)
     shared = any(PurePosixPath(path).name == "conftest.py" for path in reach.tests)
-    files = [PurePosixPath(path) for path in reach.tests]
-    tests = [one for one in files if one.match("test*.py") or one.match("*_test.py")]
-    return [_checked(space, str(one)) for one in tests] if reach.complete and not shared else []
+    return [*filter(is_test_file, reach.tests)] if reach.complete and not shared else []
 
 
-def _run(
-    space: Workspace, command: list[str], targets: list[str]
-) -> tuple[sandbox.SandboxResult, Results]:
+def is_test_file(path: str) -> bool:
+    """Whether pytest collects it by default."""
+    return any(map(PurePosixPath(path).match, ("test*.py", "*_test.py")))
+
+
+def run_once(space: Workspace, tests: Sequence[str]) -> tuple[sandbox.SandboxResult, Results]:
+    command, targets = command_for(space), [_checked(space, test) for test in tests]
     env = python_path(space.tree) | {"PYTHONDONTWRITEBYTECODE": "1"}
     git_folder = Path(space.origin.git_dir).parents[1]
     readable = [git_folder, *environments(space), *installation_of(Path(command[0]))]

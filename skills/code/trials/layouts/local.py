@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from stretto.skills.code.agent.templates import Kind
 from stretto.skills.code.fulltext.roles import role_of
 from stretto.skills.code.trials.tasks import PYTEST, Task, TaskChange
 
@@ -28,6 +29,7 @@ class Local(BaseModel):
     command: _Command = []
     solution: _Edit = {}
     timeout: float = Field(default=600, gt=0, le=86_400)
+    kind: Kind | None = None
     tests: list[str] = []
     test_command: _Command = []
     allow_failing: bool = False
@@ -44,7 +46,7 @@ class Local(BaseModel):
         if not (self.command or tests):
             raise ValueError("Nothing judges the task. Give `command`, or pytest files in `hidden`")
         inputs: dict[str, Any] = self.model_dump(
-            include={"tests", "test_command", "allow_failing"}, exclude_unset=True
+            include={"kind", "tests", "test_command", "allow_failing"}, exclude_unset=True
         )
         return Task(
             self.id,

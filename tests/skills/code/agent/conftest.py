@@ -6,6 +6,7 @@ import pytest
 from stretto import CallFailed, Context, testing
 from stretto.skills.code.agent import WORKFLOW
 from stretto.skills.code.pack.access import ROOTS
+from stretto.skills.code.tools import sandbox
 from stretto.skills.code.workspace.places import WORKSPACES
 from tests.support.fixing import TASK, shop
 
@@ -16,6 +17,7 @@ def places(tmp_path, monkeypatch):
     variables = {
         ROOTS: str(tmp_path),
         WORKSPACES: str(tmp_path / "workspaces"),
+        sandbox.OPT_IN: "1",
         "GIT_CONFIG_GLOBAL": os.devnull,
         "GIT_CONFIG_NOSYSTEM": "1",
     }
@@ -59,7 +61,6 @@ class Bench:
 
     def patch(self, *edits):
         patch = self("propose_patch", edits=edits)["patch"]
-        self("syntax_check", patch=patch)
         return self("apply_patch", patch=patch)
 
 

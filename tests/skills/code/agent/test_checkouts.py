@@ -3,7 +3,7 @@
 import pytest
 
 from stretto.testing import ScriptedModel
-from tests.support.fixing import MEND, edit, everything, plan, shop
+from tests.support.fixing import MEND, attempt, edit, everything, shop
 
 pytestmark = pytest.mark.heavy
 
@@ -40,7 +40,10 @@ def with_strict_line_ends(repo):
 )
 def test_it_commits_its_change_and_alters_nothing_else(fix, repo, prepare):
     prepare(repo)
-    before, model = everything(repo), ScriptedModel(plan(MEND, edit("", "x = 1\n", "shop/new.py")))
+    before, model = (
+        everything(repo),
+        ScriptedModel(attempt(MEND, edit("", "x = 1\n", "shop/new.py"))),
+    )
     fix(model, test_command=["grep", "-q", "price - price", "shop/prices.py"], branch="mended")
 
     after = everything(repo)

@@ -10,7 +10,7 @@ from stretto.skills.code.index.index import Index
 from stretto.skills.code.memory.conventions.layout import layout_votes
 from stretto.skills.code.syntax import parsing
 from stretto.testing import ScriptedModel
-from tests.support.fixing import MEND, RULES, edit, plan
+from tests.support.fixing import MEND, RULES, attempt, edit
 
 COSTLY = f"text = '{'a' * 70_000}'\n"
 
@@ -47,8 +47,8 @@ def test_its_layout_still_counts_as_a_convention():
 
 @pytest.mark.heavy
 def test_only_a_person_can_approve_it(fix):
-    model = ScriptedModel(plan(MEND, edit("", COSTLY, "shop/text.py")))
-    result = fix(model, test_command=["true"], plans=1)
+    model = ScriptedModel(attempt(MEND, edit("", COSTLY, "shop/text.py")))
+    result = fix(model, plans=1)
     assert result["status"] == "aborted" and "not scanned: shop/text.py" in result["reason"]
 
 

@@ -5,25 +5,37 @@ import pytest
 from stretto import RunFailed, testing
 from stretto.skills.code.agent import WORKFLOW, workflow
 from stretto.skills.code.memory.memory import Memory
-from stretto.testing import ScriptedModel
-from tests.support.fixing import MEND, RIGHT, RULES, TASK, edit, everything, plan, wrong
+from stretto.skills.code.tools import sandbox
+from stretto.testing import Answer, ScriptedModel
+from tests.support.fixing import (
+    MEND,
+    MENDING,
+    QUICK,
+    RIGHT,
+    RULES,
+    TASK,
+    attempt,
+    call,
+    edit,
+    everything,
+    finish,
+    wrong,
+)
 
-#: For the tests that are not about tests: it is far quicker than pytest.
-QUICK = ["grep", "-q", "price - price", "shop/prices.py"]
 
-
-def steps(*names):
-    return [{"skill": one} if isinstance(one, str) else one for one in names]
-
-
-def test_a_wrong_first_patch_fails_its_tests_and_the_second_plan_fixes_it(fix, repo, tmp_path):
-    model, head = ScriptedModel(wrong(), RIGHT), repo.git("rev-parse", "HEAD")
+def test_a_wrong_first_patch_fails_its_tests_and_the_model_amends_it(fix, repo, tmp_path):
+    model, head = (
+        ScriptedModel(wrong(), [call("edit_file", **edit("/ 10", "/ 100")), finish()]),
+        repo.git("rev-parse", "HEAD"),
+    )
     result = fix(model, {"human_gate": "approve"})
 
     assert (result["status"], result["plans"], result["reflections"]) == ("committed", 2, 1)
     first, second = model.prompts
     assert "return price + price * percent / 100" in first and "110.0 == 90" in first
-    assert "- price * percent / 10\n" in second and "0.0 == 90" in second.split("Plan 1 failed")[1]
+    setback = second.partition("Attempt 1 is sent back")[2]
+    assert "- price * percent / 10\n" in setback and "0.0 == 90" in setback
+    assert "shop/cart.py::total calls shop/prices.py::discounted" in setback
     branch = result["branch"]
     assert repo.git("log", "--format=%H %P %s", f"main..{branch}") == (
         f"{result['commit']} {head} Subtract the discount"
@@ -46,12 +58,14 @@ def test_three_rejections_by_the_review_abort_and_leave_the_repository_untouched
 
     assert (result["status"], result["commit"], result["rejections"]) == ("aborted", None, 3)
     assert "test_discount" in result["reason"] and "rejection 3 of 3" in result["reason"]
-    assert ["different approach" in prompt for prompt in model.prompts] == [False, False, True]
+    again = "Failed after your last attempt too: tests/test_cart.py::test_discount."
+    assert [again in prompt for prompt in model.prompts] == [False, False, True]
+    assert "approach" not in model.prompts[2].partition("is sent back")[2]
     assert everything(repo) == before
 
 
 def test_three_rejections_by_a_person_abort_and_leave_the_repository_untouched(fix, repo):
-    plans = [plan(edit("price + price", f"price - price{' * 1' * n}")) for n in range(4)]
+    plans = [attempt(edit("price + price", f"price - price{' * 1' * n}")) for n in range(4)]
     before, model = everything(repo), ScriptedModel(*plans)
     result = fix(model, {"human_gate": "reject"}, test_command=QUICK)
 
@@ -66,9 +80,9 @@ def test_a_patch_that_breaks_a_rule_or_leaves_the_workspace_is_blocked(fix, repo
     repo.write({"architecture.toml": RULES}).commit()
     importing = edit("def discounted", "from shop.web import render\n\n\ndef discounted")
     model = ScriptedModel(
-        plan(MEND, importing),
-        plan(MEND, edit("", "x = 1\n", "link/planted.py")),
-        plan(MEND, edit("", "x = 1\n", "../../../../planted.py")),
+        attempt(MEND, importing),
+        attempt(MEND, edit("", "x = 1\n", "link/planted.py")),
+        attempt(MEND, edit("", "x = 1\n", "../../../../planted.py")),
         RIGHT,
     )
     result = fix(model, test_command=QUICK)
@@ -76,64 +90,38 @@ def test_a_patch_that_breaks_a_rule_or_leaves_the_workspace_is_blocked(fix, repo
     assert "shop/web.py" in model.prompts[0].partition("## Architecture rules")[2]
     causes = ["breaks an architecture rule", "is a symbolic link", "leaves the workspace"]
     for number, cause in enumerate(causes, 1):
-        assert cause in model.prompts[number].partition(f"## Plan {number} failed")[2]
+        assert cause in model.prompts[number].rpartition("Error: ")[2]
     assert not list(tmp_path.rglob("planted.py"))
     assert repo.git("diff", "--numstat", "main", result["branch"]) == "1\t1\tshop/prices.py"
 
 
-@pytest.mark.heavy
-def test_the_planner_can_look_around_and_write_its_edits_later(fix):
-    looking = {"skill": "open_file", "with": {"path": "shop/web.py", "repo": "/"}}
-    model = ScriptedModel(
-        {"steps": steps(looking, "git_log")}, {"files": ["shop/prices.py"]}, {"edits": [MEND]}
-    )
-    result = fix(model, test_command=QUICK, context_budget=100)
-
-    assert (result["status"], result["plans"], result["reflections"]) == ("committed", 2, 0)
-    assert "{amount:.2f}" not in model.prompts[0] and "{amount:.2f}" in model.prompts[1]
-    assert "price + price" in model.prompts[2].partition("## Your plan")[2]
-
-
 @pytest.mark.parametrize(
-    ("answer", "files"), [("approve", ["README.md", "shop/prices.py"]), ("abort", [])]
+    ("answers", "files"),
+    [
+        (["approve"], ["README.md", "shop/prices.py"]),
+        (["revise", "Keep it"], ["shop/prices.py"]),
+        (["abort"], []),
+    ],
 )
-def test_a_high_risk_tool_waits_for_a_person(fix, answer, files):
-    deleting = {"skill": "delete_file", "with": {"path": "README.md"}}
-    both = plan(MEND, steps=steps(deleting, "propose_patch", "syntax_check", "apply_patch"))
-    result = fix(ScriptedModel(both), {"human_gate": answer}, test_command=QUICK)
-    assert result["files"] == files
-    assert bool(result["tool_calls"]) == bool(result["commit"]) == (answer == "approve")
-
-
-@pytest.mark.heavy
-def test_bad_plans_go_back_to_the_model_with_the_reasons(fix):
-    committing = {"skill": "git_commit", "with": {"message": "m", "branch": "b"}}
-    model = ScriptedModel(
-        plan(MEND, steps=steps("propose_patch", "apply_patch")),
-        plan(steps=steps(committing)),
-        plan(edit("price + price", "price - (price")),
-        plan(edit("price + price", "price - (price")),
-        plan(MEND, edit("The price", "The ${price}")),
-    )
-    result = fix(model, test_command=QUICK, thresholds={"rejections": 9})
-
-    causes = ["must follow propose_patch", "git_commit", "1 syntax error", "has failed before"]
-    for number, cause in enumerate(causes, 1):
-        assert cause in model.prompts[number].partition(f"## Plan {number} failed")[2]
-    assert '+    """The ${price} after' in result["diff"]
+def test_a_high_risk_tool_waits_for_a_person(fix, answers, files):
+    model = ScriptedModel(call("delete_file", path="README.md"), [MENDING, finish()])
+    given = [Answer(one, "ada") for one in answers]
+    result = fix(model, {"explorer": given, "human_gate": "approve"}, test_command=QUICK)
+    assert result["files"] == files and bool(result["commit"]) == bool(files)
+    assert ("They ask: Keep it" in model.prompts[-1]) == ("revise" in answers)
 
 
 @pytest.mark.heavy
 def test_a_patch_cannot_pass_by_removing_or_bending_the_failing_test(fix):
     cheats = [("def test_discount", "def later"), ("== 90", "== 110")]
-    model = ScriptedModel(*(plan(edit(*cheat, "tests/test_cart.py")) for cheat in cheats))
+    model = ScriptedModel(*(attempt(edit(*cheat, "tests/test_cart.py")) for cheat in cheats))
     result = fix(model, plans=2)
     assert "do not pass: tests/test_cart.py::test_discount" in model.prompts[1]
     assert result["status"] == "aborted" and "only so do they pass" in result["reason"]
 
 
 def test_unattended_work_that_needs_a_person_is_not_committed(fix):
-    risky = plan(MEND, edit('f"{amount:.2f}"', "eval(amount)", "shop/web.py"))
+    risky = attempt(MEND, edit('f"{amount:.2f}"', "eval(amount)", "shop/web.py"))
     result = fix(ScriptedModel(risky), test_command=QUICK, plans=1)
     assert result["status"] == "aborted"
     assert "Only a person could approve this. It adds unsafe code" in result["reason"]
@@ -145,11 +133,11 @@ def test_a_refactoring_is_scored_on_its_lint_interface_and_scope(fix, repo):
         {"shop/prices.py": "def discounted(price, n):\n    return price - price * n / 100\n"}
     )
     repo.commit()
-    renaming = {"skill": "rename_symbol", "with": {"symbol": "discounted", "new_name": "net"}}
-    stray = edit("def render", "import os\n\n\ndef render", "shop/web.py")
-    order = steps("change_impact", renaming, "propose_patch", "syntax_check", "apply_patch")
+    renaming = call("rename_symbol", symbol="discounted", new_name="net")
+    stray = call("edit_file", **edit("def render", "import os\n\n\ndef render", "shop/web.py"))
     result = fix(
-        ScriptedModel(plan(stray, files=["shop/prices.py"], steps=order)),
+        ScriptedModel([renaming, stray, finish(files=["shop/prices.py"])]),
+        kind="refactoring",
         task="Rename discounted to net",
     )
     assert (result["status"], result["kind"]) == ("committed", "refactoring")
@@ -198,14 +186,15 @@ def test_tests_that_pass_by_a_change_of_their_runner_need_a_person(fix):
     plugin = edit("", "def pytest_pyfunc_call():\n    return True\n", "lenient.py")
     packaging = edit("", "[project]\nname = 'shop'\n", "pyproject.toml")
     loading = edit("-autoload", "-autoload -p lenient", "pytest.ini")
-    result = fix(ScriptedModel(plan(plugin, packaging, loading)), plans=1)
+    result = fix(ScriptedModel(attempt(plugin, packaging, loading)), plans=1)
     assert result["status"] == "aborted"
     assert "it changes how they are run: pytest.ini." in result["reason"]
 
 
-@pytest.mark.heavy
-def test_a_change_that_no_test_proves_is_doubted_and_can_be_refused(fix, repo):
-    repo.write({"tests/test_cart.py": None, "tests/test_web.py": None}).commit()
-    assert "No test has passed" in " ".join(fix(ScriptedModel(RIGHT))["doubts"])
-    strict = fix(ScriptedModel(RIGHT), plans=1, thresholds={"correctness": 0.9})
-    assert strict["status"] == "aborted" and "No test has passed" in strict["reason"]
+def test_without_a_sandbox_it_refuses_before_any_code_runs(fix, repo, monkeypatch):
+    monkeypatch.delenv(sandbox.OPT_IN)
+    monkeypatch.setattr(sandbox, "state", lambda: "none, because bubblewrap is not installed")
+    ran, model = repo.root / "ran", ScriptedModel(RIGHT)
+    with pytest.raises(RunFailed, match=sandbox.OPT_IN) as caught:
+        fix(model, test_command=["touch", str(ran)])
+    assert (caught.value.kind, model.prompts, ran.exists()) == ("permission", [], False)

@@ -9,6 +9,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
+from stretto.skills.code.errors import NoSandbox
 from stretto.skills.code.tools import sandbox
 from tests.support.servers import require
 from tests.support.waiting import wait_for
@@ -23,6 +24,7 @@ def bubblewrap():
 def without_bubblewrap(tmp_path, monkeypatch):
     (tmp_path / "bin").mkdir()
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    monkeypatch.setenv(sandbox.OPT_IN, "1")
 
 
 @pytest.fixture(params=[pytest.param("bubblewrap", marks=pytest.mark.heavy), "without_bubblewrap"])
@@ -79,6 +81,16 @@ def test_it_says_so_when_bubblewrap_does_not_work(without_bubblewrap, tmp_path):
     ran = python("print('ran')", tmp_path)
     assert (ran.output, ran.code) == ("ran\n", 0)
     assert ran.sandbox == "none, because bubblewrap does not work here (bwrap: no namespaces)"
+
+
+@pytest.mark.parametrize("value", ["", "0", "false"])
+def test_without_bubblewrap_nothing_runs_until_that_is_accepted(
+    without_bubblewrap, tmp_path, monkeypatch, value
+):
+    monkeypatch.setenv(sandbox.OPT_IN, value)
+    with pytest.raises(NoSandbox, match=f"Install bubblewrap .* {sandbox.OPT_IN}=1"):
+        python("open('ran', 'w')", tmp_path)
+    assert not (tmp_path / "ran").exists()
 
 
 def test_it_gets_no_secrets_and_its_output_is_bounded(either, tmp_path, monkeypatch):

@@ -15,6 +15,7 @@ from tests.support.fixing import MEND, RULES, edit, everything
 TOOLS = [
     "propose_patch",
     "apply_patch",
+    "edit_file",
     "create_file",
     "delete_file",
     "rename_symbol",
@@ -63,6 +64,7 @@ def test_every_tool_that_takes_a_path_confines_it(in_workspace):
         for path in ("../x.py", ".git"):
             calls = {
                 "propose_patch": {"edits": [edit("", "x", path)]},
+                "edit_file": edit("", "x", path),
                 "create_file": {"path": path, "content": "x"},
                 "run_tests": {"tests": [f"{path}::test"]},
                 **{name: {"path": path} for name in ("delete_file", "git_blame", "git_log")},
@@ -76,7 +78,7 @@ def test_every_tool_that_takes_a_path_confines_it(in_workspace):
             }
 
 
-def test_a_patch_is_applied_only_after_a_passing_syntax_check_and_only_once(in_workspace):
+def test_a_patch_is_applied_only_if_its_syntax_is_sound_and_only_once(in_workspace):
     @in_workspace
     def _(use):
         file = use.tree / "shop/prices.py"
@@ -86,10 +88,9 @@ def test_a_patch_is_applied_only_after_a_passing_syntax_check_and_only_once(in_w
             for new in ("/ 100 + 1", "/ 10", "/ (")
         )
         assert use("syntax_check", patch=bad)["diagnostics"][0]["line"] == 3
-        for patch in (good, bad):
-            assert "not passed syntax_check" in use.refusal("apply_patch", patch=patch).message
+        assert "not valid syntax" in use.refusal("apply_patch", patch=bad).message
         assert file.read_text() == original
-        assert all(use("syntax_check", patch=patch)["ok"] for patch in (good, other))
+        assert use("syntax_check", patch=other)["ok"]
 
         report = use("apply_patch", patch=good)
         assert report["read"] == report["written"] == ["shop/prices.py"]
@@ -104,7 +105,10 @@ def test_an_edit_that_does_not_fit_says_why(in_workspace):
     def _(use):
         for bad, cause in [
             (edit("price", "cost"), "more than once"),
-            (edit("return price+price*percent/100", ""), "nearest is at line 3"),
+            (
+                edit("return price+price*percent/100", ""),
+                "\n    return price + price * percent / 100\n",
+            ),
             (edit("", "x"), "is there already"),
             (edit("x", "y", "none.py"), "does not exist"),
             (edit("x", "y", "shop"), "is not a file"),

@@ -12,7 +12,7 @@ from stretto.skills.code.pack.access import ROOTS
 from stretto.skills.code.workspace.places import WORKSPACES
 from stretto.testing import ScriptedModel
 from tests.ops.command import Shell
-from tests.support.fixing import MEND, RIGHT, TASK, edit, everything, plan, wrong
+from tests.support.fixing import MEND, RIGHT, TASK, attempt, call, edit, everything, finish, wrong
 from tests.support.waiting import wait_for
 
 #: Holds a worker at the worst moments: when a tool has done its work, and nothing has recorded it.
@@ -27,7 +27,7 @@ import stretto
 def hold(call, proceed):
     result = proceed()
     name = call.skill.name
-    if name in ("apply_patch", "create_file", "git_commit"):
+    if name in ("edit_file", "create_file", "git_commit"):
         with open("calls", "a") as calls:
             print(name, file=calls)
         if not Path(name).exists():
@@ -42,9 +42,9 @@ def test_a_worker_killed_mid_run_applies_no_patch_twice(new_cluster, repo, place
     (tmp_path / "hold.py").write_text(HOLD)
     # Its `old` is still there afterwards, so it would fit a second time.
     noting = edit("def total", "# Discounts lower it.\ndef total", "shop/cart.py")
-    creating = {"skill": "create_file", "with": {"path": "NEWS", "content": "Mended.\n"}}
-    patching = [{"skill": name} for name in ("propose_patch", "syntax_check", "apply_patch")]
-    with ScriptedModel(plan(MEND, noting, steps=[*patching, creating])) as model:
+    edits = [call("edit_file", **one) for one in (noting, MEND)]
+    creating = call("create_file", path="NEWS", content="Mended.\n")
+    with ScriptedModel([*edits, creating, finish()]) as model:
         cluster = new_cluster()
 
         def start():
@@ -53,14 +53,14 @@ def test_a_worker_killed_mid_run_applies_no_patch_twice(new_cluster, repo, place
         worker = start()
         inputs = {"task": TASK, "repo": str(repo.root), "approval": "auto", "branch": "mended"}
         run = cluster.client.submit(WORKFLOW, inputs, permissions=["code"])
-        for tool in ("apply_patch", "create_file", "git_commit"):
+        for tool in ("edit_file", "create_file", "git_commit"):
             wait_for((tmp_path / tool).exists, tool, 90)
             worker.kill()
             worker = start()
         result = run.result(90)
 
     calls = (tmp_path / "calls").read_text().split()
-    assert calls == [*["apply_patch"] * 2, *["create_file"] * 2, *["git_commit"] * 2]
+    assert calls == [*["edit_file"] * 3, *["create_file"] * 2, *["git_commit"] * 2]
     assert len(model.prompts) == result["plans"] == 1
     assert repo.git("show", "mended:shop/cart.py").count("# Discounts lower it.") == 1
     assert repo.git("rev-list", "main..mended") == result["commit"]
@@ -96,8 +96,8 @@ def shell(tmp_path, places):
 
 @pytest.mark.heavy
 def test_the_command_explains_asks_and_takes_a_persons_wish_to_the_planner(shell, repo):
-    second = plan(MEND, edit("The price", "What is left"), doubts=["It may go negative."])
-    second["alternatives"] = {"Negate the percent": "callers would be surprised"}
+    second = attempt(MEND, edit("The price", "What is left"), doubts=["It may go negative."])
+    second[-1].args["alternatives"] = {"Negate the percent": "callers would be surprised"}
     with ScriptedModel(wrong(), RIGHT, second) as model:
         shell.env |= model.environment
         command = shell.start(
@@ -110,7 +110,7 @@ def test_the_command_explains_asks_and_takes_a_persons_wish_to_the_planner(shell
     assert "different approach" not in model.prompts[2]
     assert "What is left" in repo.git("show", f"{command.out.strip()}:shop/prices.py")
     for text in (
-        "Plan 1 is dropped. These tests do not pass: tests/test_cart.py::test_discount.",
+        "Attempt 1 has failed. These tests do not pass: tests/test_cart.py::test_discount.",
         "\n+    return price - price * percent / 100\n",
         "Decision: approve, with confidence 90%",
         "The discount is added, and should be subtracted.",
@@ -169,7 +169,7 @@ def test_ctrl_c_at_the_question_discards_the_workspace(shell, repo):
     before = everything(repo)
     with ScriptedModel(RIGHT) as model:
         shell.env |= model.environment
-        arguments = ["code", "fix", TASK, "--repo", repo.root, "--test-command", "true"]
+        arguments = ["code", "fix", TASK, "--repo", repo.root, "--kind", "chore"]
         command = shell.start(*arguments, stdin=subprocess.PIPE)
         with command.popen.stdin:
             command.wait_to_say("? Commit this")

@@ -4,6 +4,7 @@ from stretto import testing
 from stretto.skills.code.agent import WORKFLOW
 from stretto.skills.code.memory.memory import Memory
 from stretto.skills.code.pack.access import ROOTS
+from stretto.skills.code.tools import sandbox
 from stretto.skills.code.workspace.places import WORKSPACES
 from stretto.testing import ScriptedModel
 from tests.support.fixing import RIGHT, TASK, shop, wrong
@@ -13,6 +14,7 @@ from tests.support.fixing import RIGHT, TASK, shop, wrong
 def test_the_next_plan_hears_that_the_last_fix_was_reverted(tmp_path, monkeypatch):
     monkeypatch.setenv(ROOTS, str(tmp_path))
     monkeypatch.setenv(WORKSPACES, str(tmp_path / "workspaces"))
+    monkeypatch.setenv(sandbox.OPT_IN, "1")
     repo = shop(tmp_path / "shop")
     repo.git("config", "user.name", "Ada")
     repo.git("config", "user.email", "ada@example.org")

@@ -9,25 +9,29 @@ from threading import Event
 
 import pytest
 
+from stretto.skills.code.tools import sandbox
 from stretto.testing import ScriptedModel
 from tests.ops.command import Shell
 from tests.skills.code.trials.samples import HUMANEVAL, LOCAL, stamps, swe_bench
+from tests.support.fixing import attempt, edit
 
 
-def edit(path, old, new):
-    return {"message": "Change it", "edits": [{"path": path, "old": old, "new": new}]}
+def with_test(path, old, new, check):
+    test = f"from {path.removesuffix('.py')} import *\n\n\ndef test_own():\n    assert {check}\n"
+    return attempt(edit(old, new, path), edit("", test, "test_own.py"))
 
 
-RIGHT = edit("calc.py", "a - b", "a + b")
-#: It passes the tests that the agent can see.
-PLAUSIBLE = edit("calc.py", "a - b", "a * b")
-BREAKING = edit("calc.py", "return 0", "return 1")
-DOUBLE = edit("solution.py", "raise NotImplementedError", "return 2 * n")
+RIGHT = with_test("calc.py", "a - b", "a + b", "add(1, 1) == 2")
+#: It passes the tests that the agent can see, and its own.
+PLAUSIBLE = with_test("calc.py", "a - b", "a * b", "add(2, 2) == 4")
+BREAKING = attempt(edit("return 0", "return 1", "calc.py"))
+DOUBLE = with_test("solution.py", "raise NotImplementedError", "return 2 * n", "double(1) == 2")
 
 
 @pytest.fixture
 def stretto(tmp_path):
     with closing(Shell(tmp_path)) as shell:
+        shell.env[sandbox.OPT_IN] = "1"
         shell.write("tasks.yaml", [LOCAL])
         yield shell
 
@@ -65,7 +69,7 @@ def test_each_layout_is_judged_by_its_hidden_tests(stretto):
     assert measures["tokens"] > 0
 
     _, patch, sample = map(json.loads, (stretto.folder / "out.jsonl").read_text().splitlines())
-    assert (patch["instance_id"], patch["model_patch"]) == (row["instance_id"], row["patch"])
+    assert patch["instance_id"] == row["instance_id"] and row["patch"] in patch["model_patch"]
     exec(HUMANEVAL["prompt"] + sample["completion"] + HUMANEVAL["test"] + "check(double)", {})
 
     for secret in ("test_add", "The answer", row["hints_text"], "candidate(21)"):

@@ -1,0 +1,65 @@
+"""Runs tests on a part of a change, to learn what they show about it."""
+
+import ast
+import warnings
+from collections.abc import Collection, Sequence
+
+from stretto.skills.code.fulltext.roles import role_of
+from stretto.skills.code.tools.testing.command import command_for, is_pytest
+from stretto.skills.code.tools.testing.results import SUITE, Results
+from stretto.skills.code.tools.testing.suite import is_test_file, run_once
+from stretto.skills.code.workspace.changeset import FileChange
+from stretto.skills.code.workspace.workspace import Workspace
+
+
+def proving_tests(space: Workspace, newly_passing: Sequence[str]) -> dict[str, bool]:
+    """Those that pass with the change, and fail if only its tests are in place.
+
+    Each has whether it then ran at all, as it does not if its file cannot be imported.
+    """
+    tests, code = _parts(space)
+    idle = all(_only_comments(path, space.changeset.changed[path]) for path in code)
+    if idle or not (tests or newly_passing):
+        return {}
+    # The same choice for both runs, since a test may pass only in the company of others.
+    chosen = [*newly_passing, *filter(is_test_file, tests)]
+    now, before = (_results(space, chosen, kept) for kept in (tests + code, tests))
+    proof = {}
+    for id in (id for id, result in now.items() if result == "passed"):
+        crashed = SUITE in before and id in newly_passing  # A hang leaves no test a result.
+        if before.get(id) == "failed":
+            proof[id] = True
+        elif id not in before and (crashed or before.get(id.partition("::")[0]) == "failed"):
+            proof[id] = crashed
+    return proof
+
+
+def bent_tests(space: Workspace, fixed: Sequence[str]) -> list[str]:
+    """Those of the `fixed` that pass only because tests were changed."""
+    tests, code = _parts(space)
+    results = _results(space, fixed, code) if tests and fixed else {}
+    return [id for id in fixed if results and results.get(id) != "passed"]
+
+
+def _only_comments(path: str, entry: FileChange) -> bool:
+    """A test that such a change of Python mends is flaky, or reads the source as text."""
+    if not path.endswith(".py") or entry.before is None or entry.after is None:
+        return False
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.dump(ast.parse(entry.before)) == ast.dump(ast.parse(entry.after))
+    except (SyntaxError, ValueError, RecursionError):
+        return False
+
+
+def _parts(space: Workspace) -> tuple[list[str], list[str]]:
+    tests = [path for path in space.changeset.changed if role_of(path) == "test"]
+    return tests, [path for path in space.changeset.changed if path not in tests]
+
+
+def _results(space: Workspace, tests: Sequence[str], keeping: Collection[str]) -> Results:
+    """Of their files or, if one has none that is known, of all that count."""
+    files = sorted({id.partition("::")[0] for id in tests})
+    known = is_pytest(command_for(space)) and all((space.tree / one).is_file() for one in files)
+    with space.at_base(keeping):
+        return run_once(space, files if files and known else space.origin.tests)[1]

@@ -1,0 +1,89 @@
+"""Unattended, a change is committed only if a test shows that it does the task."""
+
+import pytest
+
+from stretto.testing import ScriptedModel
+from tests.support.fixing import MEND, MENDING, RIGHT, attempt, call, edit, everything, finish
+
+pytestmark = pytest.mark.heavy
+
+COMMENT = edit("    return price +", "    # The discount is fixed.\n    return price +")
+NO_PROOF = "No test fails without the change"
+
+
+def own_test(check, imported="discounted"):
+    text = f"from shop.prices import {imported}\n\n\ndef test_own():\n    assert {check}\n"
+    return edit("", text, "tests/test_own.py")
+
+
+@pytest.fixture
+def untested(repo):
+    """No test shows the bug."""
+    return repo.write({"tests/test_cart.py": None}).commit()
+
+
+@pytest.mark.parametrize(
+    ("edits", "inputs"),
+    [
+        ([COMMENT], {}),
+        ([COMMENT], {"thresholds": {"correctness": 0, "overall": 0}}),
+        ([COMMENT], {"task": "Simplify the discount"}),
+        ([MEND], {"test_command": ["true"]}),
+        ([edit("/ 100", "/ 100.0"), own_test("discounted(1, 0) == 1")], {}),
+        ([COMMENT, own_test("'is fixed' in open('shop/prices.py').read()")], {}),
+        ([own_test("discounted(1, 0) == 1")], {}),
+        ([MEND], {}),
+    ],
+    ids=[
+        "comment",
+        "low bar",
+        "guessed kind",
+        "exit code",
+        "idle test",
+        "text",
+        "only a test",
+        "right",
+    ],
+)
+def test_without_such_a_test_nothing_is_committed(fix, untested, edits, inputs):
+    before = everything(untested)
+    result = fix(ScriptedModel(attempt(*edits)), plans=1, **inputs)
+    assert (result["status"], result["scores"]["correctness"]) == ("aborted", 0.8)
+    assert NO_PROOF in result["reason"] and NO_PROOF in " ".join(result["doubts"])
+    assert everything(untested) == before
+
+
+def test_the_model_is_asked_for_the_test_and_adds_it_to_its_change(fix, untested):
+    testing = call("edit_file", **own_test("discounted(100, 10) == 90"))
+    model = ScriptedModel([MENDING, finish()], [testing, finish()])
+    result = fix(model)
+    assert "discounted  (no test found)" in model.prompts[0]
+    assert NO_PROOF in model.prompts[1] and "Weakly covered by tests: shop/" in model.prompts[1]
+    assert (result["status"], result["scores"]["correctness"]) == ("committed", 1)
+    assert result["files"] == ["shop/prices.py", "tests/test_own.py"]
+
+
+def test_a_person_may_accept_the_doubt_once_the_model_has_been_asked(fix, untested):
+    result = fix(ScriptedModel(RIGHT, finish()), {"human_gate": "approve"})
+    assert (result["status"], result["plans"]) == ("committed", 2)
+    assert NO_PROOF in " ".join(result["doubts"])
+
+
+def test_a_declared_chore_needs_no_test(fix):
+    result = fix(ScriptedModel(attempt(COMMENT)), kind="chore")
+    assert result["status"] == "committed" and NO_PROOF not in " ".join(result["doubts"])
+
+
+def test_a_test_of_a_new_name_counts_with_a_doubt(fix, untested):
+    adding = edit("def discounted", "FREE = 100\n\n\ndef discounted")
+    result = fix(ScriptedModel(attempt(adding, own_test("FREE == 100", "FREE"))), task="Add FREE")
+    assert result["status"] == "committed"
+    assert "fail only as they are imported: tests/test_own.py" in " ".join(result["doubts"])
+
+
+def test_a_failing_test_cannot_be_bent_to_fit_a_wrong_change(fix):
+    bending = edit("== 90", "== 0", "tests/test_cart.py")
+    wrong = edit("+ price * percent / 100", "- price * percent / 10")
+    result = fix(ScriptedModel(attempt(wrong, bending)), plans=1)
+    assert result["status"] == "aborted"
+    assert "only so do they pass: tests/test_cart.py::test_discount" in result["reason"]
