@@ -20,17 +20,8 @@ app = Typer(
     no_args_is_help=True,
 )
 for command in (
-    index.index,
-    search.search,
-    symbols.symbol,
-    symbols.callers,
-    context.impact,
-    context.map,
-    context.context,
-    diagnose.diagnose,
-    check.check,
-    scan.scan,
-    fix.fix,
-    memory.memory,
+    *(index.index, search.search, symbols.symbol, symbols.callers),
+    *(context.impact, context.map, context.context),
+    *(diagnose.diagnose, check.check, scan.scan, fix.fix, memory.memory),
 ):
     app.command()(command)

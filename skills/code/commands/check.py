@@ -1,13 +1,13 @@
 """`stretto code check`: broken architecture rules."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Exit, Option
 
-from stretto.commands import BadUsage, Json, say, warn, write, write_json
+from stretto.commands import BadUsage, Json, say, warn
 from stretto.skills.code.commands import options
+from stretto.skills.code.commands.options import valued
 from stretto.skills.code.commands.updating import index_of, opened
 from stretto.skills.code.wording import counted
 
@@ -18,23 +18,17 @@ _EXAMPLE = """\
 """
 
 
-class Mode(StrEnum):
-    warn = "warn"
-    block = "block"
-    propose = "propose"
-
-
 def check(
     repo: options.Repo = options.HERE,
     file: Annotated[
-        Path | None,
-        Option("--rules", metavar="FILE", show_default="architecture.toml", help="The rules."),
+        Path | None, valued("--rules", "FILE", "The rules.", show_default="architecture.toml")
     ] = None,
     mode: Annotated[
-        Mode | None, Option("--mode", help="For all rules, in place of the file's modes.")
+        Literal["warn", "block", "propose"] | None,
+        Option("--mode", help="For all rules, in place of the file's modes."),
     ] = None,
     since: Annotated[
-        str | None, Option("--since", metavar="COMMIT", help="Only what it did not have yet.")
+        str | None, valued("--since", "COMMIT", "Only what it did not have yet.")
     ] = None,
     describe: Annotated[
         bool, Option("--describe", help="Print the rules as a planner is told them, and stop.")
@@ -52,19 +46,15 @@ def check(
     if not (rules := load_rules(root, file)):
         raise BadUsage(f"There are no rules in {file or root / NAME}. Write some:\n{_EXAMPLE}")
     if mode:
-        rules = rules.in_mode(mode.value)
+        rules = rules.in_mode(mode)
     if describe:
-        (write_json if as_json else write)(rules.describe())
+        options.answer(text := rules.describe(), as_json, text)
         return
     with opened([root], snapshot, max_age) as (reader,):
         idle = rules.idle(list(reader.files))
         found = violations(reader, rules) if since is None else broken_since(reader, rules, since)
     warn(f"No file belongs to `{name}`, so its rules check nothing." for name in idle)
-    if as_json:
-        write_json(found)
-    else:
-        for each in found:
-            write(str(each))
+    options.answer(found, as_json, *map(str, found))
     blocking = sum(each.blocks for each in found)
     say(tally(blocking, len(found) - blocking) if found else "No rule is broken.")
     raise Exit(1 if blocking else 0)

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from stretto.commands import BadUsage, Json, require_model, say, write, write_json
+from stretto.commands import BadUsage, Json, require_model, say
 from stretto.skills.code.commands import options
+from stretto.skills.code.commands.options import valued
 from stretto.skills.code.commands.updating import opened
 from stretto.skills.code.wording import listed
 
@@ -25,10 +26,10 @@ def impact(
     ] = None,
     repo: options.Repo = options.HERE,
     since: Annotated[
-        str | None, Option("--since", metavar="COMMIT", help="Add all that differs from it.")
+        str | None, valued("--since", "COMMIT", "Add all that differs from it.")
     ] = None,
     depth: Annotated[
-        int, Option("--depth", metavar="N", min=1, max=100, help="How many calls away to look.")
+        int, valued("--depth", "N", "How many calls away to look.", min=1, max=100)
     ] = 3,
     limit: options.Limit = 100,
     max_age: options.MaxAge = None,
@@ -45,10 +46,7 @@ def impact(
         if not targets:
             raise BadUsage(f"No indexed file differs from {since or 'HEAD'}. Name a TARGET.")
         found = change_impact(reader, targets, depth=depth, limit=limit)
-    if as_json:
-        write_json(found)
-    else:
-        write(render(found))
+    options.answer(found, as_json, render(found))
 
 
 def _changed_since(reader: "Reader", commit: str) -> list[str]:
@@ -71,7 +69,7 @@ def map(
     budget: options.Budget = 2000,
     focus: Annotated[
         list[str] | None,
-        Option("--focus", metavar="PATH", help="A file to rank the rest around. It may repeat."),
+        valued("--focus", "PATH", "A file to rank the rest around. It may repeat."),
     ] = None,
     summaries: Annotated[
         bool, Option("--summaries", help="Have a model describe each file. It may cost money.")
@@ -88,10 +86,7 @@ def map(
     if summaries and any(one["summary"] is None and one["lines"] for one in drawn["files"]):
         asked = {"budget": budget, "under": under, "focus": focus or [], "snapshot": snapshot}
         drawn = _with_summaries(reader.root, asked)
-    if as_json:
-        write_json(drawn)
-    else:
-        write(drawn["text"])
+    options.answer(drawn, as_json, drawn["text"])
 
 
 def context(
@@ -110,10 +105,7 @@ def context(
         built = build_context(readers, " ".join(query), budget=budget, paths=paths or ())
     for note in built.notes:
         say(note)
-    if as_json:
-        write_json(built)
-    else:
-        write(built.text)
+    options.answer(built, as_json, built.text)
 
 
 def _with_summaries(root: Path, asked: dict[str, Any]) -> Any:

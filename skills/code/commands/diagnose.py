@@ -9,9 +9,10 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from stretto.commands import BadUsage, Json, say, seconds, warn, write, write_json
+from stretto.commands import BadUsage, Json, say, seconds, warn
 from stretto.skills.code.commands import options
 from stretto.skills.code.commands.check import tally
+from stretto.skills.code.commands.options import valued
 from stretto.skills.code.commands.updating import index_of, progress_printer
 from stretto.skills.code.wording import counted
 
@@ -33,13 +34,11 @@ def diagnose(
     ] = None,
     servers: Annotated[
         list[str] | None,
-        Option("--server", metavar="LANGUAGE=COMMAND", help="A language server. It may repeat."),
+        valued("--server", "LANGUAGE=COMMAND", "A language server. It may repeat."),
     ] = None,
     timeout: Annotated[
         float | None,
-        Option(
-            "--timeout", metavar="DURATION", parser=seconds, show_default="5m", help="Per check."
-        ),
+        valued("--timeout", "DURATION", "Per check.", parser=seconds, show_default="5m"),
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -61,11 +60,8 @@ def diagnose(
         Checker.lint: partial(lint, timeout=limit),
         Checker.types: partial(check_types, timeout=limit, servers=programs),
     }
-    chosen, tell, parts = (
-        [tool for tool in Checker if tool in (only or Checker)],
-        progress_printer(),
-        [],
-    )
+    chosen = [tool for tool in Checker if tool in (only or Checker)]
+    tell, parts = progress_printer(), []
     for done, tool in enumerate(chosen):
         tell(100 * done / len(chosen), f"Checking {tool}")
         parts.append(checks[tool](root, named))
@@ -73,11 +69,7 @@ def diagnose(
     warn(found.notes)
     if not found.checked:
         raise BadUsage("Nothing was checked: no tool here reads these files.")
-    if as_json:
-        write_json(found)
-    else:
-        for each in found.diagnostics:
-            write(str(each))
+    options.answer(found, as_json, *map(str, found.diagnostics))
     warnings = sum(each.severity == "warning" for each in found.diagnostics)
     files = counted(len(found.checked), "file")
     say(f"{tally(len(found.errors), warnings)} Checked {files}: {', '.join(found.tools)}.")

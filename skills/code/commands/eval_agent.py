@@ -14,6 +14,7 @@ from stretto.commands import (
     say,
     write_json,
 )
+from stretto.skills.code.commands.options import valued
 
 
 def agent(
@@ -24,28 +25,27 @@ def agent(
         ),
     ],
     only: Annotated[
-        list[str] | None,
-        Option("--only", metavar="ID", help="A task's ID, or a pattern with *. It may repeat."),
+        list[str] | None, valued("--only", "ID", "A task's ID, or a pattern with *. It may repeat.")
     ] = None,
     limit: Annotated[
         int | None, Option("--limit", "-n", metavar="N", min=1, help="Only the first N tasks.")
     ] = None,
     repos: Annotated[
         Path | None,
-        Option(
+        valued(
             "--repos",
-            metavar="DIR",
+            "DIR",
+            "Your clones of the repositories that SWE-bench names.",
             exists=True,
             file_okay=False,
-            help="Your clones of the repositories that SWE-bench names.",
         ),
     ] = None,
     python: Annotated[
         str | None,
-        Option(
+        valued(
             "--python",
-            metavar="PATH",
-            help="What runs the tests. It may hold {id}, {owner}, {name} and {version}.",
+            "PATH",
+            "What runs the tests. It may hold {id}, {owner}, {name} and {version}.",
         ),
     ] = None,
     dry_run: Annotated[
@@ -56,38 +56,32 @@ def agent(
     ] = False,
     changes: Annotated[
         list[str] | None,
-        Option("--set", metavar="NAME=NUMBER", help="For every variant, such as limits.usd=0.5."),
+        valued("--set", "NAME=NUMBER", "For every variant, such as limits.usd=0.5."),
     ] = None,
     others: Annotated[
         list[str] | None,
-        Option(
+        valued(
             "--variant",
-            metavar="NAME=NUMBER,…",
-            help="Also try, say, context_budget=4000,weights.graph=0. It may repeat.",
+            "NAME=NUMBER,…",
+            "Also try, say, context_budget=4000,weights.graph=0. It may repeat.",
         ),
     ] = None,
-    repeats: Annotated[
-        int, Option("--repeat", metavar="N", min=1, max=1000, help="Attempts at each task.")
-    ] = 1,
+    repeats: Annotated[int, valued("--repeat", "N", "Attempts at each task.", min=1, max=1000)] = 1,
     jobs: Annotated[
         int, Option("--jobs", "-j", metavar="N", min=1, max=64, help="Tasks at a time.")
     ] = 1,
     save: Annotated[
-        Path | None, Option("--save", metavar="FILE", help="Store the report, as a baseline.")
+        Path | None, valued("--save", "FILE", "Store the report, as a baseline.")
     ] = None,
     baseline: Annotated[
-        Path | None, Option("--baseline", metavar="FILE", help="A stored report to compare with.")
+        Path | None, valued("--baseline", "FILE", "A stored report to compare with.")
     ] = None,
     tolerance: Annotated[
-        float,
-        Option("--tolerance", metavar="POINTS", min=0, help="How far the resolve rate may fall."),
+        float, valued("--tolerance", "POINTS", "How far the resolve rate may fall.", min=0)
     ] = 0,
-    growth: Annotated[
-        float, Option("--growth", metavar="PERCENT", min=0, help="How far a cost may rise.")
-    ] = 20,
+    growth: Annotated[float, valued("--growth", "PERCENT", "How far a cost may rise.", min=0)] = 20,
     predictions: Annotated[
-        Path | None,
-        Option("--predictions", metavar="FILE", help="Write them for the benchmark's own harness."),
+        Path | None, valued("--predictions", "FILE", "Write them for the benchmark's own harness.")
     ] = None,
     as_json: Json = False,
 ) -> None:

@@ -7,6 +7,7 @@ from typer import Option
 
 from stretto.commands import Json, say, write, write_json, write_table
 from stretto.skills.code.commands import options
+from stretto.skills.code.commands.options import valued
 from stretto.skills.code.commands.updating import index_of, progress_printer, update
 
 if TYPE_CHECKING:
@@ -16,18 +17,15 @@ if TYPE_CHECKING:
 def code(
     repo: options.Repo = options.HERE,
     commits: Annotated[
-        int,
-        Option("--commits", metavar="N", min=1, max=5000, help="How many of the latest to ask."),
+        int, valued("--commits", "N", "How many of the latest to ask.", min=1, max=5000)
     ] = 200,
     before: Annotated[
         bool, Option("--before", help="Search the files as they were before those commits.")
     ] = False,
     changes: Annotated[
         list[str] | None,
-        Option(
-            "--set",
-            metavar="NAME=NUMBER",
-            help="Try another weight, such as weights.history=0. It may repeat.",
+        valued(
+            "--set", "NAME=NUMBER", "Try another weight, such as weights.history=0. It may repeat."
         ),
     ] = None,
     rerank: Annotated[bool, Option("--rerank", help="Reorder with a cross-encoder.")] = False,
@@ -53,14 +51,10 @@ def code(
     )
     for note in report.notes:
         say(note)
-    if as_json:
-        write_json(report)
-    else:
-        _write(report)
+    write_json(report) if as_json else _write(report)
 
 
 def _write(report: "SearchEvaluation") -> None:
-
     rows = [
         (name, *(f"{share:.1%}" for share in astuple(scores)))
         for name, scores in (("Stretto", report.search), ("BM25", report.bm25))

@@ -24,11 +24,7 @@ from stretto.commands import (
     write,
     write_json,
 )
-from stretto.skills.code.commands.options import HERE, Repo
-
-
-def _text(flag: str, metavar: str, help: str) -> Any:
-    return Option(flag, metavar=metavar, help=help)
+from stretto.skills.code.commands.options import HERE, Repo, valued
 
 
 def fix(
@@ -36,8 +32,8 @@ def fix(
         str | None, Argument(metavar="TASK", help="What to change, in plain words, or @FILE.")
     ] = None,
     repo: Repo = HERE,
-    base: Annotated[str, _text("--base", "COMMIT", "Where to start from.")] = "HEAD",
-    branch: Annotated[str | None, _text("--branch", "NAME", "The new branch.")] = None,
+    base: Annotated[str, valued("--base", "COMMIT", "Where to start from.")] = "HEAD",
+    branch: Annotated[str | None, valued("--branch", "NAME", "The new branch.")] = None,
     kind: Annotated[
         Literal["bug_fix", "refactoring", "feature", "chore"] | None,
         Option("--kind", help="Declare it. A refactoring or a chore needs no test that shows it."),
@@ -46,14 +42,13 @@ def fix(
         bool, Option("--yes", "-y", help="Ask nobody, and commit what the review approves.")
     ] = False,
     tests: Annotated[
-        list[str] | None, _text("--test", "PATH", "Run only these tests. It may repeat.")
+        list[str] | None, valued("--test", "PATH", "Run only these tests. It may repeat.")
     ] = None,
     test_command: Annotated[
-        str, _text("--test-command", "COMMAND", "What runs the tests, such as 'make check'.")
+        str, valued("--test-command", "COMMAND", "What runs the tests, such as 'make check'.")
     ] = "",
     test_timeout: Annotated[
-        float,
-        Option("--test-timeout", metavar="DURATION", parser=seconds, help="For each run of them."),
+        float, valued("--test-timeout", "DURATION", "For each run of them.", parser=seconds)
     ] = 300,
     allow_failing: Annotated[
         bool, Option("--allow-failing", help="Excuse the tests that fail before the change.")
@@ -64,14 +59,15 @@ def fix(
         int, Option(metavar="TOKENS", min=100, max=10**6, help="For the code that is retrieved.")
     ] = 8000,
     thresholds: Annotated[
-        list[str] | None, _text("--threshold", "NAME=N", "A number in the rules. It may repeat.")
+        list[str] | None, valued("--threshold", "NAME=N", "A number in the rules. It may repeat.")
     ] = None,
     usd: Annotated[float | None, Option(metavar="X", min=0, help="The most to spend.")] = None,
     tokens: Annotated[int | None, Option(metavar="N", min=0, help="The most tokens.")] = None,
     timeout: Timeout = None,
     url: Url = None,
     pool: Annotated[
-        str | None, _text("--pool", "NAME", "With a service: the pool that can see the repository.")
+        str | None,
+        valued("--pool", "NAME", "With a service: the pool that can see the repository."),
     ] = None,
     as_json: Json = False,
     verbose: Verbose = False,

@@ -11,6 +11,7 @@ from typer import Option
 
 from stretto.commands import Json, say, setting, write, write_json
 from stretto.skills.code.commands import options
+from stretto.skills.code.commands.options import valued
 from stretto.skills.code.commands.updating import index_of, progress_printer, update
 from stretto.skills.code.wording import counted, listed
 
@@ -35,21 +36,21 @@ def index(
     ] = False,
     runtime: Annotated[
         list[Path] | None,
-        Option(
+        valued(
             "--runtime",
-            metavar="FILE",
-            help="Add a coverage report, a profile or a log with tracebacks. It may repeat.",
+            "FILE",
+            "Add a coverage report, a profile or a log with tracebacks. It may repeat.",
         ),
     ] = None,
     hold: options.Hold = None,
     workers: Annotated[
         int | None,
-        Option(
+        valued(
             "--workers",
-            metavar="N",
+            "N",
+            "0 works in this process. By default, one per core if there is much to do.",
             min=0,
             max=64,
-            help="0 works in this process. By default, one per core if there is much to do.",
         ),
     ] = None,
     skipped: Annotated[bool, Option("--skipped", help="List all that is left out.")] = False,

@@ -1,31 +1,21 @@
 """`stretto code memory`."""
 
 from collections import Counter
-from enum import StrEnum
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from stretto.commands import BadUsage, Json, say, write, write_json, write_table
 from stretto.skills.code.commands import options
+from stretto.skills.code.commands.options import valued
+from stretto.skills.code.extra import require_extra
+from stretto.skills.code.memory.records import Comment, Outcome, PatchCase
 from stretto.skills.code.wording import one_line
 
 if TYPE_CHECKING:
     from stretto.skills.code.memory.memory import Memory
-    from stretto.skills.code.memory.records import PatchCase
 
 _ALL = 2**62
-
-
-class OutcomeChoice(StrEnum):
-    FAILED = "failed"
-    REJECTED = "rejected"
-    PENDING = "pending"
-    DROPPED = "dropped"
-    KEPT = "kept"
-    CHANGED = "changed"
-    REVERTED = "reverted"
 
 
 def memory(
@@ -33,22 +23,18 @@ def memory(
         int | None, Argument(metavar="PATCH", min=1, max=_ALL, help="The number of one to show.")
     ] = None,
     comment: Annotated[
-        str | None, Option("--comment", metavar="TEXT", help="Add your review to that patch.")
+        str | None, valued("--comment", "TEXT", "Add your review to that patch.")
     ] = None,
     forget: Annotated[bool, Option("--forget", help="Delete that patch's record.")] = False,
     recall: Annotated[
-        str | None,
-        Option("--recall", metavar="TASK", help="Print what a planner would be told for a task."),
+        str | None, valued("--recall", "TASK", "Print what a planner would be told for a task.")
     ] = None,
     files: Annotated[
-        list[str] | None,
-        Option("--file", metavar="PATH", help="A file that the task is about. It may repeat."),
+        list[str] | None, valued("--file", "PATH", "A file that the task is about. It may repeat.")
     ] = None,
-    outcome: Annotated[OutcomeChoice | None, Option("--outcome", help="List only these.")] = None,
+    outcome: Annotated[Outcome | None, Option("--outcome", help="List only these.")] = None,
     limit: options.Limit = 20,
-    at: Annotated[
-        str, Option("--at", metavar="COMMIT", help="Whose history decides the outcomes.")
-    ] = "HEAD",
+    at: Annotated[str, valued("--at", "COMMIT", "Whose history decides the outcomes.")] = "HEAD",
     repo: options.Repo = options.HERE,
     as_json: Json = False,
 ) -> None:
@@ -57,10 +43,18 @@ def memory(
         raise BadUsage("Name the patch, as in `stretto code memory 3 --forget`.")
     if (recall is not None and patch) or (files and recall is None) or (forget and comment):
         raise BadUsage("Give a patch with --comment or --forget, or else --recall with any --file.")
-    known = _open(repo)
+    if comment is not None and not comment.strip():
+        raise BadUsage("The comment is empty. Say what a later patch should do.")
+    require_extra()
+    from stretto.skills.code.memory.memory import Memory
+
+    known = Memory(repo)
     if recall is not None:
         recalled = known.recall(recall, files or (), at=at)
-        write_json(recalled) if as_json else _write_text(recalled.text)
+        if as_json or recalled.text:
+            options.answer(recalled, as_json, recalled.text)
+        else:
+            say("Nothing is known that bears on this.")
     elif patch is None:
         _list(known, outcome, limit, at, as_json)
     elif forget:
@@ -68,30 +62,9 @@ def memory(
         say(f"Patch {patch} is forgotten.")
     else:
         if comment is not None:
-            _comment(known, patch, comment)
+            known.comment(patch, Comment("person", comment))
         case = known.case(patch, at=at)
         write_json(case) if as_json else _show(case)
-
-
-def _open(repo: Path) -> "Memory":
-    from stretto.skills.code.extra import require_extra
-
-    require_extra()
-    from stretto.skills.code.memory.memory import Memory
-
-    return Memory(repo)
-
-
-def _write_text(text: str) -> None:
-    write(text) if text else say("Nothing is known that bears on this.")
-
-
-def _comment(known: "Memory", patch: int, text: str) -> None:
-    from stretto.skills.code.memory.records import Comment
-
-    if not text.strip():
-        raise BadUsage("The comment is empty. Say what a later patch should do.")
-    known.comment(patch, Comment("person", text))
 
 
 def _list(known: "Memory", outcome: str | None, limit: int, at: str, as_json: bool) -> None:
@@ -122,12 +95,11 @@ def _list(known: "Memory", outcome: str | None, limit: int, at: str, as_json: bo
         write(f"- {one_line(pattern.text, 200)}")
 
 
-def _moment(case: "PatchCase") -> str:
+def _moment(case: PatchCase) -> str:
     return f"{case.time.astimezone():%Y-%m-%d %H:%M:%S}"
 
 
-def _show(case: "PatchCase") -> None:
-
+def _show(case: PatchCase) -> None:
     patch = case.patch
     facts = [
         ("Patch", f"{case.id}, of {_moment(case)}"),

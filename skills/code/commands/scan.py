@@ -1,14 +1,15 @@
 """`stretto code scan`: unsafe, slow, error-prone and untested code, the gravest first."""
 
+from collections import Counter
 from dataclasses import replace
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
 from typer import Exit, Option
 
 from stretto.commands import BadUsage, Json, say, warn, write, write_json
 from stretto.skills.code.commands import options
+from stretto.skills.code.commands.options import valued
 from stretto.skills.code.commands.updating import index_of, opened, progress_printer
 from stretto.skills.code.wording import counted
 
@@ -17,31 +18,24 @@ if TYPE_CHECKING:
 
 #: Findings that are printed for a person, unless a limit is given.
 _PAGE = 50
-
-
-class Severity(StrEnum):
-    high = "high"
-    medium = "medium"
-    low = "low"
+Severity = Literal["high", "medium", "low"]
 
 
 def scan(
     repo: options.Repo = options.HERE,
     paths: options.Paths = None,
     only: Annotated[
-        list[str] | None,
-        Option("--only", metavar="NAME", help="A rule or a category to run. It may repeat."),
+        list[str] | None, valued("--only", "NAME", "A rule or a category to run. It may repeat.")
     ] = None,
     skip: Annotated[
-        list[str] | None, Option("--skip", metavar="NAME", help="One to leave out. It may repeat.")
+        list[str] | None, valued("--skip", "NAME", "One to leave out. It may repeat.")
     ] = None,
-    severity: Annotated[Severity, Option("--severity", help="The least to report.")] = Severity.low,
+    severity: Annotated[Severity, Option("--severity", help="The least to report.")] = "low",
     fail_on: Annotated[
         Severity | None, Option("--fail-on", help="Exit with 1 if a finding is this grave.")
     ] = None,
     files: Annotated[
-        list[Path] | None,
-        Option("--rules", metavar="FILE", help="Rules of your own. It may repeat."),
+        list[Path] | None, valued("--rules", "FILE", "Rules of your own. It may repeat.")
     ] = None,
     tests: Annotated[bool, Option("--tests", help="Scan the tests too.")] = False,
     limit: Annotated[
@@ -90,7 +84,8 @@ def scan(
     elif shown:
         write("\n\n".join(map(_entry, shown)))
     warn(done.notes)
-    split = ", ".join(f"{sum(one.severity == each for one in found):,} {each}" for each in Severity)
+    counts = Counter[str](one.severity for one in found)
+    split = ", ".join(f"{counts[each]:,} {each}" for each in get_args(Severity))
     cut = f" The first {len(shown)} are shown; see --limit." if len(shown) < len(found) else ""
     say(f"{counted(len(found), 'finding')} in {counted(done.files, 'file')}: {split}.{cut}")
     if fail_on and any(scanner.is_at_least(each.severity, fail_on) for each in found):

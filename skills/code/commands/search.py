@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from stretto.commands import BadUsage, Json, say, write, write_json
 from stretto.skills.code.commands import options
+from stretto.skills.code.commands.options import valued
 from stretto.skills.code.commands.updating import opened
 from stretto.skills.code.extra import require_extra
 
@@ -26,26 +27,22 @@ def search(
     limit: options.Limit = 10,
     batch: Annotated[
         Path | None,
-        Option(
-            "--batch",
-            metavar="FILE",
-            help="Answer each line, with one JSON list per line. - is standard input.",
+        valued(
+            "--batch", "FILE", "Answer each line, with one JSON list per line. - is standard input."
         ),
     ] = None,
     paths: options.Paths = None,
     language: Annotated[
-        str | None, Option("--language", metavar="NAME", help="Only files in this language.")
+        str | None, valued("--language", "NAME", "Only files in this language.")
     ] = None,
     regex: Annotated[bool, Option("--regex", help="QUERY is a regular expression.")] = False,
     intent: Annotated[
         Literal["navigate", "search", "understand", "fix", "generate"] | None,
         Option("--intent", help="What the query is for. By default, it is guessed."),
     ] = None,
-    per_file: Annotated[
-        int, Option("--per-file", metavar="N", min=1, help="The most hits in one file.")
-    ] = 1,
+    per_file: Annotated[int, valued("--per-file", "N", "The most hits in one file.", min=1)] = 1,
     hops: Annotated[
-        int, Option("--hops", metavar="N", min=0, max=2, help="How far to look along the graph.")
+        int, valued("--hops", "N", "How far to look along the graph.", min=0, max=2)
     ] = 1,
     rerank: Annotated[
         bool, Option("--rerank", help="Reorder with a cross-encoder. It needs the extra `embed`.")

@@ -6,6 +6,7 @@ from typer import Argument, Option
 
 from stretto.commands import Json, say, write, write_json
 from stretto.skills.code.commands import options
+from stretto.skills.code.commands.options import valued
 from stretto.skills.code.commands.updating import opened
 
 
@@ -13,7 +14,7 @@ def symbol(
     name: Annotated[str, Argument(metavar="NAME", help="Such as save or Model.save.")],
     repos: options.Repos = None,
     kind: Annotated[
-        str | None, Option("--kind", metavar="KIND", help="Such as class, function or method.")
+        str | None, valued("--kind", "KIND", "Such as class, function or method.")
     ] = None,
     limit: options.Limit = 20,
     max_age: options.MaxAge = None,
@@ -43,7 +44,7 @@ def callers(
     ],
     repo: options.Repo = options.HERE,
     depth: Annotated[
-        int, Option("--depth", metavar="N", min=1, max=100, help="2 adds the callers' callers.")
+        int, valued("--depth", "N", "2 adds the callers' callers.", min=1, max=100)
     ] = 1,
     certain: Annotated[bool, Option("--certain", help="Leave out guesses.")] = False,
     limit: options.Limit = 100,
