@@ -137,8 +137,9 @@ class Bench:
     def _contents(self) -> list[int]:
         """A hash for each kind of fact."""
         with self.index.read() as reader:
-            kinds = reader.symbols_in, reader.chunks_in, reader.edges_in
+            kinds = reader.symbols_in, reader.edges_in
             facts = [hash(tuple(hash(tuple(of(path))) for path in reader.files)) for of in kinds]
+            facts.append(hash(frozenset(r[:-1] for r in reader.db.execute("SELECT * FROM chunks"))))
             hits = tuple(tuple(search([reader], query).hits) for query in QUERIES)
             return [*facts, hash(hits), hash(frozenset(reader.ranks.items()))]
 

@@ -75,7 +75,13 @@ def resolve(reader: "Reader", name: str) -> list["Symbol"]:
         if around:
             return [min(around, key=lambda one: one.span.end_byte - one.span.start_byte)]
     if found := named(reader, name):
-        return [one for one in found if name.endswith(one.name)] or found
+        found = [one for one in found if name.endswith(one.name)] or found
+        return list(dict.fromkeys(meant for one in found for meant in _unaliased(reader, one)))
     near = dict.fromkeys(one.qualified_name for one in definitions([reader], name, limit=3))
     hint = f"Did you mean {' or '.join(near)}?" if near else "Search for it first."
     raise BadRequest(f"{reader.name} has no symbol {name!r}. {hint}")
+
+
+def _unaliased(reader: "Reader", symbol: "Symbol") -> list["Symbol"]:
+    edges = reader.edges_from(symbol.id) if symbol.kind == "alias" else []
+    return [meant for edge in edges if (meant := reader.symbol(edge.target))] or [symbol]

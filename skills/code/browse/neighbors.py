@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Literal
 
 from stretto.skills.code.browse.definitions import SymbolDefinition, resolve
@@ -15,6 +15,9 @@ Direction = Literal["in", "out", "both"]
 #: Gives a symbol's edges, each with its far end.
 _Step = Callable[[str], Iterator[tuple["LocatedEdge", str]]]
 _CALLS = ("calls", "instantiates")
+#: With more unresolved uses than this, a name is common, and few of them mean any one member.
+_MOST_UNRESOLVED = 20
+_UNRESOLVED = ("calls", "references")
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +41,8 @@ class Neighborhood:
     symbols: list[SymbolDefinition]
     neighbors: list[Neighbor]
     truncated: bool
+    #: How many more uses have the name, on objects of unknown type. They are too many to list.
+    unresolved: int
 
 
 def neighbors(
@@ -58,7 +63,8 @@ def neighbors(
         if direction != "in":
             yield from ((link, link.target) for link in reader.edges_from(id, kinds))
 
-    return _around(reader, name, step, hops, guesses, limit)
+    unresolved = () if direction == "out" else kinds or _UNRESOLVED
+    return _around(reader, name, step, unresolved, hops, guesses, limit)
 
 
 def callers(
@@ -77,17 +83,45 @@ def callers(
             bases = (link.target for link in reader.edges_from(method, ["overrides"]))
             methods += [base for base in bases if base not in methods]
 
-    return _around(reader, name, step, hops, guesses, limit)
+    return _around(reader, name, step, ["calls"], hops, guesses, limit)
+
+
+def unresolved_uses(
+    reader: "Reader", id: str, kinds: Collection[str] = _UNRESOLVED
+) -> tuple[list["LocatedEdge"], int]:
+    """Guesses at a member's uses by its name alone or, if they are too many, only their number."""
+    from stretto.skills.code.syntax.language import language_of
+
+    symbol = reader.symbol(id)
+    if symbol is None or symbol.kind not in ("method", "property", "field"):
+        return [], 0
+    namesakes = [one for one in reader.symbols_named(symbol.name) if one.name == symbol.name]
+    families = {one.id: (it := language_of(one.path)) and it.family for one in namesakes}
+    uses = reader.unresolved(other for other in families if families[other] == families[id])
+    found = [one._replace(target=id) for one in uses if one.kind in kinds]
+    return (found, 0) if len(found) <= _MOST_UNRESOLVED else ([], len(found))
 
 
 def _around(
-    reader: "Reader", name: str, step: _Step, hops: int, guesses: bool, limit: int
+    reader: "Reader",
+    name: str,
+    step: _Step,
+    unresolved: Collection[str],
+    hops: int,
+    guesses: bool,
+    limit: int,
 ) -> Neighborhood:
+    left_out = dict[str, int]()
+
+    def further(id: str) -> Iterator[tuple["LocatedEdge", str]]:
+        links, left_out[id] = unresolved_uses(reader, id, unresolved)
+        return chain(step(id), ((link, link.source) for link in links))
+
     starts = resolve(reader, name)
-    walk = _walk(reader, [one.id for one in starts], step, hops, guesses)
+    walk = _walk(reader, [one.id for one in starts], further, hops, guesses)
     found = list(islice(walk, limit + 1))
     symbols = [SymbolDefinition.of(reader, one) for one in starts]
-    return Neighborhood(symbols, found[:limit], truncated=len(found) > limit)
+    return Neighborhood(symbols, found[:limit], len(found) > limit, sum(left_out.values()))
 
 
 def _walk(

@@ -99,9 +99,9 @@ def _entry(finding: "ScanFinding") -> str:
     if finding.snippet:
         lines.append(finding.snippet)
     if finding.trace:
-        lines.append(
-            "Way: " + " -> ".join(f"{hop.text} ({hop.line})" for hop in finding.trace[:-1])
-        )
+        files = {hop.path: f"{hop.path}:" for hop in finding.trace} | {finding.path: ""}
+        hops = (f"{hop.text} ({files[hop.path]}{hop.line})" for hop in finding.trace[:-1])
+        lines.append("Way: " + " -> ".join(hops))
     lines.append(f"Fix: {finding.fix}")
     weight = f"{counted(finding.impact, 'dependent')}, {counted(finding.frequency, 'finding')}"
     return "\n    ".join([*lines, f"Score {finding.score:.1f}: {weight} of this rule"])

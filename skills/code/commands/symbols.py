@@ -71,3 +71,5 @@ def callers(
             write(f"{one.path}:{one.line}  {caller} {one.kind} {called}{doubt}")
     if found.truncated:
         say(f"There are more than {limit:,}. Raise --limit to see them.")
+    if found.unresolved:
+        say(f"{found.unresolved:,} more calls have the name, on objects whose type is unknown.")

@@ -3,7 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 
+from stretto.skills.code.browse.neighbors import unresolved_uses
+from stretto.skills.code.flow.receivers import receivers
 from stretto.skills.code.graph.records import Symbol
 from stretto.skills.code.index.reader import Reader
 from stretto.skills.code.index.records import LocatedEdge
@@ -17,6 +20,8 @@ _USES = (
 )
 #: The walk stops at this many symbols. A change that reaches more needs the whole suite anyway.
 MOST = 5000
+#: The edges that give their source a value, and how many are followed, as each file is parsed.
+_VALUES, _FOLLOWED = ("calls", "instantiates", "reads"), 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,8 +60,7 @@ class DependentsWalk:
         """False once nothing is left to follow."""
         links: list[LocatedEdge] = []
         for id in self._frontier:
-            before = self._reached[id][1]
-            guessed = before is not None and before.guess
+            guessed = self._is_guess(id)
             # Two guesses in a row are mostly wrong.
             uses = (use for use in self._users(id) if not (guessed and use.guess))
             links += (use._replace(target=id, guess=guessed or use.guess) for use in uses)
@@ -73,6 +77,9 @@ class DependentsWalk:
                     self._frontier.append(link.source)
         return bool(self._frontier)
 
+    def _is_guess(self, id: str) -> bool:
+        return bool((link := self._reached[id][1]) and link.guess)
+
     def _users(self, id: str) -> Iterator[LocatedEdge]:
         reader = self._reader
         links = reader.edges_to(id, _USES)
@@ -87,7 +94,9 @@ class DependentsWalk:
                 if link.target not in bases:
                     bases.append(link.target)
                     links += reader.edges_to(link.target, ["calls"])
-        for link in links:
+        guesses, left_out = ([], 0) if self._is_guess(id) else unresolved_uses(reader, id)
+        self.complete &= not left_out
+        for link in links + guesses:
             user = self._symbol(link.source)
             if user and user.kind == "parameter" and user.parent:
                 yield link._replace(source=user.parent)
@@ -105,6 +114,20 @@ class DependentsWalk:
                 start = symbol.path, symbol.span.start_line, 0, None, None, False
                 found.append(Affected(id, *start, coverage.get(id), id in tested))
         return found
+
+    def receivers(self) -> list[Affected]:
+        """By data flow, from the nearest uses outside the tests."""
+        changed = [id for id, (distance, _) in self._reached.items() if not distance]
+        uses = (use for id in changed for use in self._reader.edges_to(id, _VALUES))
+        followed = list(islice((use for use in uses if not self.is_test(use.path)), _FOLLOWED + 1))
+        self.complete &= len(followed) <= _FOLLOWED
+        coverage, found = symbol_coverage(self._reader), dict[str, Affected]()
+        direct, tested = {*changed, *(use.source for use in followed)}, self._tested()
+        for link in sorted(receivers(self._reader, followed), key=lambda link: link.guess):
+            if (id := link.source) not in direct and not self.is_test(link.path):
+                where = link.path, link.line, 2, "receives", link.target, link.guess
+                found.setdefault(id, Affected(id, *where, coverage.get(id), id in tested))
+        return list(found.values())
 
     def _tested(self) -> set[str]:
         symbols = filter(None, map(self._symbol, self._reached))

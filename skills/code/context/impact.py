@@ -1,9 +1,9 @@
 """What a change may break: the code that depends on it, its tests, and its documents."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from stretto.skills.code.context.dependents import MOST, Affected, DependentsWalk
+from stretto.skills.code.context.dependents import Affected, DependentsWalk
 from stretto.skills.code.context.targets import symbols_of
 from stretto.skills.code.errors import BadRequest
 from stretto.skills.code.index.reader import Reader
@@ -28,7 +28,9 @@ class Impact:
     left_out: dict[str, int]
     """How many more each list would have without the limit."""
     complete: bool
-    """False if the change reaches too far to follow."""
+    """False if the change reaches too far to follow, or has uses that the graph cannot place."""
+    receivers: list[Affected] = field(default_factory=list)
+    """What is handed values that come from the change, without using it."""
 
 
 def change_impact(
@@ -52,6 +54,7 @@ def change_impact(
         "changed": [one for one in others + tests if not one.distance],
         "callers": [one for one in others if 0 < one.distance <= depth],
         "tests": sorted(tests, key=lambda one: (one.edge == "imports", one.guess, one.distance)),
+        "receivers": walk.receivers(),
     }
     sizes = {name: len(some) for name, some in lists.items()} | {"documents": len(documents)}
     return Impact(
@@ -62,6 +65,7 @@ def change_impact(
         documents[:limit],
         {name: size - limit for name, size in sizes.items() if size > limit},
         walk.complete,
+        lists["receivers"][:limit],
     )
 
 
@@ -69,6 +73,7 @@ def render(impact: Impact) -> str:
     sections = {
         "changed": [f"{one.symbol}{_remarks(one)}" for one in impact.changed],
         "callers": [f"{_use(one)}{_remarks(one)}" for one in impact.callers],
+        "receivers": [_use(one) for one in impact.receivers],
         "tests": [_use(one) for one in impact.tests],
         "documents": [f"{one.path}:{one.line}  names {one.name}" for one in impact.documents],
     }
@@ -77,7 +82,7 @@ def render(impact: Impact) -> str:
         more = [f"and {impact.left_out[name]:,} more"] if name in impact.left_out else []
         lines += [name.title(), *(f"  {entry}" for entry in [*entries, *more] or ["none found"])]
     if not impact.complete:
-        lines.append(f"It reaches over {MOST:,} symbols, so these lists are incomplete.")
+        lines.append("These lists are incomplete: the change has more uses than can be followed.")
     return "\n".join(lines)
 
 
@@ -91,7 +96,11 @@ def _use(one: Affected) -> str:
     user = "" if one.symbol == one.path else f"{name} "
     if one.edge is None:
         return f"{one.path}:{one.line}  {user}is changed"
-    edge = {"decorates": "is decorated by", "type-of": "takes"}.get(str(one.edge), one.edge)
+    edge = {
+        "decorates": "is decorated by",
+        "type-of": "takes",
+        "receives": "gets a value from",
+    }.get(str(one.edge), one.edge)
     return f"{one.path}:{one.line}  {user}{'perhaps ' * one.guess}{edge} {via}"
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from stretto.skills.code.flow.blocks import Access, VariableDefinition, VariableUse
+from stretto.skills.code.flow.steps import Access, VariableDefinition, VariableUse
 from stretto.skills.code.syntax.language import Language
 from stretto.skills.code.syntax.shapes import (
     bare,
@@ -61,7 +61,7 @@ class Variables:
         return stack[-1][1] if stack else name
 
     def bind(
-        self, patterns: Iterable[AstNode], values: Sequence[AstNode], *, declares: bool = True
+        self, patterns: Iterable[AstNode], values: Sequence[AstNode], declares: bool = True
     ) -> tuple[Access, ...]:
         """Gives some patterns a value that has been evaluated already."""
         return self.read([item for each in patterns for item in _unpack(each, values, declares)])
@@ -77,7 +77,7 @@ class Variables:
             elif item.kind in ("name", "self"):
                 found.append(VariableUse(self._variable(item.text), item))
             elif item.kind in _NESTED:
-                found += self._nested(item, certain)
+                found += self._nested(item)
             else:
                 if stored := self._stored(item):
                     found.append(stored)
@@ -90,9 +90,8 @@ class Variables:
             return self._change(node, values)
         if self._language.means(node.text, "blank"):
             return None
-        return VariableDefinition(
-            self._variable(node.text, declares=leaf.declares), node, values, certain
-        )
+        variable = self._variable(node.text, declares=leaf.declares)
+        return VariableDefinition(variable, node, values, certain)
 
     def _stored(self, call: AstNode) -> VariableDefinition | None:
         method = call.one("callee") or call
@@ -102,14 +101,10 @@ class Variables:
         return self._change(holder, tuple(call.role("arguments")))
 
     def _change(self, part: AstNode, values: tuple[AstNode, ...]) -> VariableDefinition | None:
-        root = root_of(part)
-        return (
-            VariableDefinition(self._variable(root.text), part, values, partial=True)
-            if root
-            else None
-        )
+        root = _root_of(part)
+        return root and VariableDefinition(self._variable(root.text), part, values, partial=True)
 
-    def _nested(self, node: AstNode, certain: bool) -> list[Access]:
+    def _nested(self, node: AstNode) -> list[Access]:
         """What has a scope of its own reads the outer variables that it names, where it stands."""
         found: list[Access] = []
         stack = [(node, frozenset[str]())]
@@ -124,11 +119,6 @@ class Variables:
                 # The `x` after `in` in `[x for x in x]` is the outer one.
                 first = inner.parent == node and inner == node.parts[0]
                 stack += [(each, frozenset()) for each in inner.role("value") if first]
-        if node.kind in ("function", "class"):
-            for name in node.role("name"):
-                found.append(
-                    VariableDefinition(self._variable(name.text, declares=True), name, (), certain)
-                )
         return found
 
 
@@ -159,11 +149,6 @@ def _order(node: AstNode, certain: bool) -> Iterator[tuple[AstNode | _Set, bool]
     elif node.kind == "cast" and (named := node.one("target")):
         yield from ((each, certain) for each in node.role("inner"))
         yield _Set(named, node.role("inner"), True), certain
-    elif node.kind == "import":
-        # The name that an import binds is its alias, or else the first that it has.
-        for item in node.field("name"):
-            names = item.field("alias") or [each for each in item.walk() if each.kind == "name"][:1]
-            yield from ((_Set(name, (), True), certain) for name in names)
     elif node.kind == "choice" and (node.has("lazy") or node.has("test")):
         first, *others = node.role("test") + node.role("options")
         yield first, certain
@@ -196,7 +181,7 @@ def _own_names(scope: AstNode) -> set[str]:
     return {each.node.text for each in bound if each.node.kind == "name"} - shared
 
 
-def root_of(node: AstNode) -> AstNode | None:
+def _root_of(node: AstNode) -> AstNode | None:
     """The `a` of `a.b[0].c`."""
     node = bare(node)
     while node.kind in ("member", "index") and (inner := node.one("object")):

@@ -1,135 +1,105 @@
-"""Follows values from sources to sinks within one function. Hooks say which is which."""
+"""Follows values from sources to sinks, through variables, calls and returns."""
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
-from stretto.skills.code.flow.blocks import ENTRY, ControlFlow, VariableDefinition
-from stretto.skills.code.flow.data import reaching_definitions
-from stretto.skills.code.syntax.shapes import dotted
+from stretto.skills.code.flow.program import LinkedTrees
+from stretto.skills.code.flow.steps import VariableDefinition
+from stretto.skills.code.flow.values import Carrier, call_taking, function_around, is_returned
+from stretto.skills.code.syntax.shapes import name_of
 from stretto.skills.code.syntax.tree import AstNode
 
-Hook = Callable[[AstNode], bool]
+
+class _Tainted(NamedTuple):
+    carrier: Carrier
+    function: AstNode
+    entry: VariableDefinition | None
+    """The parameter by which the value came in. It then returns only to calls that passed it."""
 
 
-@dataclass(frozen=True)
-class Hooks:
-    source: Hook
-    """Asked of every expression, and of each parameter's name."""
-    sink: Hook
-    """Asked of calls, whose arguments must be clean, and of what an assignment sets."""
-    sanitizer: Hook = lambda _: False
-    """Asked of every expression. Its value is clean, whatever it is made from."""
-    guarded: Callable[[AstNode], Iterable[AstNode]] = lambda call: call.role("arguments")
-    """Which of a sink's arguments matter: for SQL, the query and not its parameters."""
+class TaintTracker:
+    """Breadth first, so each way is one of the shortest. A parameter is followed only once."""
 
+    def __init__(self, program: LinkedTrees, is_clean: Callable[[AstNode], bool]) -> None:
+        self._program, self._is_clean = program, is_clean
+        self._causes: dict[_Tainted, _Tainted | None] = {}
+        self._queue = deque[_Tainted]()
+        #: By parameter, the calls that pass it a tainted argument, each with that argument.
+        self._passing = defaultdict[VariableDefinition, list[tuple[AstNode, _Tainted]]](list)
+        self._returning = set[VariableDefinition]()
 
-class Taint(NamedTuple):
-    source: AstNode
-    sink: AstNode
-    through: tuple[VariableDefinition, ...]
-    """The definitions that carry the value, in order."""
+    def spread(self, sources: Iterable[AstNode]) -> Iterator[_Tainted]:
+        """All that the sources reach."""
+        for source in sources:
+            function = function_around(source)
+            for carrier in self._program.flow(function).carriers(source):
+                self._add(_Tainted(carrier, function, None), None)
+        while self._queue:
+            yield (tainted := self._queue.popleft())
+            self._follow(tainted)
 
+    def way_to(self, tainted: _Tainted) -> list[AstNode]:
+        """The source, and then each variable, parameter and call's result that carries it."""
+        way = []
+        while True:
+            carrier, cause = tainted.carrier, self._causes[tainted]
+            if isinstance(carrier, VariableDefinition):
+                way.append(carrier.node)
+            elif cause is None:
+                way.append(carrier)
+            elif cause.function != tainted.function and carrier.kind in ("call", "member"):
+                way.append(name_of(carrier))
+            if cause is None:
+                return way[::-1]
+            tainted = cause
 
-def _path(node: AstNode) -> list[str]:
-    return ["()" if each.raw.named_child_count else each.text for each in dotted(node)]
+    def _add(self, tainted: _Tainted, cause: _Tainted | None) -> None:
+        clean = isinstance(tainted.carrier, AstNode) and self._is_clean(tainted.carrier)
+        if not clean and tainted not in self._causes:
+            self._causes[tainted] = cause
+            self._queue.append(tainted)
 
+    def _reach(self, node: AstNode, cause: _Tainted) -> None:
+        self._add(_Tainted(node, function_around(node), cause.entry), cause)
 
-def taints(flow: ControlFlow, hooks: Hooks) -> list[Taint]:
-    """Each sink that a source may reach, with one of the shortest ways there.
-
-    What an unknown function returns is as tainted as its arguments and its object.
-    """
-    tracker = _Tracker(flow, hooks)
-    found = []
-    for sink, values in _sinks(flow, hooks):
-        origins = (each for value in values for each in tracker.origins(value))
-        ways = [way for origin in origins if (way := tracker.way(origin))]
-        if ways:
-            source, through = min(ways, key=lambda way: len(way[1]))
-            found.append(Taint(source, sink, through))
-    return sorted(found, key=lambda each: each.sink.start)
-
-
-def _sinks(flow: ControlFlow, hooks: Hooks) -> Iterator[tuple[AstNode, Iterable[AstNode]]]:
-    steps = [step for block in flow.reachable for step in flow.blocks[block]]
-    stack, seen = [step.node for step in steps], set[AstNode]()
-    while stack:
-        node = stack.pop()
-        if node in seen or node.kind in ("function", "lambda", "class", "case"):
-            continue
-        seen.add(node)
-        if node.kind in ("call", "new") and hooks.sink(node):
-            yield node, hooks.guarded(node)
-        elif node.kind == "assign":
-            yield from ((at, node.role("value")) for at in node.role("target") if hooks.sink(at))
-        stack += node.parts
-
-
-class _Tracker:
-    def __init__(self, flow: ControlFlow, hooks: Hooks) -> None:
-        self._hooks = hooks
-        self._reaching = {use.node: found for use, found in reaching_definitions(flow).items()}
-        #: For each tainted definition, the source or definition that tainted it.
-        self._causes: dict[VariableDefinition, AstNode | VariableDefinition] = {}
-        feeds: dict[VariableDefinition, list[VariableDefinition]] = defaultdict(list)
-        for block in flow.reachable:
-            for made in (
-                each for each in flow.accesses(block) if isinstance(each, VariableDefinition)
-            ):
-                if block == ENTRY and hooks.source(made.node):
-                    self._causes[made] = made.node
-                for origin in (each for value in made.values for each in self.origins(value)):
-                    if isinstance(origin, VariableDefinition):
-                        feeds[origin].append(made)
-                    else:
-                        self._causes.setdefault(made, origin)
-        queue = deque(self._causes)
-        while queue:
-            cause = queue.popleft()
-            for fed in feeds[cause]:
-                if fed not in self._causes:
-                    self._causes[fed] = cause
-                    queue.append(fed)
-
-    def origins(self, value: AstNode) -> Iterator[AstNode | VariableDefinition]:
-        """The sources and definitions that an expression's value is made from."""
-        stack: list[tuple[AstNode, list[str]]] = [(value, [])]
-        while stack:
-            node, members = stack.pop()
-            if self._hooks.sanitizer(node):
-                continue
-            reaching = self._reaching.get(node, ())
-            # A local variable is what it was last set to, whatever it is called.
-            if all(each.partial for each in reaching) and self._hooks.source(node):
-                yield node
-            elif node.kind in ("name", "self"):
-                yield from (each for each in reaching if _overlaps(each, members))
-            elif node.kind == "member":
-                members = [each.text for each in node.role("name")] + members[:8]
-                stack += [(each, members) for each in node.role("object")]
+    def _follow(self, tainted: _Tainted) -> None:
+        carrier = tainted.carrier
+        if isinstance(carrier, AstNode):
+            if is_returned(carrier):
+                self._return(tainted)
+            if (call := call_taking(carrier)) and self._enter(call, carrier, tainted):
+                return
+        for each in self._program.flow(tainted.function).following(carrier):
+            if isinstance(each, AstNode):
+                self._reach(each, tainted)
             else:
-                passed = "options" if node.kind == "choice" else "value"
-                inner = node.role(passed) if node.kind in _PASSING else node.parts
-                stack += [(each, []) for each in inner if each not in node.role("name")]
+                self._add(tainted._replace(carrier=each), tainted)
 
-    def way(
-        self, origin: AstNode | VariableDefinition
-    ) -> tuple[AstNode, tuple[VariableDefinition, ...]] | None:
-        through: list[VariableDefinition] = []
-        while isinstance(origin, VariableDefinition):
-            if origin not in self._causes:
-                return None
-            through.append(origin)
-            origin = self._causes[origin]
-        return origin, tuple(reversed(through))
+    def _enter(self, call: AstNode, argument: AstNode, tainted: _Tainted) -> bool:
+        """Whether the callee decides on the call's result. Otherwise the arguments taint it."""
+        if self._is_clean(call):
+            return True
+        known = False
+        for function, guess in self._program.callees(call):
+            for parameter in self._program.receiving(function, call, argument):
+                known |= not guess
+                self._passing[parameter].append((call, tainted))
+                self._add(_Tainted(parameter, function, parameter), tainted)
+                if parameter in self._returning:
+                    self._reach(call, tainted)
+        # A new object holds its arguments, whatever its constructor returns.
+        return known and not self._program.targets(name_of(call), "instantiates")
 
-
-_PASSING = frozenset({"choice", "assign", "keyword"})
-
-
-def _overlaps(definition: VariableDefinition, members: list[str]) -> bool:
-    """Whether a definition bears on some members of its variable: `a.b = 1` spares `a.c`."""
-    changed = _path(definition.node)[1:] if definition.partial else []
-    return all(one == other for one, other in zip(changed, members, strict=False))
+    def _return(self, tainted: _Tainted) -> None:
+        function, entry = tainted.function, tainted.entry
+        if entry is None or function_around(entry.node) != function:
+            # It has read a source, or a variable of the function around it, whoever calls it.
+            for call in self._program.calls_of(function):
+                self._reach(call, tainted)
+            if function.kind == "lambda":
+                self._reach(function, tainted)
+        elif entry not in self._returning:
+            self._returning.add(entry)
+            for call, argument in self._passing[entry]:
+                self._reach(call, argument)

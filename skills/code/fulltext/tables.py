@@ -4,7 +4,7 @@ import re
 import sqlite3
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +13,9 @@ from stretto.skills.code.fulltext.roles import Role, role_of
 from stretto.skills.code.fulltext.terms import by_line, terms
 
 #: Raise it when `prepare` gives other results, so that indexes read their files again.
-VERSION = 1
+VERSION = 2
+#: In `search_lines`, it ends each line of an import statement.
+IMPORT_MARK = b"!"
 
 SCHEMA = Path(__file__).with_name("schema.sql")
 
@@ -29,7 +31,7 @@ class FileTerms(NamedTuple):
     mentions: tuple[tuple[int, str], ...]
 
 
-def prepare(path: str, text: str, names: Iterable[str]) -> FileTerms:
+def prepare(path: str, text: str, names: Iterable[str], import_lines: Collection[int]) -> FileTerms:
     """All the work that needs no database. `names` are those of the symbols that it defines."""
     role, lines = role_of(path, text), by_line(text)
     in_text, in_names = Counter(lines.split()), Counter(terms(" ".join(names)))
@@ -40,7 +42,9 @@ def prepare(path: str, text: str, names: Iterable[str]) -> FileTerms:
     ]
     tokens += [f"{term}_{count}" for term, count in in_text.items()]
     mentions = tuple(dict.fromkeys(_mentions(text))) if role == "document" else ()
-    packed = zlib.compress(lines.encode(), 1)
+    numbered = enumerate(lines.encode().split(b"\n"), 1)
+    marked = (line + IMPORT_MARK * (n in import_lines) + b"\n" for n, line in numbered)
+    packed = zlib.compress(b"".join(marked), 1)
     return FileTerms(role, in_names.total(), length, packed, " ".join(tokens), mentions)
 
 

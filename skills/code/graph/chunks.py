@@ -1,4 +1,4 @@
-"""Cuts a repository into nested chunks, whose IDs hold names and never positions."""
+"""Cuts a file into nested chunks, whose IDs hold names and never positions."""
 
 import re
 import zlib
@@ -6,27 +6,22 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hashlib import blake2b
-from typing import TYPE_CHECKING
 
 from stretto.skills.code.graph.records import CALLABLES, TYPES, Chunk, Level, Symbol
-from stretto.skills.code.syntax.positions import LineIndex, TextSpan
+from stretto.skills.code.syntax.positions import LineIndex
+from stretto.skills.code.syntax.tree import AstNode, Tree
 
-if TYPE_CHECKING:
-    from stretto.skills.code.syntax.tree import AstNode, Tree
-
-REPOSITORY = "/"
 #: A definition or text with more lines than this is cut into blocks.
 _LONG = 40
 #: A block takes no further statement once that would make it longer than this.
 _BLOCK = 25
 _PARAGRAPH = re.compile(rb"(?m)^(?:[^\S\n]*+\S[^\n]*(?:\n|\Z)){1,%d}" % _LONG)
-_NOWHERE = TextSpan(0, 0, 1, 1, 0, 0)
 
 Range = tuple[int, int]
 
 
 def code_chunks(
-    tree: "Tree", symbols: Sequence[Symbol], bodies: Mapping[str, "AstNode"]
+    tree: Tree, symbols: Sequence[Symbol], bodies: Mapping[str, AstNode]
 ) -> list[Chunk]:
     """A parsed file's chunks, in order. `symbols` are sorted, outer before inner."""
     path, source = symbols[0].path, tree.source
@@ -63,41 +58,16 @@ def text_chunks(path: str, source: bytes) -> list[Chunk]:
     return [file, *_blocks(file, pieces, source, lines)]
 
 
-def folder_chunks(files: Iterable[Chunk]) -> list[Chunk]:
-    """The repository and module chunks above some file chunks. They have no text of their own."""
-    held: dict[str, dict[str, str]] = {REPOSITORY: {}}
-    for file in files:
-        held.setdefault(_folder(file.path), {})[file.id] = file.digest
-        folder = _folder(file.path)
-        while (folder := _folder(folder)) not in held:
-            held[folder] = {}
-    chunks = []
-    for folder in sorted(held, key=len, reverse=True):
-        digest = _digest(repr(sorted(held[folder].items())).encode())
-        path = folder.rstrip("/")
-        if folder == REPOSITORY:
-            chunks.append(Chunk(folder, path, "repository", "", None, None, _NOWHERE, digest))
-        else:
-            name, parent = path.rpartition("/")[2], _folder(folder)
-            held[parent][folder] = digest
-            chunks.append(Chunk(folder, path, "module", name, parent, None, _NOWHERE, digest))
-    return sorted(chunks, key=lambda chunk: chunk.path)
-
-
-def _folder(path: str) -> str:
-    return f"{path.rstrip('/').rpartition('/')[0]}/"
-
-
 def _digest(text: bytes) -> str:
     return blake2b(text, digest_size=8).hexdigest()
 
 
 def _file(path: str, source: bytes, lines: LineIndex) -> Chunk:
     name, span = path.rpartition("/")[2], lines.span(0, len(source))
-    return Chunk(path, path, "file", name, _folder(path), None, span, _digest(source))
+    return Chunk(path, path, "file", name, None, None, span, _digest(source))
 
 
-def _statements(body: "AstNode", holes: list[Range], lines: LineIndex) -> Iterator[Range | None]:
+def _statements(body: AstNode, holes: list[Range], lines: LineIndex) -> Iterator[Range | None]:
     """The ranges of a body's statements, with None for each definition among them.
 
     A statement that is long, or holds a definition, is given as its parts.

@@ -34,6 +34,7 @@ def extract(path: str, source: bytes) -> FileFacts:
         declarations=declarations,
         unit=Unit(path, family, references),
         errors=tree.errors,
+        import_lines=frozenset(file.import_lines),
     )
 
 

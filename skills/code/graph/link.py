@@ -15,14 +15,13 @@ from stretto.skills.code.graph.records import (
     Unit,
 )
 
-__all__ = ["Declarations", "Lookup", "changed_keys", "link"]
-
 
 def link(unit: Unit, lookup: Lookup) -> Linked:
     """A file's edges, which depend on nothing but the unit and the answers of `lookup`."""
     evaluator = Evaluator(unit, lookup)
     known: dict[tuple[str, Trail], list[tuple[EdgeKind, str, bool]]] = {}
     edges: dict[tuple[str, EdgeKind, str, int, int], bool] = {}
+    unresolved: dict[CodeEdge, None] = {}
     implemented = set[tuple[str, str]]()
     for source, use, trail, line, column in unit.references:
         if use == "satisfies":
@@ -35,6 +34,9 @@ def link(unit: Unit, lookup: Lookup) -> Linked:
         found = known.get((use, trail))
         if found is None:
             found = known[use, trail] = targets(evaluator, use, trail)
+        if namesake := evaluator.namesake(trail):
+            how: EdgeKind = "calls" if use.startswith("calls") else "references"
+            unresolved[CodeEdge(source, how, namesake, line, column, True)] = None
         for kind, target, guess in found:
             if kind == "decorates":
                 edge: tuple[str, EdgeKind, str, int, int] = target, kind, source, line, column
@@ -42,7 +44,7 @@ def link(unit: Unit, lookup: Lookup) -> Linked:
                 edge = source, kind, target, line, column
             edges[edge] = guess and edges.get(edge, True)
     made = tuple(CodeEdge(*edge, guess) for edge, guess in edges.items())
-    return Linked(made, frozenset(evaluator.consulted))
+    return Linked(made, frozenset(evaluator.consulted), tuple(unresolved))
 
 
 def changed_keys(old: Iterable[Declaration], new: Iterable[Declaration]) -> set[str]:

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple, Self
 from stretto.skills.code.syntax.positions import TextSpan
 
 #: Facts stored under another version must be extracted again.
-VERSION = 5
+VERSION = 6
 
 SymbolKind = Literal[
     "module",
@@ -30,6 +30,7 @@ SymbolKind = Literal[
     "field",
     "variable",
     "parameter",
+    "alias",
 ]
 EdgeKind = Literal[
     "contains",
@@ -47,7 +48,7 @@ EdgeKind = Literal[
     "returns",
     "parameter-of",
 ]
-Level = Literal["repository", "module", "file", "class", "function", "block"]
+Level = Literal["file", "class", "function", "block"]
 
 TYPES = frozenset({"class", "interface", "struct", "enum", "type"})
 CALLABLES = frozenset({"function", "method", "constructor", "property", "macro"})
@@ -176,12 +177,15 @@ class FileFacts:
     unit: Unit
     errors: tuple[TextSpan, ...]
     """Where the parser met bad syntax. The rest of the file is still read."""
+    import_lines: frozenset[int] = frozenset()
 
 
 class Linked(NamedTuple):
     edges: tuple[CodeEdge, ...]
     consulted: frozenset[str]
     """Every key that was asked for. The edges stand until one of these changes."""
+    unresolved: tuple[CodeEdge, ...]
+    """Uses of a member that may be any of its namesakes. Each leads to the first of those."""
 
 
 Lookup = Callable[[str], Sequence[Declaration]]

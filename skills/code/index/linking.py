@@ -11,12 +11,12 @@ from math import fsum, sqrt
 from typing import NamedTuple
 
 from stretto.skills.code.garbage import collecting_seldom
-from stretto.skills.code.graph.records import CodeEdge, Declaration, EdgeKind, Unit
+from stretto.skills.code.graph.records import CodeEdge, Declaration, Unit
 from stretto.skills.code.index.database import meta, transaction
 from stretto.skills.code.index.draft import key_number
 
 #: An edge as it is stored: source, kind, target, line, column, guess.
-_Row = tuple[int, EdgeKind, int, int, int, bool]
+_Row = tuple[int, str, int, int, int, bool]
 #: What a guessed edge counts for, in how much one file depends on another.
 _GUESS = 0.1
 
@@ -88,7 +88,7 @@ class Linker:
 
         unit = Unit.decode(zlib.decompress(packed))
         linked = link(unit, self._lookup)
-        rows, uses = [], Counter[tuple[str, int, bool]]()
+        rows, uses = list[_Row](), Counter[tuple[str, int, bool]]()
         edges = *map(CodeEdge._make, json.loads(zlib.decompress(own))), *linked.edges
         for edge in dict.fromkeys(edges):
             source, target = self._place(edge.source), self._place(edge.target)
@@ -97,6 +97,9 @@ class Linker:
                 node, path = source if target[1] == unit.path else target
                 if path != unit.path:
                     uses[path, node, edge.guess] += 1
+        for edge in linked.unresolved:
+            if (source := self._place(edge.source)) and (target := self._place(edge.target)):
+                rows.append((source[0], f"?{edge.kind}", target[0], edge.line, edge.column, True))
         keys = sorted(map(key_number, linked.consulted))
         return _Result(file, rows, _weights(uses), struct.pack(f"<{len(keys)}I", *keys))
 

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -103,21 +103,6 @@ class Reader:
         )
         return sorted(name for (name,) in self.db.execute(query))
 
-    def chunks_in(self, path: str) -> list[Chunk]:
-        """Each comes before its children, so the file's own is the first."""
-        query = (
-            "SELECT * FROM chunks WHERE path = ? "
-            "ORDER BY level != 'file', start_byte, end_byte DESC, length(id), id"
-        )
-        return [chunk_from(row) for row in self.db.execute(query, [path])]
-
-    def folders(self) -> list[Chunk]:
-        """The chunks above files: one for each folder, and one for the repository."""
-        from stretto.skills.code.graph.chunks import folder_chunks
-
-        rows = self.db.execute("SELECT * FROM chunks WHERE level = 'file' ORDER BY path")
-        return folder_chunks([chunk_from(row) for row in rows])
-
     def imports_in(self, path: str) -> list[Import]:
         """As written, those from outside the repository too."""
         query = "SELECT * FROM imports WHERE path = ? ORDER BY line, module, name, alias"
@@ -133,12 +118,19 @@ class Reader:
         """Those that are written in a file."""
         return self._edges("path", path, ())
 
-    def _edges(self, column: str, value: str, kinds: Collection[str]) -> list[LocatedEdge]:
+    def unresolved(self, namesakes: Iterable[str]) -> list[LocatedEdge]:
+        """The uses of these members' name on objects whose type is unknown."""
+        kinds = "?calls", "?references"
+        return [edge for id in namesakes for edge in self._edges("target", id, kinds, "uses")]
+
+    def _edges(
+        self, column: str, value: str, kinds: Collection[str], view: str = "edges"
+    ) -> list[LocatedEdge]:
         among = f"AND kind IN ({', '.join('?' * len(kinds))})" if kinds else ""
         order = "path, line, col, kind, source, target, guess"
-        query = f"SELECT * FROM edges WHERE {column} = ? {among} ORDER BY {order}"
+        query = f"SELECT * FROM {view} WHERE {column} = ? {among} ORDER BY {order}"
         return [
-            LocatedEdge(source, kind, target, line, col, bool(guess), path)
+            LocatedEdge(source, kind.lstrip("?"), target, line, col, bool(guess), path)
             for source, kind, target, line, col, guess, path, _ in self.db.execute(
                 query, [value, *kinds]
             )

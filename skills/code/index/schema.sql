@@ -86,6 +86,7 @@ CREATE TABLE import_rows (
 CREATE INDEX import_files ON import_rows (file);
 
 -- A file's edges can change while it does not, so they have lives of their own.
+-- A `?` before the kind marks an unresolved use, whose target only gives the name.
 CREATE TABLE edge_rows (
     file INTEGER NOT NULL,
     source INTEGER NOT NULL,

@@ -70,7 +70,7 @@ def _parse(path: str, raw: bytes) -> draft.Parsed:
     source = to_utf8(raw)
     facts = extract(path, source)
     names = [one.name for one in facts.symbols if one.kind not in ("module", "parameter")]
-    terms = tables.prepare(path, source.decode(errors="replace"), names)
+    terms = tables.prepare(path, source.decode(errors="replace"), names, facts.import_lines)
     unit, edges = facts.unit.encode(), json.dumps(facts.edges)
     return draft.Parsed(
         source, facts, terms, *(zlib.compress(t.encode(), 1) for t in (unit, edges))

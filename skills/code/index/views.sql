@@ -24,10 +24,12 @@ CREATE TEMP VIEW imports AS
 SELECT i.module, i.name, i.alias, i.line, f.path, i.file
 FROM import_rows i JOIN files f ON f.id = i.file;
 
-CREATE TEMP VIEW edges AS
+CREATE TEMP VIEW uses AS
 SELECT s.id AS source, e.kind, t.id AS target, e.line, e.col, e.guess, f.path, e.file
 FROM edge_rows e
 JOIN nodes s ON s.node = e.source JOIN nodes t ON t.node = e.target JOIN file_rows f ON f.id = e.file
 WHERE e.born <= {snapshot} AND (e.died IS NULL OR e.died > {snapshot});
+
+CREATE TEMP VIEW edges AS SELECT * FROM uses WHERE kind NOT LIKE '?%';
 
 CREATE TEMP VIEW ranks AS SELECT path, rank FROM rank_rows WHERE snapshot = {snapshot};

@@ -21,7 +21,6 @@ KINDS = {
         "assign": "target type value operator compound",
         "enter": "target value",
         "outer": "names module",
-        "delete": "target",
         # Expressions, patterns and types.
         "name": "",
         "self": "",
@@ -66,7 +65,6 @@ KINDS = {
         "goto": "label",
         "fallthrough": "",
         "label": "label body",
-        "defer": "",
         # The rest. `other` is every node that a table leaves out.
         "comment": "",
         "error": "",

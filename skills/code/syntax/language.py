@@ -57,9 +57,9 @@ class Language:
         self.words: Mapping[str, frozenset[str]] = {
             meaning: frozenset(words.split()) for meaning, words in table.get("words", {}).items()
         }
-
-    def __repr__(self) -> str:
-        return f"<Language {self.name}>"
+        #: For `recovery`: the gap before a top-level statement, and what to write over what.
+        self.statement: bytes = table.get("statement", "").encode()
+        self.respellings = [(a.encode(), b.encode()) for a, b in table.get("respell", {}).items()]
 
     def means(self, word: str, meaning: str) -> bool:
         return word in self.words.get(meaning, ())

@@ -17,9 +17,14 @@ class TooCostly(ValueError):
     """The parser gave up on a text."""
 
 
-def run_parser(grammar: tree_sitter.Language, source: bytes) -> tree_sitter.Tree:
-    parser = tree_sitter.Parser(grammar)
-    if len(source) <= _SMALL:
+def run_parser(
+    grammar: tree_sitter.Language, source: bytes, part: tuple[int, int] | None = None
+) -> tree_sitter.Tree:
+    start, end = part or (0, len(source))
+    # Only offsets are read from a tree, so its rows and columns need not be right.
+    only = [tree_sitter.Range((0, 0), (len(source), 0), start, end)] if part else []
+    parser = tree_sitter.Parser(grammar, included_ranges=only)
+    if end - start <= _SMALL:
         return parser.parse(source)
     left = _ALLOWANCE + _READINGS * len(source)
 

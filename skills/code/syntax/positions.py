@@ -60,8 +60,6 @@ class LineIndex:
 
     def byte(self, line: int, column: int = 0) -> int:
         """The offset of a position. One past the end of its line or file is moved to that end."""
-        if line < 1 or column < 0:
-            raise ValueError(f"lines count from 1 and columns from 0, so {line}:{column} is none")
         if line > len(self._starts):
             return len(self._source)
         start = self._starts[line - 1]

@@ -55,6 +55,16 @@ def parameter_targets(parameter: AstNode) -> list[AssignTarget]:
     return [target for pattern in patterns for target in targets(pattern)]
 
 
+def parameters_of(function: AstNode) -> list[tuple[AstNode, bool]]:
+    """Each pattern that takes an argument, with whether it takes all that are left."""
+    listed = [each for each in function.role("parameters") if each.kind != "comment"]
+    return [
+        (pattern, each.kind == "spread" or each.has("variadic"))
+        for each in listed
+        for pattern in each.role("target") or [each]
+    ]
+
+
 def pairs(patterns: list[AstNode], values: list[AstNode]) -> list[tuple[AstNode, AstNode | None]]:
     """Matches the sides of `a, b = 1, 2`. Of several patterns, one value goes to the first."""
     if len(patterns) == len(values) == 1 and patterns[0].kind == values[0].kind == "sequence":
@@ -103,6 +113,18 @@ def last_name(node: AstNode) -> str:
     return names[-1].text if (names := dotted(node)) else ""
 
 
+def name_of(node: AstNode) -> AstNode:
+    """The name by which an expression refers to something: the `c` of `a.b.c()`."""
+    if node.kind in ("call", "new"):
+        node = head(node.one("callee") or node.one("type") or node.one("name") or node)
+    while node.kind in ("member", "path"):
+        inner = node.one("name") or (node.children[-1] if node.children else None)
+        if inner is None:
+            break
+        node = inner
+    return node
+
+
 def is_compound(assignment: AstNode) -> bool:
     """Whether it reads its target first, as `a += 1` does."""
     operator = assignment.one("operator")
@@ -111,9 +133,5 @@ def is_compound(assignment: AstNode) -> bool:
 
 def besides(node: AstNode, taken: Iterable[AstNode]) -> list[AstNode]:
     """The parts of a node that hold none of `taken`."""
-    ranges = [each.raw.byte_range for each in taken]
-    return [
-        part
-        for part in node.parts
-        if not any(part.start <= start and end <= part.end for start, end in ranges)
-    ]
+    taken = list(taken)
+    return [part for part in node.parts if not any(map(part.holds, taken))]

@@ -11,8 +11,8 @@ import tree_sitter
 
 from stretto.skills.code.syntax.kinds import PARTS
 from stretto.skills.code.syntax.language import OTHER, Language, language_of
-from stretto.skills.code.syntax.parsing import run_parser
 from stretto.skills.code.syntax.positions import LineIndex, TextSpan
+from stretto.skills.code.syntax.recovery import parse_leniently
 
 
 @final
@@ -29,9 +29,6 @@ class AstNode:
         self.rule = rule
         #: One of `kinds.KINDS`.
         self.kind = rule.kind
-
-    def __repr__(self) -> str:
-        return f"<{self.kind} {self.type} at line {self.line}>"
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, AstNode) and self.raw == other.raw
@@ -53,6 +50,13 @@ class AstNode:
         return self.raw.end_byte
 
     @property
+    def range(self) -> tuple[int, int]:
+        return self.raw.byte_range
+
+    def holds(self, other: "AstNode") -> bool:
+        return self.start <= other.start and other.end <= self.end
+
+    @property
     def line(self) -> int:
         return self.tree.lines.line(self.raw.start_byte)
 
@@ -71,7 +75,7 @@ class AstNode:
         tree = self.tree
         return [
             AstNode(raw, tree, self)
-            for raw in self.raw.named_children
+            for raw in (self.raw.named_children if self.parent else tree.statements)
             if not raw.is_extra or raw.is_error
         ]
 
@@ -114,22 +118,23 @@ class AstNode:
 
 
 class Tree:
-    def __init__(self, language: Language, source: bytes) -> None:
+    def __init__(self, language: Language, source: bytes, path: str = "") -> None:
+        self.path = path
         self.language = language
         self.source = source
         self.rules = language.rules
         self.lines = LineIndex(source)
-        self._raw = run_parser(language.grammar, source)
+        self._root, self.statements = parse_leniently(language, source)
 
     @property
     def root(self) -> AstNode:
-        return AstNode(self._raw.root_node, self, None)
+        return AstNode(self._root, self, None)
 
     @cached_property
     def errors(self) -> tuple[TextSpan, ...]:
         """Text that the parser skipped, and places where it supplied a missing token."""
         found = []
-        stack = [self._raw.root_node]
+        stack = [self._root]
         while stack:
             raw = stack.pop()
             if not raw.has_error:
@@ -140,10 +145,10 @@ class Tree:
             stack.extend(reversed(inner))
         return tuple(found)
 
-    def at(self, byte: int) -> AstNode:
-        """The smallest node that holds a byte."""
-        node = self.root
-        while inner := [child for child in node.children if child.start <= byte < child.end]:
+    def at(self, start: int, end: int = 0) -> AstNode:
+        """The smallest node that holds a byte, or those up to `end`."""
+        node, end = self.root, max(end, start + 1)
+        while inner := [each for each in node.children if each.start <= start and end <= each.end]:
             node = inner[0]
         return node
 
@@ -154,4 +159,4 @@ def parse(path: str, source: bytes) -> Tree | None:
     Raises `TooCostly` for the rare text on which a grammar would spend minutes.
     """
     language = language_of(path, source)
-    return None if language is None else Tree(language, source)
+    return None if language is None else Tree(language, source, path)

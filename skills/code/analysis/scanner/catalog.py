@@ -1,5 +1,6 @@
 """Reads the scanner's rules: those in `rules/`, and a user's own."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -29,6 +30,7 @@ class _Taint(RuleFileModel):
     source: _Tree
     sink: _Tree
     sanitizer: _Tree | None = None
+    evidence: re.Pattern[str] = re.compile("")
 
 
 class _Rule(RuleFileModel):
@@ -66,11 +68,15 @@ class ScanRule:
     """What is reported. With a `source`, only if that reaches it."""
     source: AstQuery | None
     sanitizer: AstQuery | None
+    evidence: re.Pattern[bytes]
+    """One of the files on a tainted value's way must hold this."""
     words: tuple[bytes, ...]
-    """A file that has none of these is not searched."""
     finds: tuple[str, ...]
     spares: tuple[str, ...]
     """Like `finds`, examples that are checked."""
+
+    def may_match(self, source: bytes) -> bool:
+        return not self.words or any(word in source for word in self.words)
 
 
 @cache
@@ -103,7 +109,7 @@ def _read(file: Path) -> Iterator[ScanRule]:
             raise BadRules(f"{file}, at {each.id}: taint works only in {', '.join(WITH_FLOW)}.")
         try:
             yield _rule(each, read)
-        except (ValueError, RecursionError) as error:
+        except (ValueError, RecursionError, re.error) as error:
             raise BadRules(f"{file}, at {each.id}: {error}.") from None
 
 
@@ -115,6 +121,7 @@ def _rule(entry: _Rule, file: _CatalogFile) -> ScanRule:
         AstQuery(taint.sink if taint else entry.rule or {}, utils, entry.constraints),
         AstQuery(taint.source, utils) if taint else None,
         AstQuery(taint.sanitizer, utils) if taint and taint.sanitizer else None,
+        re.compile(taint.evidence.pattern.encode() if taint else b""),
         tuple(word.encode() for word in entry.words),
         entry.finds,
         entry.spares,

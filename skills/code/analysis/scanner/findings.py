@@ -25,6 +25,7 @@ class RuleInfo:
 class Hop:
     """A place that a tainted value passes."""
 
+    path: str
     line: int
     text: str
 

@@ -1,14 +1,16 @@
 """Asks ast-grep where a rule matches, and answers in bytes, as the rest of the pack does."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any
 
 from ast_grep_py import SgNode, SgRoot
 
 Range = tuple[int, int]
+#: The places that match, each with the part that the rule calls `$VALUE`.
+Marks = dict[Range, Range | None]
 _NAMES = {"shell": "bash"}
 #: Values in one rule, with its YAML aliases expanded.
 _MOST = 10_000
@@ -42,27 +44,14 @@ class AstQuery:
         self.key = json.dumps(self.config, default=str)
 
 
-class AstMatch(NamedTuple):
-    range: Range
-    value: Range | None
-    """What the rule calls `$VALUE`."""
-
-
 class Matcher:
     def __init__(self, language: str, source: bytes) -> None:
         self._language = _NAMES.get(language, language)
         self._text = source.decode()
-        self._found: dict[str, list[AstMatch]] = {}
 
-    def find(self, query: AstQuery) -> list[AstMatch]:
-        if query.key not in self._found:
-            self._found[query.key] = list(self._search(query))
-        return self._found[query.key]
-
-    def _search(self, query: AstQuery) -> Iterator[AstMatch]:
-        for node in self._root.find_all(query.config):
-            value = node.get_match("VALUE")
-            yield AstMatch(self._range(node), self._range(value) if value else None)
+    def find(self, query: AstQuery) -> Marks:
+        found = ((each, each.get_match("VALUE")) for each in self._root.find_all(query.config))
+        return {self._range(node): self._range(value) if value else None for node, value in found}
 
     @cached_property
     def _root(self) -> SgNode:

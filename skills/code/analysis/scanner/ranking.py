@@ -7,8 +7,8 @@ from functools import cache
 from math import log1p
 
 from stretto.skills.code.analysis.scanner.findings import ScanFinding
-from stretto.skills.code.graph.records import CALLABLES, TYPES
 from stretto.skills.code.index.reader import Reader
+from stretto.skills.code.retrieval.corpus import Corpus
 
 _WEIGHTS = {"high": 9, "medium": 3, "low": 1}
 #: The most that each adds, as a share. Together they stay under one step of severity.
@@ -22,7 +22,7 @@ def ranked(
     reader: Reader, findings: Sequence[ScanFinding], tests: frozenset[str]
 ) -> list[ScanFinding]:
     frequency = Counter(each.rule for each in findings)
-    symbols_in = cache(reader.symbols_in)
+    corpus = Corpus(reader)
 
     @cache
     def users(symbol: str) -> frozenset[str]:
@@ -36,13 +36,8 @@ def ranked(
         return len(users(symbol).union(*further) - {symbol})
 
     def rank(finding: ScanFinding) -> ScanFinding:
-        around = (
-            each.id
-            for each in reversed(symbols_in(finding.path))
-            if each.kind in CALLABLES | TYPES
-            and each.span.start_line <= finding.line <= each.span.end_line
-        )
-        symbol, count = next(around, finding.path), frequency[finding.rule]
+        around = corpus.symbol_at(finding.path, finding.line)
+        symbol, count = around.id if around else finding.path, frequency[finding.rule]
         score = (
             _WEIGHTS[finding.severity]
             * (1 + _BY_IMPACT * _share(impact(symbol), _WIDE))

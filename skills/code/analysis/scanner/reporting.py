@@ -1,7 +1,7 @@
 """Turns one file's matches into findings, but for those that a comment waives."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from stretto.skills.code.analysis.scanner.findings import RuleInfo, RuleMatch, ScanFinding
@@ -15,14 +15,11 @@ _COMMENTS = ("#", "//", "/*", "--")
 _SHOWN = 160
 
 
-def findings_of(path: str, source: bytes, matches: Sequence[RuleMatch]) -> Iterator[ScanFinding]:
+def findings_of(
+    path: str, source: bytes, matches: Sequence[RuleMatch], is_secret: Callable[[str, int], bool]
+) -> Iterator[ScanFinding]:
+    """`is_secret` is asked about a path and a line."""
     lines = source.decode().split("\n") if matches else []
-    secret = {
-        line
-        for about, span, *_ in matches
-        if about.cwe == SECRET
-        for line in range(span.start_line, span.end_line + 1)
-    }
     # A taint finding on a call makes the plain finding on it redundant.
     proven = {(match.span.start_byte, match.about.cwe) for match in matches if match.trace}
     for about, span, trace, detail in dict.fromkeys(matches):
@@ -34,8 +31,10 @@ def findings_of(path: str, source: bytes, matches: Sequence[RuleMatch]) -> Itera
             *(line, span.start_column + 1, span.end_line, span.end_column + 1),
             message=f"{about.message} {detail}".rstrip(),
             fix=about.fix,
-            snippet="" if line in secret else lines[line - 1].strip()[:_SHOWN],
-            trace=tuple(replace(hop, text="...") if hop.line in secret else hop for hop in trace),
+            snippet="" if is_secret(path, line) else lines[line - 1].strip()[:_SHOWN],
+            trace=tuple(
+                replace(hop, text="...") if is_secret(hop.path, hop.line) else hop for hop in trace
+            ),
         )
 
 

@@ -79,7 +79,7 @@ def _result(finding: ScanFinding, number: int, fingerprint: str) -> _Json:
         "properties": {"frequency": finding.frequency, "impact": finding.impact},
     }
     hops = [
-        {"location": _location(finding.path, startLine=hop.line) | {"message": _text(hop.text)}}
+        {"location": _location(hop.path, startLine=hop.line) | {"message": _text(hop.text)}}
         for hop in finding.trace
     ]
     return result | ({"codeFlows": [{"threadFlows": [{"locations": hops}]}]} if hops else {})

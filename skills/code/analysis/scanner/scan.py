@@ -1,24 +1,23 @@
 """Scans one file, or all that an index holds."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from stretto.skills.code.analysis.scanner.catalog import ScanRule, built_in, catalog
 from stretto.skills.code.analysis.scanner.findings import RuleInfo, RuleMatch, ScanFinding
 from stretto.skills.code.analysis.scanner.gaps import UNCOVERED, UNTESTED, Gaps
-from stretto.skills.code.analysis.scanner.matching import Matcher
 from stretto.skills.code.analysis.scanner.ranking import ranked
-from stretto.skills.code.analysis.scanner.reporting import SECRET, findings_of
-from stretto.skills.code.analysis.scanner.tainting import Tainter
+from stretto.skills.code.analysis.scanner.reporting import SECRET
+from stretto.skills.code.analysis.scanner.searching import RuleSearch
 from stretto.skills.code.errors import BadRules
+from stretto.skills.code.flow.program import LoneFile
 from stretto.skills.code.index.encoding import to_utf8
 from stretto.skills.code.index.index import Progress
 from stretto.skills.code.index.reader import Reader
 from stretto.skills.code.retrieval.corpus import Corpus
 from stretto.skills.code.retrieval.filters import admitting
-from stretto.skills.code.syntax.language import language_of, languages
-from stretto.skills.code.syntax.positions import LineIndex
+from stretto.skills.code.syntax.language import languages
 from stretto.skills.code.syntax.tree import parse
 
 _SEVERITIES = ("low", "medium", "high")
@@ -80,25 +79,24 @@ def scan(
     code = {path: entry for path, entry in Corpus(reader).files.items() if entry.language}
     tests = frozenset(path for path, entry in code.items() if entry.role == "test")
     unwanted = ("generated", "vendored", None if with_tests else "test")
-    chosen = sorted(path for path, one in code.items() if one.role not in unwanted and admits(one))
+    wanted = {path: code[path].language for path in sorted(code) if code[path].role not in unwanted}
+    chosen = [path for path in wanted if admits(code[path])]
+    search = RuleSearch(reader, wanted, selection.rules)
     gaps = (
         Gaps(reader, tests) if selection.rule_infos.keys() & {UNCOVERED.id, UNTESTED.id} else None
     )
     searched = {language for rule in selection.rules for language in rule.languages}
-    found, unjudged = list[ScanFinding](), set[str | None]()
+    matches, unjudged = dict[str, list[RuleMatch]](), set[str | None]()
     for done, path in enumerate(chosen):
         if progress:
             progress(100 * done / len(chosen), f"Scanning: {done:,} of {len(chosen):,} files")
-        source = reader.source(path)
-        matches = list(_matches(path, source, selection.rules))
+        matches[path] = list(search.matches(path))
         if gaps and code[path].role == "source":
             if gaps.can_judge(path):
-                matches += gaps.matches(path)
+                matches[path] += gaps.matches(path)
             else:
                 unjudged.add(code[path].language)
-        found += (
-            one for one in findings_of(path, source, matches) if one.rule in selection.rule_infos
-        )
+    found = [one for one in search.findings(matches) if one.rule in selection.rule_infos]
     lacks = {
         "No patterns were looked for in": {code[path].language for path in chosen} - searched,
         "Coverage gaps need a coverage report in": unjudged,
@@ -116,11 +114,11 @@ def scan_source(
     Raises `TooCostly` for a text that an index would leave out for that reason.
     """
     text = to_utf8(source)
-    parse(path, text)  # ast-grep's own parser has no bound on its work.
-    matches = list(_matches(path, text, built_in() if rules is None else rules))
-    return sorted(
-        findings_of(path, text, matches), key=lambda one: (one.line, one.column, one.rule)
-    )
+    tree = parse(path, text)  # ast-grep's own parser has no bound on its work.
+    rules = built_in() if rules is None else rules
+    search = RuleSearch(LoneFile(path, text), {path: tree.language.name if tree else None}, rules)
+    found = search.findings({path: list(search.matches(path))})
+    return sorted(found, key=lambda one: (one.line, one.column, one.rule))
 
 
 def check_examples(rule: ScanRule) -> None:
@@ -136,21 +134,3 @@ def check_examples(rule: ScanRule) -> None:
 
 def is_at_least(severity: str, least: str) -> bool:
     return _SEVERITIES.index(severity) >= _SEVERITIES.index(least)
-
-
-def _matches(path: str, source: bytes, rules: Sequence[ScanRule]) -> Iterator[RuleMatch]:
-    if not (language := language_of(path, source)):
-        return
-    matcher, lines = Matcher(language.name, source), LineIndex(source)
-    tainter = Tainter(language, source, matcher)
-    for rule in rules:
-        if language.name not in rule.languages:
-            continue
-        if rule.words and not any(word in source for word in rule.words):
-            continue
-        if rule.source:
-            yield from tainter.matches(rule)
-        else:
-            yield from (
-                RuleMatch(rule.about, lines.span(*at)) for at, _ in matcher.find(rule.query)
-            )

@@ -1,60 +1,59 @@
 """Taint rules: ast-grep marks sources, sinks and sanitizers, and data flow joins them."""
 
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator
 
 from stretto.skills.code.analysis.scanner.catalog import ScanRule
 from stretto.skills.code.analysis.scanner.findings import Hop, RuleMatch
-from stretto.skills.code.analysis.scanner.matching import AstQuery, Matcher, Range
-from stretto.skills.code.flow.control import control_flow
-from stretto.skills.code.flow.taint import Hooks, Taint, taints
-from stretto.skills.code.syntax.language import Language
-from stretto.skills.code.syntax.tree import AstNode, Tree
+from stretto.skills.code.analysis.scanner.matching import AstQuery, Marks
+from stretto.skills.code.flow.program import LinkedTrees
+from stretto.skills.code.flow.taint import TaintTracker
+from stretto.skills.code.flow.values import call_taking
+from stretto.skills.code.syntax.tree import AstNode
 
 _SHOWN = 80
 
 
-class Tainter:
-    """For one file. Only the functions that hold both a source and a sink are followed."""
+def taint_matches(
+    rule: ScanRule,
+    program: LinkedTrees,
+    paths: Iterable[str],
+    find: Callable[[str, AstQuery], Marks],
+) -> Iterator[tuple[str, RuleMatch]]:
+    """Each sink that a source in one of `paths` reaches, with the sink's path."""
 
-    def __init__(self, language: Language, source: bytes, matcher: Matcher) -> None:
-        self._matcher = matcher
-        self._tree = cache(lambda: Tree(language, source))
-        self._flow = cache(control_flow)
+    def marks(node: AstNode, query: AstQuery | None) -> Marks:
+        return find(node.tree.path, query) if query else {}
 
-    def matches(self, rule: ScanRule) -> Iterator[RuleMatch]:
-        if not (sources := self._ranges(rule.source)):
-            return
-        sinks = dict(self._matcher.find(rule.query))
-        clean = self._ranges(rule.sanitizer) if sinks else set()
+    def sources() -> Iterator[AstNode]:
+        for path in paths:
+            for start, end in find(path, rule.source) if rule.source else ():
+                if tree := program.tree(path):
+                    yield tree.at(start, end)
 
-        def guarded(call: AstNode) -> list[AstNode]:
-            start, end = sinks[call.start, call.end] or (call.start, call.end)
-            return [
-                each for each in call.role("arguments") if each.start < end and start < each.end
-            ]
-
-        hooks = Hooks(
-            source=lambda node: (node.start, node.end) in sources,
-            sink=lambda node: (node.start, node.end) in sinks,
-            sanitizer=lambda node: (node.start, node.end) in clean,
-            guarded=guarded,
-        )
-        for function in dict.fromkeys(self._function_at(start) for start, _ in sinks):
-            if any(function.start <= start < function.end for start, _ in sources):
-                for taint in taints(self._flow(function), hooks):
-                    yield RuleMatch(rule.about, taint.sink.span, _trace(taint))
-
-    def _ranges(self, query: AstQuery | None) -> set[Range]:
-        return {match.range for match in self._matcher.find(query)} if query else set()
-
-    def _function_at(self, byte: int) -> AstNode:
-        node = self._tree().at(byte)
-        while node.parent and not (node.kind in ("function", "lambda") and node.has("body")):
-            node = node.parent
-        return node
+    tracker = TaintTracker(program, lambda node: node.range in marks(node, rule.sanitizer))
+    reported = set[AstNode]()
+    for tainted in tracker.spread(sources()):
+        value = tainted.carrier
+        if not isinstance(value, AstNode) or not rule.may_match(value.tree.source):
+            continue
+        for sink in _sinks_of(value, marks(value, rule.query)):
+            way = list(dict.fromkeys([*tracker.way_to(tainted), sink]))
+            if sink not in reported and any(rule.evidence.search(each.tree.source) for each in way):
+                reported.add(sink)
+                hops = (
+                    Hop(each.tree.path, each.line, " ".join(each.text.split())[:_SHOWN])
+                    for each in way
+                )
+                yield sink.tree.path, RuleMatch(rule.about, sink.span, tuple(hops))
 
 
-def _trace(taint: Taint) -> tuple[Hop, ...]:
-    nodes = dict.fromkeys([taint.source, *(each.node for each in taint.through), taint.sink])
-    return tuple(Hop(node.line, " ".join(node.text.split())[:_SHOWN]) for node in nodes)
+def _sinks_of(value: AstNode, sinks: Marks) -> list[AstNode]:
+    """The call that it is the guarded argument of, or what it is assigned to."""
+    if (call := call_taking(value)) and call.range in sinks:
+        start, end = sinks[call.range] or call.range
+        return [call] if value.start < end and start < value.end else []
+    outer = value.parent
+    assigned = outer and outer.kind == "assign" and value in outer.role("value")
+    return (
+        [each for each in outer.role("target") if each.range in sinks] if outer and assigned else []
+    )

@@ -1,6 +1,7 @@
 """Decides which edges a reference makes, from what its trail leads to."""
 
 from collections.abc import Iterator
+from typing import cast
 
 from stretto.skills.code.graph import trails
 from stretto.skills.code.graph.linking.evaluator import Evaluator
@@ -51,13 +52,13 @@ def _kind(use: str, value: Value) -> EdgeKind | None:
     if value.mode != "declared":
         return None
     if use == "imports":
-        return None if kind == "namespace" else "imports"
+        return None if kind == "namespace" and not value.key.startswith("js:") else "imports"
     if kind in MODULES:
         return None
     if use == "overrides":
         return "overrides" if kind in FUNCTIONS or kind in PROPERTIES else None
-    if use in _AS_IS:
-        return _AS_IS[use]
+    if use in ("inherits", "implements", "decorates", "type-of", "returns"):
+        return cast("EdgeKind", use)
     return _reading(value) or "references"
 
 
@@ -67,15 +68,6 @@ def _reading(value: Value) -> EdgeKind | None:
     if value.kind in VARIABLES or (value.kind == "cached" and value.guess):
         return "reads"
     return "calls" if value.kind in PROPERTIES else None
-
-
-_AS_IS: dict[str, EdgeKind] = {
-    "inherits": "inherits",
-    "implements": "implements",
-    "decorates": "decorates",
-    "type-of": "type-of",
-    "returns": "returns",
-}
 
 
 def _calls(evaluator: Evaluator, values: Values, count: str) -> Found:

@@ -61,6 +61,13 @@ class Evaluator:
             self._trails[trail] = found
         return found
 
+    def namesake(self, trail: Trail) -> str | None:
+        """A member with the name that a trail ends in, if it is not known where the trail leads."""
+        if trail[-1][0] not in ".:" or trails.SUPER in trail[-2:] or self.evaluate(trail):
+            return None
+        listed = self.lookup(trails.named_key(self.system.family, trail[-1][1:].partition(" ")[0]))
+        return listed[0].symbol if listed else None
+
     def all(self, some: Iterable[Trail], guess: bool = False) -> Values:
         return distinct(value.marked(guess) for trail in some for value in self.evaluate(trail))
 
@@ -70,7 +77,7 @@ class Evaluator:
             # One in this very file hides its namesakes, and a definition hides its stubs.
             real = [each for each in declarations if each.kind != "stub"] or declarations
             declarations = [each for each in real if each.path == self.path] or real
-            if declarations[0].kind == "namespace":
+            if all(each.kind == "namespace" for each in declarations):
                 declarations = declarations[:1]
         found: list[Value] = []
         for each in declarations:

@@ -1,7 +1,6 @@
 """C and C++, where all that is not `static` shares one namespace."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from stretto.skills.code.graph import trails
 from stretto.skills.code.graph.modules.system import (
@@ -12,9 +11,7 @@ from stretto.skills.code.graph.modules.system import (
     words,
 )
 from stretto.skills.code.graph.records import Lookup, Trail
-
-if TYPE_CHECKING:
-    from stretto.skills.code.syntax.tree import AstNode
+from stretto.skills.code.syntax.tree import AstNode
 
 _ROOT = "c:"
 
@@ -37,7 +34,7 @@ class CModules(ModuleSystem):
     def aliases(self, path: str, home: str) -> Iterable[str]:
         return (f"file:{path}", f"c~{path.rpartition('/')[2]}")
 
-    def imports(self, node: "AstNode", path: str, holder: str) -> Iterator[ImportedName]:
+    def imports(self, node: AstNode, path: str, holder: str) -> Iterator[ImportedName]:
         if included := node.field("path"):
             name = included[0].text.strip('"<>')
             yield ImportedName(node, name, "", "", (trails.module("c", name, path),))

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from stretto.skills.code.graph import trails
 from stretto.skills.code.graph.modules.system import (
@@ -15,9 +15,7 @@ from stretto.skills.code.graph.modules.system import (
     words,
 )
 from stretto.skills.code.graph.records import Declaration, Lookup, Trail
-
-if TYPE_CHECKING:
-    from stretto.skills.code.syntax.tree import AstNode
+from stretto.skills.code.syntax.tree import AstNode
 
 DEFAULT = "default"
 _EXTENSION = re.compile(r"(\.d)?\.[cm]?[jt]sx?$")
@@ -47,11 +45,11 @@ class EcmaScriptModules(ModuleSystem):
             _EXTENSION.sub("", path).removeprefix("src/").removesuffix("/index").replace("/", ".")
         )
 
-    def imports(self, node: "AstNode", path: str, holder: str) -> Iterator[ImportedName]:
+    def imports(self, node: AstNode, path: str, holder: str) -> Iterable[ImportedName]:
         strings = [each for each in node.walk() if each.kind == "string"]
-        origin = strings[0].text[1:-1] if strings and not _only_exports(node) else ""
-        source = trails.module("js", origin, path) if origin else trails.declared(holder)
-        loaded = (source,) if origin else ()
+        exported = node.type == "export_statement"
+        origin = strings[0].text[1:-1] if strings and (node.field("source") or not exported) else ""
+        source = trails.module("js", origin, path)
         taken = []
         for item in node.walk():
             within = item.parent.type if item.parent else ""
@@ -64,12 +62,11 @@ class EcmaScriptModules(ModuleSystem):
             else:
                 continue
             value = (*source, f".{name}") if name else source
-            taken.append(ImportedName(item, origin, name, alias, (value,), loaded))
+            taken.append(ImportedName(item, origin, name, alias, (value,), (source,), exported))
         if origin and not taken:
             whole = any(child.type == "*" for child in node.raw.children)
             taken.append(ImportedName(node, origin, "*" if whole else "", "", (source,)))
-        # `export { a }` adds nothing: every top-level name can be imported already.
-        return (each for each in taken if origin or each.name != each.alias)
+        return taken
 
     def manifest(self, path: str, text: str) -> Iterator[Declaration]:
         folder, _, name = path.rpartition("/")
@@ -107,10 +104,6 @@ class EcmaScriptModules(ModuleSystem):
         if name == DEFAULT:
             return (trails.declared(holder),)
         return ((*trails.declared(f"{holder}.{DEFAULT}"), f".{name}"),)
-
-
-def _only_exports(node: "AstNode") -> bool:
-    return node.type == "export_statement" and not node.field("source")
 
 
 def _places(name: str, importer: str, lookup: Lookup) -> Iterator[str]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from stretto.skills.code.graph import trails
 from stretto.skills.code.graph.modules.system import (
@@ -14,9 +13,7 @@ from stretto.skills.code.graph.modules.system import (
     words,
 )
 from stretto.skills.code.graph.records import Declaration, Lookup, Trail
-
-if TYPE_CHECKING:
-    from stretto.skills.code.syntax.tree import AstNode
+from stretto.skills.code.syntax.tree import AstNode
 
 _MODULE = re.compile(r'^module\s+"?([^\s"]+)', re.MULTILINE)
 _USUAL_NAME = re.compile(r"(?:go-)?([^/]+?)(?:[-.]go)?(?:[/.]v\d+)?$")
@@ -40,7 +37,7 @@ class GoModules(ModuleSystem):
     def aliases(self, path: str, home: str) -> Iterable[str]:
         return () if path.endswith("_test.go") else (home,)
 
-    def imports(self, node: "AstNode", path: str, holder: str) -> Iterator[ImportedName]:
+    def imports(self, node: AstNode, path: str, holder: str) -> Iterator[ImportedName]:
         for string in node.field("path"):
             origin = string.text[1:-1]
             usual = _USUAL_NAME.search(origin)

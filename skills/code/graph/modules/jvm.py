@@ -1,14 +1,11 @@
 """Java's and Kotlin's packages, which files name themselves."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from stretto.skills.code.graph import trails
 from stretto.skills.code.graph.modules.system import ImportedName, ModuleSystem, words
 from stretto.skills.code.graph.records import Trail
-
-if TYPE_CHECKING:
-    from stretto.skills.code.syntax.tree import AstNode
+from stretto.skills.code.syntax.tree import AstNode
 
 _ROOT = "jvm:"
 
@@ -34,7 +31,7 @@ class JvmModules(ModuleSystem):
     def aliases(self, path: str, home: str) -> Iterable[str]:
         return ()
 
-    def imports(self, node: "AstNode", path: str, holder: str) -> Iterator[ImportedName]:
+    def imports(self, node: AstNode, path: str, holder: str) -> Iterator[ImportedName]:
         names = [child for child in node.children if child.type != "asterisk"]
         if not names:
             return

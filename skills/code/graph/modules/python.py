@@ -5,7 +5,6 @@ import re
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from stretto.skills.code.graph import trails
 from stretto.skills.code.graph.modules.system import (
@@ -17,9 +16,7 @@ from stretto.skills.code.graph.modules.system import (
     words,
 )
 from stretto.skills.code.graph.records import Declaration, Lookup, Trail
-
-if TYPE_CHECKING:
-    from stretto.skills.code.syntax.tree import AstNode
+from stretto.skills.code.syntax.tree import AstNode
 
 #: Marks the name of a pytest fixture, which is found much as a module is.
 FIXTURE = "%"
@@ -47,7 +44,7 @@ class PythonModules(ModuleSystem):
         parts = _module_path(path).split("/")
         return (home, *(f"py~{'.'.join(parts[at:])}" for at in range(len(parts))))
 
-    def imports(self, node: "AstNode", path: str, holder: str) -> Iterator[ImportedName]:
+    def imports(self, node: AstNode, path: str, holder: str) -> Iterator[ImportedName]:
         origins = node.field("module_name")
         origin = "".join(origins[0].text.split()) if origins else ""
         for item in node.field("name"):

@@ -2,7 +2,6 @@
 
 import tomllib
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from stretto.skills.code.graph import trails
 from stretto.skills.code.graph.modules.system import (
@@ -14,9 +13,7 @@ from stretto.skills.code.graph.modules.system import (
     words,
 )
 from stretto.skills.code.graph.records import Declaration, Trail
-
-if TYPE_CHECKING:
-    from stretto.skills.code.syntax.tree import AstNode
+from stretto.skills.code.syntax.tree import AstNode
 
 _CRATES = "rs~"
 
@@ -42,7 +39,7 @@ class RustModules(ModuleSystem):
         inner = f"/{self.home(path, package)[3:]}/".rpartition("/src/")[2].strip("/")
         return f"crate/{inner}".strip("/").replace("/", ".")
 
-    def imports(self, node: "AstNode", path: str, holder: str) -> Iterator[ImportedName]:
+    def imports(self, node: AstNode, path: str, holder: str) -> Iterator[ImportedName]:
         for named in node.field("name"):  # `mod name;`
             place = trails.declared(f"rs:{join(holder[3:], named.text)}")
             yield ImportedName(named, named.text, "", named.text, (place,))
@@ -92,7 +89,7 @@ class RustModules(ModuleSystem):
         yield Declaration(f"{_CRATES}.{name}", path, "", "import", (root,))
 
 
-def _parts(node: "AstNode") -> list[str]:
+def _parts(node: AstNode) -> list[str]:
     return [part for part in "".join(node.text.split()).split("::") if part]
 
 

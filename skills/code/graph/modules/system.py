@@ -2,19 +2,17 @@
 
 import posixpath
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from stretto.skills.code.graph import trails
 from stretto.skills.code.graph.records import Declaration, Lookup, Trail
-
-if TYPE_CHECKING:
-    from stretto.skills.code.syntax.tree import AstNode
+from stretto.skills.code.syntax.tree import AstNode
 
 
 class ImportedName(NamedTuple):
     """One thing that an import statement brings in."""
 
-    node: "AstNode"
+    node: AstNode
     module: str
     name: str
     alias: str
@@ -22,6 +20,8 @@ class ImportedName(NamedTuple):
     """What the alias stands for or, for the name `*`, where further names come from."""
     modules: tuple[Trail, ...] = ()
     """The modules that it loads, if those are not its values."""
+    exported: bool | None = None
+    """Where the language says so: whether the alias is for other files, or else for this one."""
 
 
 class ModuleSystem:
@@ -54,7 +54,7 @@ class ModuleSystem:
         """The keys under which the file itself is declared."""
         return (home,)
 
-    def imports(self, node: "AstNode", path: str, holder: str) -> Iterable[ImportedName]:
+    def imports(self, node: AstNode, path: str, holder: str) -> Iterable[ImportedName]:
         """Reads an import statement that stands in the module with the key `holder`."""
         return ()
 

@@ -7,8 +7,7 @@ from stretto.skills.code.graph.reading import exports
 from stretto.skills.code.graph.reading.definitions import decorate
 from stretto.skills.code.graph.reading.outline import FileOutline, fixed
 from stretto.skills.code.graph.reading.protocols import implied
-from stretto.skills.code.graph.reading.scopes import Binding, LexicalScope
-from stretto.skills.code.graph.reading.visits import Visit, visits
+from stretto.skills.code.graph.reading.scopes import Binding, LexicalScope, Visit, visits
 from stretto.skills.code.graph.records import SymbolKind
 from stretto.skills.code.syntax.shapes import is_compound, pairs, targets
 from stretto.skills.code.syntax.tree import AstNode

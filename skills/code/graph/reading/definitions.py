@@ -1,11 +1,18 @@
 """Reads functions, classes and namespaces. Each reader returns what is left to visit."""
 
+from typing import cast
+
 from stretto.skills.code.graph import trails
 from stretto.skills.code.graph.modules.python import FIXTURE
 from stretto.skills.code.graph.reading import parameters, protocols
 from stretto.skills.code.graph.reading.outline import FileOutline, fixed
-from stretto.skills.code.graph.reading.scopes import Binding, LexicalScope, PendingDeclaration
-from stretto.skills.code.graph.reading.visits import Visit, visits
+from stretto.skills.code.graph.reading.scopes import (
+    Binding,
+    LexicalScope,
+    PendingDeclaration,
+    Visit,
+    visits,
+)
 from stretto.skills.code.graph.records import SymbolKind
 from stretto.skills.code.syntax.shapes import bare, besides, dotted, head, last_name
 from stretto.skills.code.syntax.tree import AstNode
@@ -131,7 +138,7 @@ def class_(
     if not names or (alias and _own_name(alias) == names[-1].text):  # `typedef struct a a;`
         return visits(besides(node, names), scope.inner("block") if not names else scope)
     name, around, body = names[-1].text, file.setting(at or node), node.one("body")
-    kind = _CLASS_KINDS[node.rule.symbol]
+    kind = cast("SymbolKind", node.rule.symbol or "class")
     symbol = file.symbol(scope, kind, name, names[-1], at or node, around, body=body)
     entry = file.declare(scope, name, symbol.id, kind)
     scope.names[name][-1].site = at or node
@@ -149,13 +156,6 @@ def class_(
 
 
 _CLASS_ROLES = ("name", "bases", "interfaces", "parameters", "body")
-_CLASS_KINDS: dict[str | None, SymbolKind] = {
-    None: "class",
-    "interface": "interface",
-    "struct": "struct",
-    "enum": "enum",
-    "type": "type",
-}
 
 
 def _own_name(type: AstNode) -> str:

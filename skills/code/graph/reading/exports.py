@@ -6,10 +6,16 @@ an `f`.
 
 from stretto.skills.code.graph import trails
 from stretto.skills.code.graph.modules.ecmascript import DEFAULT
+from stretto.skills.code.graph.modules.system import ImportedName
 from stretto.skills.code.graph.reading import definitions
 from stretto.skills.code.graph.reading.outline import FileOutline, fixed
-from stretto.skills.code.graph.reading.scopes import Binding, LexicalScope
-from stretto.skills.code.graph.reading.visits import Visit, visits
+from stretto.skills.code.graph.reading.scopes import (
+    Binding,
+    LexicalScope,
+    PendingDeclaration,
+    Visit,
+    visits,
+)
 from stretto.skills.code.syntax.shapes import bare, dotted
 from stretto.skills.code.syntax.tree import AstNode
 
@@ -32,7 +38,7 @@ def definition(
     if texts[:-1] in (["exports"], ["module", "exports"]):
         names, scope = names[-1:], file.module
         if value.kind not in (*_DEFINERS, "record"):
-            file.declare(scope, texts[-1], "", "import").values.append(Binding(scope, value))
+            _offer(file, scope, texts[-1], Binding(scope, value))
             return [Visit(value, scope)]
     elif (len(names) > 1 and (scope.symbol != file.path or names[0].kind != "name")) or (
         site.kind == "assign" and len(names) == 1 and scope.kind != "module"
@@ -71,11 +77,8 @@ def _entries(file: FileOutline, record: AstNode, scope: LexicalScope) -> list[Vi
         ):
             todo += defined
             continue
-        alias = item.kind in ("pair", "name") and value.kind in ("name", "member")
-        if alias and not (scope.kind == "module" and key.text in scope.names):
-            file.declare(scope, key.text, "", "import").values.append(
-                Binding(scope.nearest("module", "function"), value)
-            )
+        if item.kind in ("pair", "name") and value.kind in ("name", "member"):
+            _offer(file, scope, key.text, Binding(scope.nearest("module", "function"), value))
         todo.append(Visit(item, scope if item.kind == "function" else scope.inner("block")))
     return todo
 
@@ -93,8 +96,23 @@ def default(file: FileOutline, value: AstNode, site: AstNode, scope: LexicalScop
         exported = fixed(scope, trails.declared(f"{scope.key}.{names[-1].text}"))
         if names[-1].text == DEFAULT:
             return todo
-    file.declare(scope, DEFAULT, "", "import").values.append(exported)
+    _offer(file, scope, DEFAULT, exported)
     return todo
+
+
+def by_name(file: FileOutline, taken: ImportedName, scope: LexicalScope) -> None:
+    """`export { a as b }`. A new name is a symbol, an alias."""
+    value = fixed(scope, *taken.values) if taken.module else Binding(scope, taken.node.children[0])
+    _offer(file, scope, taken.alias, value)
+    imported = [] if taken.module else [each for each in file.imports if each.alias == taken.name]
+    if taken.alias not in (DEFAULT, imported[0].name if imported else taken.name):
+        alias = file.symbol(scope, "alias", taken.alias, taken.node, taken.node)
+        file.refer(taken.node, "reads", alias.id, value)
+
+
+def _offer(file: FileOutline, scope: LexicalScope, name: str, value: Binding) -> None:
+    """Gives other files a name for a value. It binds nothing in this file."""
+    file.entries.append(PendingDeclaration(f"{scope.key}.{name}", "", "import", [value]))
 
 
 def required(file: FileOutline, value: AstNode | None) -> str | None:

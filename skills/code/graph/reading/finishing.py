@@ -7,7 +7,7 @@ from stretto.skills.code.graph.reading.outline import FileOutline
 from stretto.skills.code.graph.reading.scopes import LexicalScope, PendingDeclaration
 from stretto.skills.code.graph.reading.trail_builder import TrailBuilder
 from stretto.skills.code.graph.records import Declaration, Reference, Trail
-from stretto.skills.code.syntax.shapes import head
+from stretto.skills.code.syntax.shapes import name_of
 from stretto.skills.code.syntax.tree import AstNode
 
 _MOST_VALUES = 12
@@ -28,7 +28,7 @@ def references(file: FileOutline, builder: TrailBuilder) -> Iterator[Reference]:
             found = builder.value(node, scope)
         found = tuple(trail for trail in found if _may_resolve(trail))
         if found:
-            _, line, column = position(_name_of(node).start)
+            _, line, column = position(name_of(node).start)
             use = "writes" if use == "updates" else use
             yield from (Reference(source, use, trail, line, column) for trail in found)
 
@@ -50,18 +50,6 @@ def _may_resolve(trail: Trail) -> bool:
     return trail != trails.OUTSIDE
 
 
-def _name_of(node: AstNode) -> AstNode:
-    """The name by which an expression refers to something: the `c` of `a.b.c()`."""
-    if node.kind in ("call", "new"):
-        node = head(node.one("callee") or node.one("type") or node.one("name") or node)
-    while node.kind in ("member", "path"):
-        inner = node.one("name") or (node.children[-1] if node.children else None)
-        if inner is None:
-            break
-        node = inner
-    return node
-
-
 def declarations(file: FileOutline, builder: TrailBuilder) -> Iterator[Declaration]:
     def declare(key: str, entry: PendingDeclaration) -> Declaration:
         typed = [each for each in entry.values if each.type is not None]
@@ -79,5 +67,7 @@ def declarations(file: FileOutline, builder: TrailBuilder) -> Iterator[Declarati
             methods = (each.key for each in file.entries if each.key.startswith(f"{entry.key}."))
             steps = tuple((f":{key.rpartition('.')[2]}",) for key in methods)
             declaration = declaration._replace(values=steps)
-        yield declaration
+        # `export { a }` adds nothing if `a` is defined here.
+        if entry.kind != "import" or declaration.values != (trails.declared(entry.key),):
+            yield declaration
     yield from (search for search in builder.names.searches.values() if search.values)

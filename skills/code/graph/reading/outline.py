@@ -39,6 +39,7 @@ class FileOutline:
         self.ends: dict[str, int] = {}
         self.edges: list[CodeEdge] = []
         self.imports: list[Import] = []
+        self.import_lines = set[int]()
         self.entries: list[PendingDeclaration] = []
         self.uses: list[PendingReference] = []
         self._taken = Counter[str]()
@@ -135,6 +136,10 @@ class FileOutline:
         pointer = fixed(scope, trails.declared(entry.key))
         owners = [scope.itself] if scope.itself else []
         self.entries.append(PendingDeclaration(key, entry.symbol, entry.kind, [pointer], owners))
+
+    def mark_import(self, statement: AstNode) -> None:
+        line = self.tree.lines.line
+        self.import_lines.update(range(line(statement.start), line(statement.end - 1) + 1))
 
     def refer(self, node: AstNode, use: str, source: str, value: Binding) -> None:
         self.uses.append(PendingReference(node, value.scope, use, source, value))

@@ -3,8 +3,7 @@
 from stretto.skills.code.graph import trails
 from stretto.skills.code.graph.modules.python import FIXTURE
 from stretto.skills.code.graph.reading.outline import FileOutline, fixed
-from stretto.skills.code.graph.reading.scopes import Binding, LexicalScope
-from stretto.skills.code.graph.reading.visits import Visit, visits
+from stretto.skills.code.graph.reading.scopes import Binding, LexicalScope, Visit, visits
 from stretto.skills.code.syntax.shapes import parameter_targets
 from stretto.skills.code.syntax.tree import AstNode
 

@@ -9,22 +9,9 @@ _FUNCTIONS = {
     **{name: f"__{name}__" for name in ("len", "str", "repr", "bool", "hash", "next", "int")},
     **dict.fromkeys(("iter", "list", "tuple", "set", "sorted", "enumerate"), "__iter__"),
 }
-_OPERATORS = {
-    "+": "__add__",
-    "-": "__sub__",
-    "*": "__mul__",
-    "/": "__truediv__",
-    "%": "__mod__",
-    "@": "__matmul__",
-    "&": "__and__",
-    "|": "__or__",
-    "^": "__xor__",
-    "==": "__eq__",
-    "<": "__lt__",
-    ">": "__gt__",
-    "<=": "__le__",
-    ">=": "__ge__",
-}
+_ARITHMETIC = {"+": "add", "-": "sub", "*": "mul", "/": "truediv", "%": "mod", "@": "matmul"}
+_COMPARISONS = {"==": "eq", "<": "lt", ">": "gt", "<=": "le", ">=": "ge"}
+_OPERATORS = _ARITHMETIC | _COMPARISONS | {"&": "and", "|": "or", "^": "xor"}
 _ON_THE_LAST = {"in": "__contains__", "not in": "__contains__", "~": "__invert__"}
 
 
@@ -52,7 +39,7 @@ def operation(
     if operator.type in _ON_THE_LAST:
         implied(file, operands[-1], scope, _ON_THE_LAST[operator.type])
     elif operator.type in _OPERATORS and len(operands) == 2:
-        implied(file, operands[0], scope, _OPERATORS[operator.type])
+        implied(file, operands[0], scope, f"__{_OPERATORS[operator.type]}__")
 
 
 def class_statement(file: FileOutline, node: AstNode, name: AstNode, inner: LexicalScope) -> None:

@@ -1,8 +1,8 @@
-"""Scopes and what is bound in them. These live only while one file is read."""
+"""Scopes, what is bound in them, and what is left to read there. All last for one file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from stretto.skills.code.graph.records import Trail
 from stretto.skills.code.graph.trails import extend
@@ -95,3 +95,20 @@ class LexicalScope:
         holder = self.holder_of(name)
         entry = holder.names[name][-1].entry if holder else None
         return entry if entry and entry.kind != "import" else None
+
+
+class Visit(NamedTuple):
+    """A node that is still to be read."""
+
+    node: AstNode
+    scope: LexicalScope
+    use: str = "reads"
+    """What a name in it would be used for."""
+    source: str = ""
+    """The symbol that uses it, if that is not the scope's."""
+
+
+def visits(
+    nodes: Iterable[AstNode], scope: LexicalScope, use: str = "reads", source: str = ""
+) -> list[Visit]:
+    return [Visit(node, scope, use, source) for node in nodes]

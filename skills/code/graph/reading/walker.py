@@ -5,15 +5,20 @@ from collections.abc import Callable
 from stretto.skills.code.graph import trails
 from stretto.skills.code.graph.reading import bindings, definitions, exports, protocols
 from stretto.skills.code.graph.reading.outline import FileOutline, PendingReference, fixed
-from stretto.skills.code.graph.reading.scopes import Binding, LexicalScope, PendingDeclaration
-from stretto.skills.code.graph.reading.visits import Visit, visits
+from stretto.skills.code.graph.reading.scopes import (
+    Binding,
+    LexicalScope,
+    PendingDeclaration,
+    Visit,
+    visits,
+)
 from stretto.skills.code.graph.records import Import
 from stretto.skills.code.syntax.shapes import besides, head
 from stretto.skills.code.syntax.tree import AstNode
 
 #: Uses that hold for every name in an expression, not only for the whole.
 _SPREADING = frozenset({"type-of", "returns"})
-_SCOPED = frozenset({"block", "if", "loop", "try", "switch", "case", "catch"})
+_SCOPED = frozenset({"block", "if", "loop", "try", "switch", "case", "catch", "record"})
 
 
 def walk(file: FileOutline) -> None:
@@ -58,6 +63,7 @@ _INDEXERS = {"writes": "__setitem__", "updates": "__setitem__"}
 def _call(file: FileOutline, visit: Visit) -> list[Visit]:
     node, scope, _, source = visit
     if (module := exports.required(file, node)) is not None:
+        file.mark_import(node.parent if node.parent and node.parent.kind == "declare" else node)
         file.imports.append(Import(module, "", "", node.line))
         file.refer(node, "imports", file.path, fixed(scope, trails.module("js", module, file.path)))
         return []
@@ -119,6 +125,7 @@ def _string(file: FileOutline, visit: Visit) -> list[Visit]:
 
 def _import(file: FileOutline, node: AstNode, scope: LexicalScope) -> list[Visit]:
     holder = scope.nearest("namespace")
+    file.mark_import(node)
     for taken in file.system.imports(node, file.path, holder.key):
         if taken.module:
             file.imports.append(Import(taken.module, taken.name, taken.alias, taken.node.line))
@@ -129,7 +136,9 @@ def _import(file: FileOutline, node: AstNode, scope: LexicalScope) -> list[Visit
             holder.wildcards += taken.values
             if file.system.reexports and holder.entry is not None:
                 holder.entry.bases.append(value)
-        elif taken.alias and scope.key and file.system.reexports:
+        elif taken.exported:
+            exports.by_name(file, taken, scope)
+        elif taken.alias and scope.key and file.system.reexports and taken.exported is None:
             file.declare(scope, taken.alias, "", "import").values.append(value)
         elif taken.alias:
             scope.bind(taken.alias, value)

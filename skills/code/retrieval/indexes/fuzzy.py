@@ -2,8 +2,7 @@
 
 from stretto.skills.code.fulltext.entities import last_part
 from stretto.skills.code.fulltext.terms import joined
-from stretto.skills.code.retrieval.indexes.spelling import near
-from stretto.skills.code.retrieval.indexes.symbols import places_of
+from stretto.skills.code.retrieval.indexes.symbols import near, places_of
 from stretto.skills.code.retrieval.request import Matches, RepoPath, SearchRequest, matches
 
 _MOST_WORDS = 8

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 
+from stretto.skills.code.fulltext.tables import IMPORT_MARK
 from stretto.skills.code.retrieval.corpus import Corpus, CorpusFile
 from stretto.skills.code.retrieval.priors import role_weights
 from stretto.skills.code.retrieval.request import FileMatch, Matches, RepoPath, SearchRequest, best
@@ -18,6 +19,10 @@ _READ, _READ_TERMS = 40, 200_000
 _MOST_LINES = 150
 #: Terms worth less than this of the best one are on many lines, and decide nothing.
 _SLIGHT = 0.1
+#: What a term counts for in an import. That only names what the code further down uses.
+_IMPORT = 0.25
+#: A term's weight, and the lines that have it.
+_Term = tuple[float, list[int]]
 
 
 def lexical(request: SearchRequest) -> Matches:
@@ -69,14 +74,22 @@ def passages(
     file = request.entry(place).id
     query = "SELECT terms FROM search_lines WHERE file = ?"
     text = zlib.decompress(request.corpora[place.repo].rows(query, file)[0][0])
-    lines, scores = defaultdict[int, float](float), defaultdict[int, float](float)
     held = {term: worth[term] for term in worth if file in request.postings(term)[place.repo]}
     least = _SLIGHT * max(held.values(), default=0)
+    code, imports = list[_Term](), list[_Term]()
     for term, weight in held.items():
-        if weight < least:
-            continue
+        if weight >= least:
+            lines = list(islice(_lines_with(term, text), _MOST_LINES))
+            code.append((weight, [line for line, imported in lines if not imported]))
+            imports.append((weight * _IMPORT, [line for line, imported in lines if imported]))
+    return _best_passages(imports) | _best_passages(code)
+
+
+def _best_passages(terms: list[_Term]) -> dict[int, float]:
+    lines, scores = defaultdict[int, float](float), defaultdict[int, float](float)
+    for weight, having in terms:
         counts = defaultdict[int, int](int)
-        for line in islice(_lines_with(term, text), _MOST_LINES):
+        for line in having:
             lines[line] += weight
             counts[line // _RUN] += 1
             counts[line // _RUN - 1] += 1
@@ -89,13 +102,13 @@ def passages(
     return found
 
 
-def _lines_with(term: str, text: bytes) -> Iterator[int]:
+def _lines_with(term: str, text: bytes) -> Iterator[tuple[int, bool]]:
+    """Each with whether it is part of an import."""
     sought, line, start = f" {term} ".encode(), 1, 0
     while (at := text.find(sought, start)) >= 0:
         line += text.count(b"\n", start, at)
-        yield line
-        if (start := text.find(b"\n", at)) < 0:
-            return
+        start = text.find(b"\n", at)
+        yield line, text.endswith(IMPORT_MARK, at, start)
 
 
 def _relative_lengths(corpus: Corpus) -> tuple[dict[int, float], dict[int, float]]:

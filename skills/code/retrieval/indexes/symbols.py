@@ -10,7 +10,6 @@ from stretto.skills.code.fulltext.entities import last_part
 from stretto.skills.code.graph.records import CALLABLES, TYPES, Symbol, SymbolKind
 from stretto.skills.code.index.reader import Reader
 from stretto.skills.code.retrieval.corpus import Corpus
-from stretto.skills.code.retrieval.indexes.spelling import near
 from stretto.skills.code.retrieval.request import Matches, RepoPath, SearchRequest, matches
 
 #: How sure it is that a plain word, or two in a row, means the symbol that has that name.
@@ -18,6 +17,7 @@ _WORD, _PAIR = 0.15, 0.4
 _GUESSED_WORDS = 16
 #: A name with more definitions than this points nowhere.
 _COMMON = 300
+_NEAREST = 8
 
 
 def symbol(request: SearchRequest) -> Matches:
@@ -90,6 +90,24 @@ def named(reader: Reader, name: str) -> list[Symbol]:
     name = dotted(name)
     candidates = reader.symbols_named(last_part(name))
     return [one for one in candidates if _ends_in(one.qualified_name, name)]
+
+
+def near(corpus: Corpus, word: str) -> list[tuple[str, int]]:
+    """The names within two edits, each with that number. Swapping two letters is one edit."""
+    from rapidfuzz.distance import OSA
+    from rapidfuzz.process import extract
+
+    # Two edits would turn a short word into any other.
+    edits = 2 if len(word) > 5 else 1 if len(word) > 3 else 0
+    lowered, names = corpus.keep(_names)
+    found = extract(word.lower(), lowered, scorer=OSA.distance, score_cutoff=edits, limit=_NEAREST)
+    return [(names[position], int(distance)) for _, distance, position in found]
+
+
+def _names(corpus: Corpus) -> tuple[list[str], list[str]]:
+    with corpus.reading() as reader:
+        names = {name.lower(): name for name in reader.names}
+    return list(names), list(names.values())
 
 
 def dotted(name: str) -> str:

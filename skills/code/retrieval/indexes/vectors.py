@@ -3,17 +3,15 @@
 from collections.abc import Callable
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from stretto.skills.code.errors import NoModel
 from stretto.skills.code.graph.records import Chunk
+from stretto.skills.code.index.index import Index
 from stretto.skills.code.index.reader import Reader, chunk_from
 from stretto.skills.code.retrieval.corpus import Corpus
 from stretto.skills.code.retrieval.models import embedder
 from stretto.skills.code.retrieval.request import Matches, RepoPath, SearchRequest, matches
-
-if TYPE_CHECKING:
-    from stretto.skills.code.index.index import Index
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
@@ -38,7 +36,7 @@ _UNUSED = """
 
 
 def embed(
-    index: "Index", model: str | None = None, progress: Callable[[int, int], None] | None = None
+    index: Index, model: str | None = None, progress: Callable[[int, int], None] | None = None
 ) -> int:
     """Embed the chunks that are new or changed, and say how many. It can stop and go on later."""
     with index.read() as reader:

@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 from xml.etree.ElementTree import ParseError
 
 from stretto.skills.code.errors import BadRequest
 from stretto.skills.code.graph.records import CALLABLES, TYPES, Symbol
 from stretto.skills.code.index.encoding import to_utf8
+from stretto.skills.code.index.index import Index
 from stretto.skills.code.index.reader import Reader
 from stretto.skills.code.retrieval.corpus import Corpus
 from stretto.skills.code.retrieval.indexes.runtime import nearness
@@ -17,9 +18,6 @@ from stretto.skills.code.retrieval.reports.coverage import Coverage, read_covera
 from stretto.skills.code.retrieval.reports.profiles import Profile, read_profile
 from stretto.skills.code.retrieval.tracebacks import StackFrame, StackTrace, traces_in
 from stretto.skills.code.wording import counted
-
-if TYPE_CHECKING:
-    from stretto.skills.code.index.index import Index
 
 _LARGEST = 256 << 20
 _LONGEST_MESSAGE = 300
@@ -37,7 +35,7 @@ class _RuntimeRow(NamedTuple):
     message: str = ""
 
 
-def ingest(index: "Index", file: Path) -> str:
+def ingest(index: Index, file: Path) -> str:
     """Says what it found. It replaces what came from the same file, and older coverage."""
     data = _read(file)
     with index.read() as reader:

@@ -4,7 +4,6 @@ import random
 
 import pytest
 
-from stretto.skills.code.graph.chunks import folder_chunks
 from stretto.skills.code.graph.link import Declarations, changed_keys, link
 from stretto.skills.code.graph.records import Declaration, Unit
 from stretto.skills.code.graph.renames import find_renames
@@ -15,14 +14,14 @@ from tests.skills.code.graph.test_python_edges import SHOP
 LONG = "import os\n\nclass A:\n  def f(self):\n" + "".join(f"    step({n})\n" for n in range(60))
 
 
-def test_there_are_six_levels_each_inside_the_last():
+def test_there_are_four_levels_each_inside_the_last():
     chunks = read("p/q/a.py", LONG).chunks
-    by_id = {chunk.id: chunk for chunk in (*chunks, *folder_chunks(chunks[:1]))}
+    by_id = {chunk.id: chunk for chunk in chunks}
     chunk, levels = chunks[-1], []
     while chunk:
         levels.append(chunk.level)
         chunk = by_id.get(chunk.parent)
-    assert levels == ["block", "function", "class", "file", "module", "module", "repository"]
+    assert levels == ["block", "function", "class", "file"]
 
 
 def test_blocks_hold_each_statement_once():
@@ -35,14 +34,6 @@ def test_blocks_hold_each_statement_once():
 def test_ids_and_digests_survive_moved_lines():
     before, after = (read("a.py", text).chunks for text in (LONG, "def new(): ...\n\n" + LONG))
     assert {(c.id, c.digest) for c in before[1:]} < {(c.id, c.digest) for c in after}
-
-
-def test_a_folders_digest_follows_only_its_own_files():
-    def digests(text):
-        files = [read("a/b/x.txt", text).chunks[0], read("c/y.txt", "same").chunks[0]]
-        return {(chunk.id, chunk.digest) for chunk in folder_chunks(files)}
-
-    assert {id for id, _ in digests("old") - digests("new")} == {"/", "a/", "a/b/"}
 
 
 def test_long_text_is_cut_between_paragraphs():

@@ -5,8 +5,8 @@ from textwrap import dedent
 
 import pytest
 
-from stretto.skills.code.flow.control import LANGUAGES, control_flow
-from stretto.skills.code.flow.ssa import ssa
+from stretto.skills.code.flow.control import LANGUAGES
+from stretto.skills.code.flow.values import ValueFlow
 from stretto.skills.code.graph.extract import extract
 from stretto.skills.code.graph.link import Declarations, link
 from stretto.skills.code.syntax import parsing
@@ -126,7 +126,7 @@ def analyse(path, source):
     if facts.language in LANGUAGES:
         tree = parse(path, source)
         for function in (tree.root, *list(functions(tree))[:3]):
-            ssa(control_flow(function))
+            ValueFlow(function)
 
 
 DEEP = 1200

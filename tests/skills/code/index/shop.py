@@ -52,7 +52,8 @@ def seen_by(reader):
         "skipped": reader.skipped(),
         "names": reader.names,
         "ranks": reader.ranks,
-        "folders": reader.folders(),
+        "chunks": sorted(row[:-1] for row in reader.db.execute("SELECT * FROM chunks")),
+        "uses": sorted(row[:-1] for row in reader.db.execute("SELECT * FROM uses")),
         "commits": list(reader.commits()),
         "hits": [search([reader], query).hits for query in ("tax of a cart total", "pay")],
         **{
@@ -61,7 +62,6 @@ def seen_by(reader):
                 for ask in (
                     reader.source,
                     reader.symbols_in,
-                    reader.chunks_in,
                     reader.imports_in,
                     reader.edges_in,
                 )

@@ -1,6 +1,10 @@
+import shutil
+
+import celery
 import pytest
 
 from stretto import StrettoError
+from stretto.skills.code.browse.neighbors import callers, neighbors
 from stretto.skills.code.context.impact import change_impact, render
 from stretto.skills.code.index.index import Index
 from stretto.skills.code.retrieval.reports.ingest import ingest
@@ -101,3 +105,83 @@ def report(): ...
     repo.write({"a.py": source})
     assert names(change_impact(read(), ["Child.run"], depth=50).callers) == ["start", "again"]
     assert names(change_impact(read(), ["logged"]).callers) == ["report"]
+
+
+def test_code_that_is_handed_a_changed_value_is_listed(repo, read):
+    source = """\
+def price(): ...
+def charge(amount): ...
+def log(text): ...
+class Order:
+    def pay(self):
+        amount = price()
+        self.total = amount * 2
+        charge(amount + 1)
+        amount = 0
+        self.count = amount
+        log(amount)
+    def receipt(self):
+        return self.total
+    def size(self):
+        return self.count
+"""
+    repo.write({"a.py": source})
+    impact = change_impact(read(), ["price"])
+    assert names(impact.callers) == ["Order.pay"]
+    assert sorted(names(impact.receivers)) == ["Order.receipt", "charge"]
+    assert "a.py:8  charge gets a value from price" in render(impact)
+
+
+NAMESAKES = """\
+class App:
+    def send(self): ...
+    def publish(self): ...
+class Clock:
+    def publish(self): ...
+class Proxy:
+    def __getattr__(self, name): ...
+def proxied():
+    Proxy().publish()
+def unknown(context):
+    context.obj.publish()
+def other():
+    Clock().publish()
+"""
+
+
+def test_calls_on_objects_of_unknown_type_are_guesses_for_each_namesake(repo, read):
+    repo.write(
+        {
+            "a.py": NAMESAKES,
+            "a.js": "class A { publish() {} }; class B { publish() {} }; f().publish()",
+        }
+    )
+    found = callers(read(), "App.publish")
+    assert [(one.symbol.name, one.guess) for one in found.neighbors] == [
+        ("proxied", True),
+        ("unknown", True),
+    ]
+    assert neighbors(read(), "App.publish", kinds=["calls"]) == found
+    assert not callers(read(), "App.publish", guesses=False).neighbors
+    impact = change_impact(read(), ["App.publish"])
+    assert impact.complete and names(impact.callers) == ["proxied", "unknown"]
+
+
+def test_too_many_such_calls_are_counted_and_the_answer_is_not_complete(repo, read):
+    repo.write({"a.py": NAMESAKES + "def many(x):\n" + "    x.publish()\n" * 19})
+    found = callers(read(), "App.publish")
+    assert (found.neighbors, found.unresolved) == ([], 21)
+    impact = change_impact(read(), ["App.publish"])
+    assert not impact.complete and "incomplete" in render(impact)
+
+
+@pytest.mark.heavy
+def test_the_callers_of_send_task_in_celery(tmp_path, read):
+    shutil.copytree(celery.__path__[0], tmp_path / "celery", ignore=shutil.ignore_patterns("*.pyc"))
+    found = {one.source.partition("::")[2] for one in callers(read(), "Celery.send_task").neighbors}
+    assert found >= {"Task.apply_async", "Scheduler.send_task", "call"}
+
+
+def test_the_callers_of_an_alias_are_those_of_what_it_names(repo, read):
+    repo.write({"a.ts": "function _f() {}\nfunction g() { _f() }\nexport { _f as f }"})
+    assert [one.symbol.name for one in callers(read(), "f").neighbors] == ["g"]

@@ -243,3 +243,26 @@ def test_without_the_embed_extra_the_rest_works(shop, monkeypatch):
 )
 def test_symbols_are_found_by_name_prefix_or_spelling(shop, name, expected):
     assert [symbol.name for symbol in find_symbols(shop, name)] == expected
+
+
+@pytest.mark.parametrize("gap", [0, 40])
+@pytest.mark.parametrize(
+    ("path", "imports", "function"),
+    [
+        ("a.py", "from tax.rates import vat_rate", "def f():\n  a = vat_rate\n  return tax(a)"),
+        ("a.py", "from tax import (\n  vat,\n  rate,\n)", "def f():\n  tax(rate)\n  return vat"),
+        ("a.ts", "import {\n  vatRate,\n} from './tax'", "function f() {\n  tax()\n  vatRate() }"),
+        ("a.js", "const {\n  vatRate } = require('tax')", "function f() {\n  tax()\n  vatRate() }"),
+        ("a.go", 'package p\nimport "tax/vat/rate"', "func f() {\n  rate.Of(tax)\n  vat() }"),
+        ("A.java", "import tax.VatRate;", "class A {\n void f() {\n  VatRate.of();\n  tax(); } }"),
+    ],
+)
+def test_the_function_is_found_and_not_the_import(repo, read, path, imports, function, gap):
+    repo.write({path: imports + "\n" * (gap + 1) + function})
+    (hit,) = search([read()], "where is the vat tax rate applied").hits
+    assert hit.symbol.endswith("f")
+
+
+def test_an_import_is_found_if_nothing_else_has_the_words(repo, read):
+    repo.write({"a.py": "x = 1\nimport yaml\ndef f(): ..."})
+    assert [hit.line for hit in search([read()], "yaml").hits] == [2]

@@ -19,9 +19,9 @@ rules:
     words: [.Query, .Exec, .Raw(]
     taint:
       source: {matches: input}
+      evidence: '(?i)["`]\s*(select|insert|update|delete)\s'
       sink:
         kind: call_expression
-        inside: {kind: source_file, stopBy: end, regex: '(?i)["`]\s*(select|insert|update|delete)\s'}
         any:
           - {has: {field: function, regex: '\.(Query|QueryRow|Exec|Raw)$', not: {regex: '^(c|ctx)\.'}}, matches: first-argument}
           - all:

@@ -26,7 +26,8 @@ rules:
     words: [execute, prepare, Query, queryFor]
     taint:
       source: {matches: input}
-      sink: {matches: statement, inside: {kind: program, stopBy: end, regex: '(?i)"\s*(select|insert|update|delete|from)\s'}}
+      sink: {matches: statement}
+      evidence: '(?i)"\s*(select|insert|update|delete|from)\s'
       sanitizer: {matches: number}
     finds:
       - "class A { void f() { String n = request.getParameter(\"n\"); s.executeQuery(\"SELECT \" + n); } }"

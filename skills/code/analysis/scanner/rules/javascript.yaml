@@ -35,7 +35,7 @@ rules:
         kind: call_expression
         has: {field: function, regex: '\.(query|execute|raw|\$(query|execute)RawUnsafe)$'}
         matches: first-argument
-        inside: {kind: program, stopBy: end, regex: '(?i)["''`]\s*(select|insert|update|delete)\s'}
+      evidence: '(?i)["''`]\s*(select|insert|update|delete)\s'
       sanitizer: {any: [{matches: harmless}, {kind: object}, {kind: call_expression, has: {kind: template_string}}]}
     finds: ["app.get('/', (req, res) => { const { id } = req.params; db.query(`SELECT * FROM t WHERE id = ${id}`) })"]
     spares:
