@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -90,7 +91,8 @@ class GuardedCall:
         self.used_model = False
         #: If it is no skill's call, but a request to a model.
         self.model: ModelUsed | None = None
-        #: On the monotonic clock. The timeout guard sets it.
+        #: Both on the monotonic clock. The timeout guard sets the second.
+        self.began = time.monotonic()
         self.deadline = float("inf")
         #: The quota guard's permit, if it reserved anything.
         self.reservation: str | None = None
@@ -158,6 +160,11 @@ class GuardedCall:
         return self.caller.outermost if self.caller else self
 
     @property
+    def ends_in_commit(self) -> bool:
+        """Whether no more of users' code runs between its end and its step's commit."""
+        return not (self.caller or self.worker.registry.guards)
+
+    @property
     def notices(self) -> Notices:
         """Made when first wanted, and only once, whichever of its threads wants it."""
         made: Notices = vars(self).get("_notices") or vars(self).setdefault(
@@ -193,9 +200,8 @@ class GuardedCall:
             if self.stray and permit == self.slot:
                 self._leave_slot_to(self.stray, permit)
             else:
-                self.ledger.permits.release(
-                    self.fence, permit, verdict if self.started else "unused"
-                )
+                verdict = verdict if self.started else "unused"
+                self.ledger.permits.release(self.fence, permit, verdict, ride=self.ends_in_commit)
 
     def _leave_slot_to(self, stray: Future[Any], permit: str) -> None:
         """The skill is still running, so it must still count against its `concurrency`."""

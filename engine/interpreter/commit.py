@@ -2,13 +2,16 @@
 
 import logging
 from dataclasses import asdict
+from typing import Any
 
+from stretto.compose.nodes import SkillStep
 from stretto.engine.calls.attempt import Wait
+from stretto.engine.calls.guards import quota
 from stretto.engine.failure import CANCELLED, IGNORED
 from stretto.engine.interpreter import undo, walk
 from stretto.engine.interpreter.fans import Outcome
 from stretto.engine.interpreter.moves import End, Fork, Go, Move, StartChild
-from stretto.engine.interpreter.positions import Awaited, Position
+from stretto.engine.interpreter.positions import Awaited, Position, Step
 from stretto.engine.interpreter.strand import Strand
 from stretto.engine.ledger.commits import (
     CloseRequest,
@@ -17,7 +20,7 @@ from stretto.engine.ledger.commits import (
     MoveRequest,
     WaitRequest,
 )
-from stretto.engine.ledger.records import Target, dump, millis
+from stretto.engine.ledger.records import Freedom, Target, dump, millis
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +34,23 @@ def request(strand: Strand, move: Move) -> CommitRequest:
         commit["cells"], commit["cursor"] = strand.state.flush(), strand.cursor.dump()
     if strand.claim.stop:
         commit["stop"] = strand.claim.stop
+    if isinstance(move, Go) and (reserve := _reservation(strand, move.to)):
+        commit["reserve"] = reserve
     return commit
+
+
+def _reservation(strand: Strand, step: Position) -> dict[str, Any] | None:
+    """That of the next step. Undos and plans have rules of their own."""
+    outline = strand.outline
+    if not (isinstance(step, Step) and isinstance(step.node, SkillStep)) or outline.rehearsed:
+        return None
+    skill = strand.worker.registry.skills.get(step.node.skill)
+    if not skill or not quota.can_reserve_ahead(strand.worker, outline.header, skill.options):
+        return None
+    if outline.freedom(step) is Freedom.ALL or outline.chooser(step):
+        return None
+    fence = strand.fence._replace(at=step.path)
+    return quota.reserve_ahead(strand.worker, outline.header, fence, skill.options)
 
 
 def _move(strand: Strand, move: Move) -> MoveRequest:

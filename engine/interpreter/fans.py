@@ -9,7 +9,7 @@ from stretto.engine.failure import Failure
 from stretto.engine.interpreter.positions import Frame, Step, awaited_around
 from stretto.engine.interpreter.state import Writes
 from stretto.engine.interpreter.strand import Cursor, Strand
-from stretto.engine.ledger.fans import PAGE, BranchEntry, FanCounts
+from stretto.engine.ledger.fans import PAGE, BranchEntry, FanCounts, FanNews
 from stretto.engine.ledger.records import dump, parse
 from stretto.engine.ledger.values import NULL, Ref
 
@@ -64,14 +64,18 @@ class Fan:
         self._fans = strand.ledger.fans
         self._name = strand.outline.id, strand.claim.strand if parent is None else parent
         self._page: tuple[int, list[Ref]] = (-1, [])
+        self._news: FanNews | None = strand.claim.news if parent is None else None
 
     def counts(self) -> FanCounts:
         return self._fans.counts(*self._name)
 
-    def news(self, seen: int) -> tuple[FanCounts, list[tuple[int, Outcome]]]:
-        """The next of a steered fan-out's branches to have ended, after the first `seen`."""
-        counts, ended = self._fans.news(*self._name, seen)
-        return counts, [(index, Outcome.parse(text)) for index, text in ended]
+    def news(self, seen: int | None = None) -> tuple[FanCounts, int, list[tuple[int, Outcome]]]:
+        """The next of a steered fan-out's branches to have ended, and how many are then seen."""
+        news = self._news
+        if news is None or seen not in (None, news["after"]):
+            news = self._fans.news(*self._name, seen)
+        ended = [(index, Outcome.parse(text)) for index, text in news["ended"]]
+        return FanCounts(**news["counts"]), news["after"] + len(ended), ended
 
     def item(self, index: int) -> Ref:
         number = index // PAGE
@@ -83,6 +87,10 @@ class Fan:
         """Of the branches that ended. One that was dropped when its fan-out stopped has none."""
         remaining, size = iter(indexes), PAGE
         while batch := list(islice(remaining, size)):
-            texts = self._fans.outcomes(*self._name, batch)
+            known = dict(self._news["ended"]) if self._news else {}
+            if known.keys() >= {*batch}:
+                texts = {index: known[index] for index in batch}
+            else:
+                texts = self._fans.outcomes(*self._name, batch)
             size = PAGE if sum(map(len, texts.values())) > 1000 * size else 10 * PAGE
             yield from ((index, Outcome.parse(text)) for index, text in texts.items())

@@ -94,6 +94,8 @@ class Strand:
         self.commit: CommitRequest = {"events": []}
         #: Added to the next event.
         self.report: dict[str, Any] = {"waited": claim.waited / 1000} if claim.waited else {}
+        if claim.reserved:
+            self.ledger.budgets.keep(self.fence, claim.reserved)
         if claim.spent:
             self.report |= claim.spent
         #: Why the strand must unwind, until it begins to.
@@ -216,6 +218,7 @@ class Strand:
         return reading
 
     def _run(self) -> dict[str, Any]:
+        self.ledger.strands.catch_up(self.fence)
         tokens, usd = self.ledger.runs.spent(self.outline.id)
         return {
             "id": self.outline.id,

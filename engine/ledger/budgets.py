@@ -1,9 +1,10 @@
 """Reserving and spending tokens and dollars. `quota.lua` is the other half."""
 
+import secrets
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, NotRequired, TypeAlias, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypeAlias, TypedDict
 
-from stretto.engine.ledger import permits
+from stretto.engine.ledger import permits, riders
 from stretto.engine.ledger.connection import Connection, Reply
 from stretto.engine.ledger.records import Fence, Header, budget, millis
 from stretto.engine.settings import Settings
@@ -83,6 +84,20 @@ class Budgets:
         permit, reply = permits.take(self._connection, "reserve", fence, request | optional)
         return Reserved(permit, reply["loans"]) if "loans" in reply else _shortfall(accounts, reply)
 
+    def reserve_ahead(
+        self, fence: Fence, accounts: Sequence[Account], estimate: Amounts
+    ) -> dict[str, Any]:
+        """A request for the commit that claims this step. `keep` takes its outcome."""
+        request = {"accounts": accounts, "estimate": estimate, "around": ()}
+        return {"op": "reserve", **fence._asdict(), **request, "permit": secrets.token_hex(8)}
+
+    def keep(self, fence: Fence, permit: str) -> None:
+        """What was reserved ahead is given back by the next change, unless `use` comes first."""
+        riders.add(_unused(fence, permit))
+
+    def use(self, fence: Fence, permit: str) -> bool:
+        return riders.withdraw(_unused(fence, permit))
+
     def charge(
         self,
         fence: Fence,
@@ -92,12 +107,14 @@ class Budgets:
         permit: str | None,
         undoes: str | None,
         model: ModelUsed | None = None,
+        *,
+        ride: bool = False,
     ) -> Shortfall | None:
         """It is recorded whatever comes back. `above` is the part that was not reserved."""
         request = {"accounts": accounts, "amounts": amounts, "above": above}
         optional = {"permit": permit or False, "undoes": undoes or False, "model": model or False}
-        reply = self._connection.change("charge", fence._asdict() | request | optional)
-        return _shortfall(accounts, reply)
+        send = self._connection.defer if ride else self._connection.change
+        return _shortfall(accounts, send("charge", fence._asdict() | request | optional) or {})
 
     def pledge(
         self, fence: Fence, accounts: Sequence[Account], amounts: Amounts, step: str
@@ -110,6 +127,10 @@ class Budgets:
         """By unit, the least that any of them has neither spent nor reserved."""
         left = self._connection.ask("remaining", {"accounts": accounts})["left"]
         return {unit: int(amount) for unit, amount in dict(left).items()}
+
+
+def _unused(fence: Fence, permit: str) -> riders.Rider:
+    return {"op": "release", **fence._asdict(), "permit": permit, "verdict": "unused"}
 
 
 def _shortfall(accounts: Sequence[Account], reply: Reply) -> Shortfall | None:

@@ -116,6 +116,8 @@ class CommitRequest(TypedDict, total=False):
     #: For a workflow function: entries to add to its transcript.
     transcript: list[str]
     restart: Restart
+    #: From `Budgets.reserve_ahead`.
+    reserve: dict[str, Any]
 
 
 class RunAhead(TypedDict):

@@ -17,7 +17,7 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from stretto.engine.errors import RedisRefused, Unreachable
-from stretto.engine.ledger import address
+from stretto.engine.ledger import address, riders
 from stretto.engine.ledger.records import Due, Stale
 from stretto.engine.ledger.script import Script
 from stretto.engine.ledger.snapshots.reading import RunKeys
@@ -166,12 +166,19 @@ class Connection:
         Without `send`, the caller sends the work that it wakes.
         """
         once = {**request, "caller": _caller.name, "nonce": f"{next(_caller.count)} "}
+        if riders.are_waiting(holder := request.get("holder", "")):
+            once["riders"] = riders.take(holder)
         reply = self.ask(op, once, patience)
         _caller.sending = [*reply.get("own", ()), *reply.get("woken", ())]
         _caller.since = reply["now"]
         if send and "woken" in reply:
             self.send(due_in(reply))
         return reply
+
+    def defer(self, op: str, request: Mapping[str, Any]) -> None:
+        """Make a change with the next one of the request's holder."""
+        if not riders.add({"op": op, **request}):
+            self.change(op, request)
 
     def stamp(self) -> int:
         """The time for a message that is about to go.

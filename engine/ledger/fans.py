@@ -1,7 +1,7 @@
 """A fan-out's bounds, items and outcomes. `fan.lua` opens and closes its branches."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal, NamedTuple, NotRequired, TypedDict
+from typing import Literal, NamedTuple, NotRequired, TypedDict, cast
 
 from stretto.engine.ledger.connection import Connection, key
 from stretto.engine.ledger.records import Target, dump, parse
@@ -45,9 +45,17 @@ class FanCounts(NamedTuple):
     #: Opened, and not yet ended.
     open: int = 0
     ended: int = 0
-    seen: int = 0
     stopped: int = 0
     cause: int | None = None
+
+
+class FanNews(TypedDict):
+    """Of a steered fan-out: the indexes and outcomes of some branches, in the order they ended."""
+
+    #: How many ended before these.
+    after: int
+    ended: Sequence[tuple[int, str]]
+    counts: Mapping[str, int]
 
 
 class Fans:
@@ -73,11 +81,11 @@ class Fans:
         fan = parse(self._connection.do(lambda redis: redis.hget(key("run", run, "fans"), parent)))
         return FanCounts(**{name: int(fan[name]) for name in FanCounts._fields if name in fan})
 
-    def news(self, run: str, parent: str, seen: int) -> tuple[FanCounts, list[tuple[int, str]]]:
-        """Of a steered one: the next indexes and outcomes after `seen`, in the order they ended."""
-        request = {"run": run, "parent": parent, "seen": seen, "most": 20 * PAGE}
-        reply = self._connection.ask("news", request)
-        return FanCounts(**reply["counts"]), list(reply["news"])
+    def news(self, run: str, parent: str, after: int | None) -> FanNews:
+        """By default, after those that its strand has `seen`."""
+        request = {"run": run, "parent": parent, "most": 20 * PAGE}
+        place = {} if after is None else {"seen": after}
+        return cast(FanNews, self._connection.ask("news", request | place))
 
     def items(self, run: str, parent: str, page: int) -> list[Ref]:
         return self._read(run, parent, [f"page:{page}"])[0].split("\n")

@@ -65,8 +65,9 @@ class Permits:
         permit, reply = take(self._connection, "enter", fence, request)
         return Entered(permit if reply.get("taken") else None, "stuck" in reply)
 
-    def release(self, fence: Fence, permit: str, verdict: Verdict) -> None:
-        self._connection.change("release", fence._asdict() | {"permit": permit, "verdict": verdict})
+    def release(self, fence: Fence, permit: str, verdict: Verdict, *, ride: bool = False) -> None:
+        send = self._connection.defer if ride else self._connection.change
+        send("release", fence._asdict() | {"permit": permit, "verdict": verdict})
 
     def hand_over(self, fence: Fence, permit: str) -> None:
         """Pass it from the step to its worker, for a skill that goes on after its timeout."""

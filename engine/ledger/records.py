@@ -230,6 +230,10 @@ class Claim:
     generation: int = 0
     #: With a run's first claim, its whole scope if that is small: fields and refs, in turn.
     inputs: Sequence[str] = ()
+    #: For a strand that steers a fan-out: its `FanNews`, if that is short.
+    news: Any = None
+    #: The permit, if the step's budgets were reserved along with the claim.
+    reserved: str | None = None
 
     @property
     def identity(self) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+from stretto.engine.ledger import riders
 from stretto.engine.ledger.commits import BatchRequest, CommitRequest, RunAhead
 from stretto.engine.ledger.connection import Connection, due_in, key
 from stretto.engine.ledger.records import RUN_FORMAT, Claim, Due, Fence, parse
@@ -13,7 +14,7 @@ class Receipt(NamedTuple):
     """How a message came, from which keepers learn how far its queue has got."""
 
     pool: str
-    #: When it was sent, in milliseconds. None for work that a task goes on to without a message.
+    #: When it was sent, in milliseconds, if the message says.
     sent: int | None = None
 
 
@@ -24,7 +25,7 @@ class Claimed(NamedTuple):
     header: str
     woken: list[Due]
     #: Whether the claim is on another step than was asked for, as tenants take turns.
-    exchanged: bool
+    switched: bool
 
 
 @dataclass(slots=True)
@@ -37,8 +38,9 @@ class Committed:
     #: What is now due: the task's `own` next work, which it may go on with, and any other.
     own: list[Due]
     woken: list[Due]
-    #: Whether a chord of this run may have lost a member, and so never send its join.
-    chords_broken: bool
+    #: Whether the claim is on other work, such as a join. If that is another run's, its header.
+    switched: bool
+    header: str | None
 
 
 class Strands:
@@ -58,7 +60,7 @@ class Strands:
             request["queue"], request["sent"] = receipt.pool, receipt.sent or False
         reply = self._connection.change("claim", request, send=False)
         claim = Claim(**reply["claim"]) if "claim" in reply else None
-        return Claimed(claim, reply.get("header", ""), due_in(reply), "exchanged" in reply)
+        return Claimed(claim, reply.get("header", ""), due_in(reply), "switched" in reply)
 
     def commit(
         self,
@@ -69,7 +71,7 @@ class Strands:
         more: int = 0,
     ) -> Committed:
         """Write a step's effects and make its move, all at once. It asks for `more` items."""
-        request: dict[str, Any] = {**fence._asdict(), **commit, **ahead}
+        request: dict[str, Any] = {**fence._asdict(), **commit, **ahead, "format": RUN_FORMAT}
         if batch:
             request["batch"] = batch
         if more:
@@ -81,12 +83,18 @@ class Strands:
             [Claim(**one) for one in reply["more"]] if "more" in reply else [],
             due_in(reply, "own"),
             due_in(reply),
-            "chords_broken" in reply,
+            "switched" in reply,
+            reply.get("header"),
         )
 
     def unbatch(self, fence: Fence, batch: BatchRequest) -> None:
         """Commit the items that have ended, and hand back all others but the running one."""
         self._connection.change("unbatch", fence._asdict() | {"batch": batch})
+
+    def catch_up(self, fence: Fence) -> None:
+        """Send the riders that wait, before a read of what they change."""
+        if riders.are_waiting(fence.holder):
+            self._connection.change("confirm", fence._asdict())
 
     def confirm(self, fence: Fence) -> None:
         """Raises `Stale` unless the claim still stands."""

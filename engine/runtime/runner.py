@@ -13,13 +13,14 @@ from stretto.engine.canvas.sequel import sequel_of
 from stretto.engine.interpreter import commit
 from stretto.engine.interpreter.advance import advance
 from stretto.engine.interpreter.fans import Fan
-from stretto.engine.interpreter.moves import End, Go, Move
+from stretto.engine.interpreter.moves import End, Fork, Go, Move
 from stretto.engine.interpreter.outline import Outline
 from stretto.engine.interpreter.positions import strand_of
 from stretto.engine.interpreter.rehearsal import RehearsalStrand
 from stretto.engine.interpreter.strand import Strand
+from stretto.engine.ledger import riders
 from stretto.engine.ledger.commits import RunAhead
-from stretto.engine.ledger.records import Claim, Due, Fence, Stale
+from stretto.engine.ledger.records import Claim, Fence, Stale
 from stretto.engine.ledger.strands import Committed, Receipt
 from stretto.engine.runtime import batch
 from stretto.engine.runtime.batch import Batch
@@ -72,18 +73,19 @@ class Runner:
     def run(self, run: str, at: str, receipt: Receipt | None = None) -> Canvas | None:
         """Returns the canvas that takes the task's place. All other work has been sent."""
         try:
-            work: Strand | Canvas | None = self._claim(run, at, receipt)
-            while isinstance(work, Strand):
-                work = self._take(work)
+            with riders.carried(self._holder):
+                work: Strand | Canvas | None = self._claim(run, at, receipt)
+                while isinstance(work, Strand):
+                    work = self._take(work)
         except Stale:
             log.info("step.stale: run %s went on without this task", run)
             return None
         return work
 
-    def _claim(self, run: str, at: str, receipt: Receipt | None = None) -> Strand | None:
+    def _claim(self, run: str, at: str, receipt: Receipt | None) -> Strand | None:
         fence = Fence(run, strand_of(at), at, self._holder)
-        claim, header, woken, exchanged = self._strands.claim(fence, receipt)
-        self.in_chord &= not exchanged
+        claim, header, woken, switched = self._strands.claim(fence, receipt)
+        self.in_chord &= not switched
         outline = self._services.outlines.of(header) if claim else None
         self._services.dispatcher.send(woken, outline)
         return self._strand(outline, claim) if outline and claim else None
@@ -115,7 +117,10 @@ class Runner:
                 return self._follow(strand, move, committed)
             # It was stopped meanwhile. Its move is worked out again, from the same attempt.
             self._services.dispatcher.send(committed.woken, strand.outline)
-            claim, attempt = replace(strand.claim, stop=committed.stop), strand.attempt
+            claim, attempt = (
+                replace(strand.claim, stop=committed.stop, reserved=None, news=None),
+                strand.attempt,
+            )
             strand = self._strand(strand.outline, claim)
             strand.attempt = attempt
 
@@ -142,13 +147,17 @@ class Runner:
 
     def _follow(self, strand: Strand, move: Move, committed: Committed) -> Strand | Canvas | None:
         self._services.dispatcher.send(committed.woken, strand.outline)
+        if committed.claim and committed.switched:
+            return self._switch(strand, move, committed.claim, committed.header)
         if committed.claim:
             successor = self._run_ahead(strand, move, committed.claim)
             if committed.more:
                 self._batch = Batch(successor, committed.more)
             return successor
-        canvas, apart = sequel_of(strand, move, committed, self.in_chord)
-        return self._switch(apart, strand.outline) if apart else canvas
+        if canvas := sequel_of(strand, move, committed.own):
+            return canvas
+        self._services.dispatcher.send(committed.own, strand.outline)
+        return None
 
     def _run_ahead(self, strand: Strand, move: Move, claim: Claim) -> Strand:
         if time.monotonic() >= self._slice_ends:  # But nothing else was waiting.
@@ -165,10 +174,11 @@ class Runner:
         self._items = self._items or Fan(successor, claim.parent)
         return successor
 
-    def _switch(self, work: Sequence[Due], outline: Outline) -> Strand | None:
-        """Go on with another strand if it is the only one, such as a parent or a child run."""
+    def _switch(self, strand: Strand, move: Move, claim: Claim, header: str | None) -> Strand:
+        """Go on with other work that the commit has claimed, such as a join or a child run."""
         self.in_chord, self._items = False, None
-        if len(work) == 1 and work[0].pool in self._run_ahead_terms()["pools"]:
-            return self._claim(work[0].run, work[0].at, Receipt(work[0].pool))
-        self._services.dispatcher.send(work, outline)
-        return None
+        if header:
+            return self._strand(self._services.outlines.of(header), claim)
+        if isinstance(move, Fork) and claim.strand and claim.parent == strand.claim.strand:
+            self._items = Fan(strand)  # It has the latest outcomes, which the branch may want.
+        return self._strand(strand.outline, claim)

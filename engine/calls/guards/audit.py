@@ -13,7 +13,7 @@ MAX_LISTED_CALLS = 100
 
 
 def guard(call: GuardedCall, proceed: Callable[[], Any]) -> Any:
-    began, status = time.monotonic(), None
+    status = None
     try:
         result = proceed()
         status = "succeeded"
@@ -21,7 +21,7 @@ def guard(call: GuardedCall, proceed: Callable[[], Any]) -> Any:
         status = error.kind
         raise
     finally:
-        record(call, status, time.monotonic() - began)
+        record(call, status, time.monotonic() - call.began)
     return result
 
 

@@ -1,24 +1,31 @@
 """Reserves a call's estimate from the budgets of its run, tenant and key, and settles later."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from operator import itemgetter
 from typing import Any
 
 from stretto.engine.calls.call import CutOff, GuardedCall
 from stretto.engine.calls.guards.shortfall import refusal
-from stretto.engine.ledger.budgets import Account, ModelUsed, Shortfall, accounts_of
-from stretto.engine.ledger.records import NANO, UNITS, Freedom, nanos
+from stretto.engine.calls.worker import WorkerContext
+from stretto.engine.ledger.budgets import Account, ModelUsed, Reserved, Shortfall, accounts_of
+from stretto.engine.ledger.records import NANO, UNITS, Fence, Freedom, Header, nanos
 from stretto.skills.errors import CallFailed, Retry
+from stretto.skills.options import Options
 
 _FREE = {"tokens": 0, "usd": 0}
+_LIMIT = itemgetter(1)
+#: In seconds. A step that has taken longer would not notice another trip.
+_QUICK = 0.001
 _matching = threading.Lock()
 #: What abandons each request to a model that has not ended, and the call that made it.
 open_requests: dict[Callable[[], None], GuardedCall] = {}
 
 
 def guard(call: GuardedCall, proceed: Callable[[], Any]) -> Any:
-    if call.options.estimate is None and not (_may_be_limited(call) and limited_units(call)):
+    if not _is_budgeted(call.worker, call.site.header, call.options):
         return _leaving_nothing_open(call, proceed)
     try:
         with reserving(call):
@@ -41,11 +48,28 @@ def _leaving_nothing_open(call: GuardedCall, proceed: Callable[[], Any]) -> Any:
                 abandon()
 
 
-def _may_be_limited(call: GuardedCall) -> bool:
-    """Spares the many calls that have no budget the listing of their accounts."""
-    header = call.site.header
-    own_limit = len(header.budgets) > 1 or header.budgets[0][1]
-    return bool(own_limit or header.allowance or call.tenant in call.worker.settings.tenants)
+def _is_budgeted(worker: WorkerContext, header: Header, options: Options) -> bool:
+    tenant = worker.settings.tenants.get(header.tenant)
+    limited = header.allowance or (tenant and tenant.quota) or any(map(_LIMIT, header.budgets))
+    return bool(limited) or options.estimate is not None
+
+
+def _estimate(options: Options) -> Mapping[str, int]:
+    declared = options.estimate
+    return {"tokens": declared.tokens, "usd": nanos(declared.usd)} if declared else _FREE
+
+
+def can_reserve_ahead(worker: WorkerContext, header: Header, options: Options) -> bool:
+    """Not if an earlier guard may spare the step its call, or take its time."""
+    return _is_budgeted(worker, header, options) and not (options.cache or worker.registry.guards)
+
+
+def reserve_ahead(
+    worker: WorkerContext, header: Header, fence: Fence, options: Options
+) -> dict[str, Any]:
+    """For the commit that claims a step."""
+    accounts = accounts_of(header, worker.settings)
+    return worker.ledger.budgets.reserve_ahead(fence, accounts, _estimate(options))
 
 
 def limited_units(call: GuardedCall) -> set[str]:
@@ -54,13 +78,9 @@ def limited_units(call: GuardedCall) -> set[str]:
 
 @contextmanager
 def reserving(call: GuardedCall) -> Iterator[None]:
-    accounts, declared = _accounts(call), call.options.estimate
-    estimate = {"tokens": declared.tokens, "usd": nanos(declared.usd)} if declared else _FREE
+    estimate = _estimate(call.options)
     lenders = [caller for caller in call.callers() if caller.reservation]
-    around = [str(caller.reservation) for caller in lenders]
-    reserved = call.ledger.budgets.reserve(
-        call.fence, accounts, estimate, around, _undoes(call), call.model
-    )
+    reserved = _reserve(call, estimate, lenders)
     if isinstance(reserved, Shortfall):
         call.note("quota", "refused")
         raise refusal(call.site.header, f"'{call.declared.name}'", estimate, reserved)
@@ -69,7 +89,7 @@ def reserving(call: GuardedCall) -> Iterator[None]:
         return
     for lender, loan in zip(lenders, reserved.loans, strict=False):
         lender.reserved = {unit: lender.reserved[unit] - int(loan[unit]) for unit in UNITS}
-    call.reservation, call.reserved = reserved.permit, estimate
+    call.reservation, call.reserved = reserved.permit, dict(estimate)
     cut_off = False
     try:
         with call.using(reserved.permit):
@@ -82,6 +102,16 @@ def reserving(call: GuardedCall) -> Iterator[None]:
         for unit, amount in call.reserved.items() if call.started else ():
             charged = call.charged.get(unit, amount)
             call.settled[unit] = max(charged, amount) if cut_off else charged
+
+
+def _reserve(
+    call: GuardedCall, estimate: Mapping[str, int], lenders: list[GuardedCall]
+) -> Reserved | Shortfall | None:
+    budgets, ahead = call.ledger.budgets, None if call.caller else call.site.claim.reserved
+    if ahead and budgets.use(call.fence, ahead):
+        return Reserved(ahead, ()) if any(estimate.values()) else None
+    around = [str(caller.reservation) for caller in lenders]
+    return budgets.reserve(call.fence, _accounts(call), estimate, around, _undoes(call), call.model)
 
 
 def unmatched(call: GuardedCall, amounts: Mapping[str, int], *, metered: bool) -> dict[str, int]:
@@ -119,8 +149,11 @@ def charge(
         total = call.charged[unit] = call.charged.get(unit, 0) + amount
         above[unit] = max(0, min(amount, total - call.reserved.get(unit, 0)))
     accounts, permit = _accounts(call), call.reservation
+    # No limit needs to see what is reserved already. But watchers of a longer step do.
+    is_quick = call.ends_in_commit and time.monotonic() - call.began < _QUICK
+    ride = is_quick and not any(above.values())
     return call.ledger.budgets.charge(
-        call.fence, accounts, amounts, above, permit, _undoes(call), model
+        call.fence, accounts, amounts, above, permit, _undoes(call), model, ride=ride
     )
 
 

@@ -20,8 +20,8 @@ def start(strand: Strand, step: Step, node: Dag) -> Move:
 
 def join(strand: Strand, phase: Phase, node: Dag) -> Move:
     fan = Fan(strand)
-    counts, ended = fan.news(fan.counts().seen)
-    fork = Fork(phase, {"seen": counts.seen + len(ended)})
+    counts, seen, ended = fan.news()
+    fork = Fork(phase, {"seen": seen})
     progress = DagProgress(node, strand.cursor.frames[phase.path])
     if not counts.stopped:
         for visit, outcome in ended:
@@ -29,7 +29,7 @@ def join(strand: Strand, phase: Phase, node: Dag) -> Move:
             progress.undeclared |= ancestry_of(node).undeclared(visit, outcome.writes)
         _decide(strand, node, progress, fork)
     # The losers of a race are waited for too, until they have stopped.
-    if counts.open or fork.open or fork.fan["seen"] < counts.ended:
+    if counts.open or fork.open or seen < counts.ended:
         return fork
 
     strand.commit["joined"] = True

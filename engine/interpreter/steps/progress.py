@@ -6,6 +6,7 @@ so is all that follows it. The next turn begins when nothing that a loop can rep
 so what a turn sees never depends on timing.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from heapq import heappop, heappush
@@ -16,6 +17,8 @@ from stretto.engine.interpreter.steps.ancestry import EVERY_STEP
 
 # A letter for each step, so that a large graph's progress stays small. They are stored.
 _UNSTARTED, _RUNNING, _PAUSED, _DONE, _SKIPPED = "urhds"
+#: A long row of one letter is stored as that letter and a count.
+_REPEATED, _COUNTED = re.compile("u{8,}|r{8,}|d{8,}|s{8,}"), re.compile(r"(\D)(\d+)")
 _ENDED = {_DONE, _SKIPPED}
 #: The source of the signal that starts a turn.
 _TURN = -1
@@ -42,7 +45,7 @@ class DagProgress:
         if saved is None:
             first = (n for n, one in enumerate(dag.vertices) if one.start or not one.needs)
             saved = _UNSTARTED * self._size, [(n, [_TURN]) for n in first], 0, [], [], "0"
-        self._marks = list(saved[0])
+        self._marks = list(_COUNTED.sub(lambda run: run[1] * int(run[2]), saved[0]))
         self._signals: dict[int, list[int]] = {index: [*some] for index, some in saved[1]}
         self.turn: int = saved[2]
         #: Where the next turn starts.
@@ -56,7 +59,8 @@ class DagProgress:
     def save(self) -> list[Any]:
         signals = list(self._signals.items())
         undeclared = f"{self.undeclared:x}"
-        return ["".join(self._marks), signals, self.turn, self._back, self._fallen, undeclared]
+        marks = _REPEATED.sub(lambda run: f"{run[0][0]}{len(run[0])}", "".join(self._marks))
+        return [marks, signals, self.turn, self._back, self._fallen, undeclared]
 
     def end(self, visit: int, taken: Sequence[int], *, failed: bool) -> None:
         """`taken` holds the places of the edges that it took."""

@@ -76,8 +76,8 @@ function Run.revive(run)
     call('SADD', run.key .. ':children', id)
   end
   for i = 1, 3 do call('UNLINK', run.key .. REMAINS[i]) end
-  call('HDEL', run.key, 'started', 'ended', 'result', 'failure', 'aborted', 'loose', 'steps',
-    'deadline', 'notices')
+  call('HDEL', run.key, 'started', 'ended', 'result', 'failure', 'aborted', 'steps', 'deadline',
+    'notices')
   if run.lineage then call('SREM', key('run', Run.ancestors(run)[1][1], 'children'), run.id) end
 end
 

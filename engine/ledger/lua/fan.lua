@@ -2,6 +2,8 @@
 -- worker can join in, and a branch that ends opens the next. That succession is a *lane*.
 -- A branch with a negative index is in no lane: it is opened singly, and has no successor.
 
+local FEW = 8
+
 local function get(run, parent, blank)
   local ref = run.id .. '|' .. parent
   if blank or not fans[ref] then fans[ref] = document(run, ':fans', parent, blank) end
@@ -212,15 +214,28 @@ function Fan.close(branch, move)
 end
 
 -- A steered fan-out's counts, and its branches that have ended since the first `seen`, in order.
+local function news(fan, seen, most)
+  local branches, ended, room = beside(fan, 'branches'), {}, CALL_BYTES
+  for place = seen + 1, math.min(fan.ended, seen + most) do
+    local index = call('HGET', branches, 'end:' .. int(place))
+    ended[#ended + 1] = { tonumber(index), call('HGET', branches, 'out:' .. index) }
+    room = room - #ended[#ended][2]
+    if room < 0 then break end
+  end
+  return { after = seen, ended = ended, counts = { opened = fan.opened, open = fan.open,
+    ended = fan.ended, stopped = fan.stopped, cause = fan.cause } }
+end
+
 function Op.news()
   local run = Run.get(req.run)
   local fan = run and get(run, req.parent)
-  if not fan then return { stale = true } end
-  local branches, ended = beside(fan, 'branches'), {}
-  for place = req.seen + 1, math.min(fan.ended, req.seen + req.most) do
-    local index = call('HGET', branches, 'end:' .. int(place))
-    ended[#ended + 1] = { tonumber(index), call('HGET', branches, 'out:' .. index) }
+  return fan and news(fan, req.seen or fan.seen, req.most) or { stale = true }
+end
+
+-- They go with the claim of the strand that steers, which then needs no trip to read them.
+function Fan.few_news(parent)
+  local fan = parent.forked and get(parent.run, parent.id)
+  if fan and fan.steered and fan.seen >= 0 and fan.ended - fan.seen <= FEW then
+    return news(fan, fan.seen, FEW)
   end
-  return { news = ended, counts = { opened = fan.opened, open = fan.open, ended = fan.ended,
-    seen = fan.seen, stopped = fan.stopped, cause = fan.cause } }
 end

@@ -1,5 +1,10 @@
 -- The entry point. `script.py` adds what registers or calls it.
 
+local function serve_with_riders()
+  for _, rider in ipairs(req.riders or NONE) do serve(rider) end
+  return Op[req.op]()
+end
+
 local function main(_, args)
   call, req = redis.call, cjson.decode(args[1])
   -- A caller that lost a reply sends the same request again, and gets the same answer.
@@ -14,7 +19,7 @@ local function main(_, args)
   runs, strands, fans, changed, own, woken = {}, {}, {}, {}, {}, {}
   -- Redis undoes nothing after an error. The indexes have been changed by then, so the documents
   -- that they point to are saved all the same, and keepers can go on from there.
-  local ok, reply = pcall(Op[req.op])
+  local ok, reply = pcall(serve_with_riders)
   for record in pairs(changed) do save(record) end
   if not ok then error(reply, 0) end
   reply = reply or {}

@@ -83,6 +83,8 @@
 local CONTROL = 'control'
 local HOUR = 3600000
 local NONE = {}
+-- About how much data one call reads.
+local CALL_BYTES = 2 ^ 20
 local Op, Run, Strand, Scope, Fan, Batch, Gate, Permit = {}, {}, {}, {}, {}, {}, {}, {}
 local Line, Question, Signal, Thread, Schedule, Outbox, Turns = {}, {}, {}, {}, {}, {}, {}
 
@@ -97,6 +99,15 @@ local own, woken
 local function key(first, second, ...)
   if ... then return 'stretto:' .. table.concat({ first, second, ... }, ':') end
   return second and 'stretto:' .. first .. ':' .. second or 'stretto:' .. first
+end
+
+-- Serves a request that has come inside the caller's own, to spare it a trip.
+local function serve(inner)
+  local outer = req
+  req = inner
+  local reply = Op[inner.op]()
+  req = outer
+  return reply
 end
 
 -- Lua writes large numbers with an exponent, which Redis does not take for an integer.

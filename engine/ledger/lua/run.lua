@@ -5,11 +5,11 @@ function Run.get(id)
   if runs[id] then return runs[id] end
   local name = key('run', id)
   local f = call('HMGET', name, 'max_steps', 'steps', 'started', 'ended', 'deadline', 'lineage',
-    'undoable', 'loose', 'replays', 'priority', 'pledges', 'tenant')
+    'undoable', 'replays', 'priority', 'pledges', 'tenant')
   if not f[1] then return nil end
   runs[id] = { id = id, key = name, max_steps = f[1], steps = f[2], started = f[3], ended = f[4],
-    deadline = f[5], lineage = f[6], undoable = f[7], loose = f[8], replays = f[9],
-    priority = f[10], pledges = f[11], tenant = f[12] }
+    deadline = f[5], lineage = f[6], undoable = f[7], replays = f[8], priority = f[9],
+    pledges = f[10], tenant = f[11] }
   return runs[id]
 end
 
@@ -51,12 +51,6 @@ function Run.emit(run, type, step, attempt, status, data, ...)
     call('XADD', key('run', above[1], 'events'), '*', 'type', type, 'step', above[2] .. step,
       'attempt', attempt, 'status', status, 'data', data, 'child', run.id)
   end
-end
-
--- From now on a chord of this run may lack a member, and never send its join. So the last branch to
--- end sends that itself. The flag's stored name is `loose`.
-function Run.break_chords(run)
-  if not run.loose then set(run, { loose = 1 }) end
 end
 
 local function with_ancestors(run)

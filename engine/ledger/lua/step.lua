@@ -1,5 +1,24 @@
 -- Claim and commit: the two calls that move a run.
 
+-- Claims a strand that is due, and adds to the reply what the caller needs to know of its run.
+local function take(strand, reply)
+  local run = strand.run
+  local format, header = unpack(call('HMGET', run.key, 'format', 'header'))
+  if num(format) > req.format then return reply end -- For a newer worker.
+  -- This one may write what an older one would misread.
+  if num(format) < req.format then set(run, { format = req.format }) end
+  if not run.started then
+    set(run, { status = 'running', started = now })
+    Run.emit(run, 'run', '', 0, 'running', '{}')
+  end
+  reply.claim = Strand.claim(strand)
+  reply.claim.inputs = Scope.inputs(strand)
+  reply.claim.news = Fan.few_news(strand)
+  if strand.index then Fan.fill(Fan.above(strand)) end
+  reply.header = not (req.move and run.id == req.run) and header or nil
+  return reply
+end
+
 function Op.claim()
   local run = Run.get(req.run)
   -- A message with a priority overtakes others, so it does not show how far the queue has come.
@@ -10,47 +29,49 @@ function Op.claim()
   Run.check_time(run)
   -- A step that a workflow function awaits alone has no strand of its own.
   local named = Strand.get(run, req.strand) or Strand.get(run, '')
-  if not named or named.state ~= 'due' or named.at ~= req.at then
-    if run then Run.break_chords(run) end
-    named = nil
-  end
+  if not named or named.state ~= 'due' or named.at ~= req.at then named = nil end
   local strand = named
   if req.queue then strand = Turns.choose(req.queue, named) end
   if not strand then return {} end
-  run = strand.run
-  local format = num(Run.field(run, 'format'))
-  if format > req.format then return {} end -- For a newer worker.
-  -- This one may write what an older one would misread.
-  if format < req.format then set(run, { format = req.format }) end
   -- A worker that was given up for dead must be on the list, or its claims would never be freed.
   call('ZADD', key('workers'), 'NX', int(now), Strand.worker(req.holder))
-  if not run.started then
-    set(run, { status = 'running', started = now })
-    Run.emit(run, 'run', '', 0, 'running', '{}')
-  end
-  local claim = Strand.claim(strand)
-  claim.inputs = Scope.inputs(strand)
-  if strand.index then Fan.fill(Fan.above(strand)) end
-  return { claim = claim, header = Run.field(run, 'header'), exchanged = strand ~= named or nil }
+  return take(strand, { switched = strand ~= named or nil })
 end
 
 function Op.confirm()
   return { stale = not Strand.held() or nil }
 end
 
-local function has_backlog(pool)
-  return #up_to(key('due', pool), now - req.yield_after, 1) > 0
+local function has_backlog(pool, besides)
+  local first, second = unpack(up_to(key('due', pool), now - req.yield_after, 2))
+  return second or (first and first ~= besides.ref)
 end
 
 -- The caller runs ahead if the step is for one of its pools and, once its slice is spent, only
 -- while no other work is kept waiting.
-local function proceed(strand)
-  local ahead = req.pools[strand.pool]
+local function may_run_ahead(strand, pool)
+  local ahead = req.pools[pool]
   if ahead and req.yield_after then
-    for pool in pairs(req.pools) do ahead = ahead and not has_backlog(pool) end
+    for one in pairs(req.pools) do ahead = ahead and not has_backlog(one, strand) end
   end
-  if ahead then return Strand.claim(strand) end
+  return ahead
+end
+
+local function proceed(strand)
+  if may_run_ahead(strand, strand.pool) then return Strand.claim(strand) end
   Strand.due(strand, nil, own)
+end
+
+-- The caller goes on with another strand if that is all its work: a join, a lone branch, a child
+-- run or a parent. As with a message, it may be another tenant's turn.
+local function switch()
+  if #own ~= 1 then return end
+  local run = Run.get(own[1][1])
+  Run.check_time(run)
+  local strand = Strand.get(run, own[1][2])
+  if not (strand and strand.state == 'due' and may_run_ahead(strand, strand.queue)) then return end
+  own = {}
+  return take(Turns.choose(strand.queue, strand), { switched = true })
 end
 
 local Move = { go = proceed, fork = Fan.fork }
@@ -122,6 +143,10 @@ function Op.commit()
   if req.cursor then change(strand, { cursor = req.cursor, seed = false }) end
   if move.target then Strand.place(strand, move.target) end
   local claim = Move[move.kind](strand, move)
-  local more = claim and req.more and Batch.open(Fan.above(strand)) or nil
-  return { claim = claim, more = more, chords_broken = run.loose and true }
+  if not claim then return switch() end
+  if req.reserve and not (claim.memo or claim.stop or claim.exhausted) then
+    local reply = serve(req.reserve)
+    claim.reserved = not (reply.refused or reply.full) and req.reserve.permit or nil
+  end
+  return { claim = claim, more = req.more and Batch.open(Fan.above(strand)) or nil }
 end

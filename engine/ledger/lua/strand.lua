@@ -182,7 +182,6 @@ function Strand.stop(strand, reason)
   local run = strand.run
   if strand.stop ~= 'cancelled' then change(strand, { stop = reason }) end
   if reason == 'cancelled' and not strand.index then set(run, { cancelling = 1 }) end
-  Run.break_chords(run)
   Signal.put_back(strand) -- At once, so that no later signal overtakes it.
   local busy = Fan.stop(strand)
   if strand.child then Strand.stop(Strand.get(Run.get(strand.child), ''), 'cancelled') end

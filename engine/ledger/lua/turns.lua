@@ -38,7 +38,6 @@ local function displace(strand, other)
   call('ZADD', key('displaced', strand.queue), place, strand.ref)
   change(strand, { displaced = true, suspected = false })
   Turns.join(strand)
-  Run.break_chords(strand.run)
 end
 
 -- What a ticket of this pool gets. `named` is the strand that it was for, if that is still due.
@@ -57,6 +56,5 @@ function Turns.choose(pool, named)
     chosen = holder
   end
   if chosen ~= holder then displace(holder, chosen) end
-  if chosen ~= named then Run.break_chords(chosen.run) end
   return chosen
 end

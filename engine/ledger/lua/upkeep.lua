@@ -45,7 +45,6 @@ function Op.repair()
       change(strand, { repairs = repairs + 1 })
       add(strand.run.key, 'repairs', 1)
       add(key('totals'), 'repairs', 1)
-      Run.break_chords(strand.run)
       Strand.due(strand, strand.queue)
     end
   end
@@ -81,7 +80,6 @@ local function reclaim(claims, crashed)
   for _, strand in ipairs(freed) do
     local verdict = req.overdue == (strand.index or 0) and 'timeout' or 'abandoned'
     Permit.release_all(strand, verdict)
-    Run.break_chords(strand.run)
     if verdict == 'timeout' then
       change(strand, { verdict = 'timeout' })
     else

@@ -75,8 +75,7 @@ class Activation:
 
     def read_branches(self) -> None:
         strand, bookmark = self._strand, self.recorder.bookmark
-        counts, ended = Fan(strand).news(bookmark.seen)
-        bookmark.seen += len(ended)
+        counts, bookmark.seen, ended = Fan(strand).news(bookmark.seen)
         for _, outcome in ended:
             # What stops the whole fan-out is told once, after all that did finish.
             if not (counts.stopped and outcome.failure and outcome.failure.passes_fallbacks):
