@@ -44,10 +44,15 @@ def _is_decimal(item: Any) -> bool:
 def _walk(
     root: Mapping[str, Any], given: list[Any], value: Any, convert: Callable[[set[str], Any], Any]
 ) -> Any:
-    schemas = [one for schema in given for one in _alternatives(root, schema, _MOST_REFERENCES)]
+    schemas = _spelt_out(root, given)
     if isinstance(value, list) and any(_OF_ITEMS & one.keys() for one in schemas):
+        # Most of a long list's items are scalars of one type, which is worked out once.
+        first = max(len(one.get("prefixItems", ())) for one in schemas)
+        types = _types(_spelt_out(root, [one.get("items") for one in schemas]))
         return [
             _walk(root, [_of_item(one, index) for one in schemas], item, convert)
+            if index < first or isinstance(item, list | dict)
+            else convert(types, item)
             for index, item in enumerate(value)
         ]
     if isinstance(value, dict) and any(_OF_KEYS & one.keys() for one in schemas):
@@ -55,8 +60,16 @@ def _walk(
             key: _walk(root, [_of_key(one, key) for one in schemas], item, convert)
             for key, item in value.items()
         }
+    return convert(_types(schemas), value)
+
+
+def _spelt_out(root: Mapping[str, Any], given: list[Any]) -> list[Mapping[str, Any]]:
+    return [one for schema in given for one in _alternatives(root, schema, _MOST_REFERENCES)]
+
+
+def _types(schemas: list[Mapping[str, Any]]) -> set[str]:
     types = (one.get("type", ()) for one in schemas)
-    return convert({t for one in types for t in ([one] if isinstance(one, str) else one)}, value)
+    return {name for one in types for name in ([one] if isinstance(one, str) else one)}
 
 
 def _alternatives(root: Mapping[str, Any], schema: Any, most: int) -> Iterator[Mapping[str, Any]]:

@@ -61,15 +61,19 @@ def take_steps(services: Services, context: WorkerContext, broker: Broker, task:
 
 
 def _next_request(context: WorkerContext, broker: Broker, slice_ends: float) -> Any:
-    """A child spends the rest of its slice on the messages that come next.
+    """A child spends the rest of its slice on the messages that come next. A thread takes any
+    that are waiting.
 
-    That spares them the way through the main process, which costs more than a short run does.
+    That spares them the way through the main process, which costs more than a short run does, and
+    which fetches only one for each trip to Redis.
     """
-    left = slice_ends - time.monotonic()
-    if left <= 0 or not context.activity.child or context.activity.draining:
+    if context.activity.draining or not context.settings.time_slice:
         return None
-    # All its queues, because the worker does not read them for a child that is waiting.
-    return broker.take(tuple(context.pools), min(left, _LINGER))
+    # All its queues, because the worker does not read them for a slot that is busy.
+    pools, left = tuple(context.pools), slice_ends - time.monotonic()
+    if context.threads:
+        return broker.take(pools, 0)
+    return broker.take(pools, min(left, _LINGER)) if context.activity.child and left > 0 else None
 
 
 def _observers(context: WorkerContext, broker: Broker, request: Any) -> list[StepObserver]:

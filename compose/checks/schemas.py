@@ -58,6 +58,10 @@ def value_faults(schema: Mapping[str, Any], value: Any) -> list[str]:
         is_whole = isinstance(value, float) and value.is_integer()  # To JSON, 3.0 is an integer.
         fits = is_of(value, types) or (is_whole and int in types)
         return [] if fits else [f"expected {name}, not {describe(value)}"]
+    if _is_simple_list(schema) and type(value) is list:  # The library is slow on each item.
+        types, _ = _TYPES[schema["items"]["type"]]
+        if {*map(type, value)} <= {*types}:
+            return []
     from referencing.exceptions import Unresolvable
 
     from stretto.compose.checks.keywords import first_errors
@@ -79,6 +83,12 @@ def value_faults(schema: Mapping[str, Any], value: Any) -> list[str]:
         )
         for error in errors
     ]
+
+
+def _is_simple_list(schema: Mapping[str, Any]) -> bool:
+    items = schema.get("items")
+    is_list = schema.get("type") == "array" and schema.keys() <= _SIMPLE | {"items"}
+    return is_list and isinstance(items, Mapping) and "type" in items and _is_simple(items)
 
 
 def _is_simple(schema: Mapping[str, Any]) -> bool:

@@ -212,6 +212,10 @@ class App(celery.Celery):  # type: ignore[misc]
             raise
         idle.append(producer)
 
+    def redis_pool(self) -> redis.ConnectionPool:
+        """For a broker on Redis."""
+        return _pool_at(self._address, self.conf.broker_transport_options)
+
     def send_task(self, *args: Any, headers: Any = None, **options: Any) -> Any:
         headers = {**(headers or {}), SENT: self.stamp()}
         return super().send_task(*args, headers=headers, **options)

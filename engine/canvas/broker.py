@@ -16,6 +16,7 @@ from kombu.exceptions import ChannelError
 from stretto.engine.canvas import envelope
 from stretto.engine.canvas.app import PRIORITIES, TASK, App, queue, redis_list
 from stretto.engine.canvas.compiler import Canvas, Chain, Chord, Link
+from stretto.engine.ledger.bare import BareConnections, send
 from stretto.engine.ledger.records import task_id
 
 log = logging.getLogger(__name__)
@@ -24,7 +25,7 @@ log = logging.getLogger(__name__)
 class Broker:
     def __init__(self, app: App) -> None:
         self.app = app
-        self._pops = app.on_redis
+        self._takers = BareConnections(app.redis_pool()) if app.on_redis else None
 
     def signature(self, canvas: Canvas, membership: Mapping[str, Any] | None = None) -> Signature:
         """`membership` makes the canvas's last task a member of an outer chord."""
@@ -45,7 +46,7 @@ class Broker:
         """Send a chain of Celery's signatures."""
         with _agenda_covers():
             if self.app.on_redis:
-                with self._redis() as client:
+                with self.app.producer_or_acquire() as one, one.channel.conn_or_acquire() as client:
                     client.lpush(*self._sealed(links))
             else:
                 self._joined(links).apply_async(add_to_parent=False)
@@ -55,20 +56,20 @@ class Broker:
 
     def take(self, pools: tuple[str, ...], seconds: float) -> Context | None:
         """The request in these queues' next message, if one comes in time. It takes Redis 7."""
-        if not self._pops:
+        if not self._takers:
             return None
-        lists = _lists(pools)
-        with _agenda_covers(), self._redis() as client:
-            try:
-                # To Redis, no time at all means for ever.
-                found = client.blmpop(max(seconds, 0.002), len(lists), *lists, direction="RIGHT")
-            except redis.ResponseError as error:
-                self._pops = "unknown command" not in str(error)
-                return None
+        # To Redis, no time at all means for ever.
+        verb = ("BLMPOP", max(seconds, 0.002)) if seconds else ("LMPOP",)
+        try:
+            found = self._takers.use(send, *verb, *_lists(pools))
             if found and not (request := envelope.unseal(found[1][0], TASK)):
-                client.rpush(found[0], found[1][0])
+                self._takers.use(send, "RPUSH", found[0], found[1][0])
             elif found:
                 return request
+        except (redis.RedisError, OSError) as error:  # The worker still reads its queues.
+            log.debug("broker.unasked: %s", error)
+            if "unknown command" in str(error):
+                self._takers = None
         return None
 
     def leave_chord(self, request: Context, membership: Mapping[str, Any]) -> None:
@@ -89,12 +90,9 @@ class Broker:
         return True  # On Redis, an empty queue does not exist.
 
     def close(self) -> None:
+        if self._takers:
+            self._takers.close()
         self.app.close()
-
-    @contextmanager
-    def _redis(self) -> Iterator[Any]:
-        with self.app.producer_or_acquire() as producer, producer.channel.conn_or_acquire() as one:
-            yield one
 
     def _sealed(self, links: list[dict[str, Any]]) -> tuple[str, str]:
         options = links[0]["options"]
@@ -116,8 +114,9 @@ class Broker:
 
 @cache
 def _lists(pools: tuple[str, ...]) -> list[bytes]:
-    """In the order they are served."""
-    return [redis_list(queue(pool), rank).encode() for rank in PRIORITIES for pool in pools]
+    """As LMPOP takes them, in the order they are served."""
+    lists = [redis_list(queue(pool), rank).encode() for rank in PRIORITIES for pool in pools]
+    return [b"%d" % len(lists), *lists, b"RIGHT"]
 
 
 @contextmanager

@@ -60,7 +60,7 @@ class NewRun:
         header, turn = self.header, self.turn
         fields = {
             "format": RUN_FORMAT,
-            "header": dump(header),
+            "header": header.dump(),
             "program": header.program,
             "workflow": self.workflow,
             "version": self.version,

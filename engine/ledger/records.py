@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import MISSING, asdict, dataclass, field, fields
 from enum import IntEnum
 from hashlib import blake2b
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
@@ -164,12 +164,23 @@ class Header:
         """The ID of the run that was submitted."""
         return self.budgets[0][0]
 
+    def dump(self) -> str:
+        """Without the optional fields that are empty, which most are."""
+        values = ((name, getattr(self, name)) for name in _DEFAULTS)
+        return dump({name: one for name, one in values if one or one != _DEFAULTS[name]})
+
     @classmethod
     def parse(cls, text: str) -> "Header":
-        fields = parse(text)
-        if fields["format"] > RUN_FORMAT:
+        stored = parse(text)
+        if stored["format"] > RUN_FORMAT:
             raise NewerFormat("This run was stored by a newer Stretto. Upgrade this one.")
-        return cls(**fields)
+        return cls(**stored)
+
+
+_DEFAULTS = {
+    one.name: one.default if one.default_factory is MISSING else one.default_factory()
+    for one in fields(Header)
+}
 
 
 class Due(NamedTuple):

@@ -4,12 +4,12 @@ A script builds all its functions again for each call, which doubles the cost of
 """
 
 import hashlib
-import os
-from contextlib import suppress
 from importlib.resources import files
 from typing import Any
 
 import redis
+
+from stretto.engine.ledger.bare import BareConnections, send
 
 #: Each may use the local names of those before it.
 _PARTS = """prelude run strand turns scope fan batch line question signal step start archive
@@ -42,32 +42,12 @@ _FCALL = b"*4\r\n$5\r\nFCALL\r\n$%d\r\n%b\r\n$1\r\n0\r\n$%d\r\n%b\r\n"
 
 class Script:
     def __init__(self, pool: redis.ConnectionPool) -> None:
-        self._pool = pool
-        #: By process. Bare connections: redis-py's own layers cost as much as the trip.
-        self._idle: dict[int, list[Any]] = {}
+        self._connections = BareConnections(pool)
+        self.close = self._connections.close
         self.as_function = True
 
     def __call__(self, op: str, request: bytes) -> Any:
-        idle = self._idle.setdefault(os.getpid(), [])
-        try:
-            connection = idle.pop()
-        except IndexError:
-            connection = self._pool.make_connection()
-        try:
-            return self._evaluate(connection, op, request)
-        except redis.ResponseError:
-            raise
-        except BaseException:
-            connection.disconnect()  # A reply may still be on its way.
-            self.close()  # If Redis was restarted, the others are dead too.
-            raise
-        finally:
-            idle.append(connection)
-
-    def close(self) -> None:
-        with suppress(IndexError):
-            while True:
-                self._idle.get(os.getpid(), []).pop().disconnect()
+        return self._connections.use(self._evaluate, op, request)
 
     def _evaluate(self, connection: Any, op: str, request: bytes) -> Any:
         if self.as_function:
@@ -85,9 +65,9 @@ class Script:
                 self.as_function = False
         arguments = (b"0", request, b"tidy") if op in _TIDYING else (b"0", request)
         try:
-            return _send(connection, "EVALSHA", _SHA, *arguments)
+            return send(connection, "EVALSHA", _SHA, *arguments)
         except redis.exceptions.NoScriptError:
-            return _send(connection, "EVAL", _SCRIPT, *arguments)
+            return send(connection, "EVAL", _SCRIPT, *arguments)
 
 
 def _call_function(connection: Any, op: str, request: bytes) -> Any:
@@ -99,10 +79,5 @@ def _call_function(connection: Any, op: str, request: bytes) -> Any:
     except redis.ResponseError as error:
         if "Function not found" not in str(error):
             raise
-    _send(connection, "FUNCTION", "LOAD", "REPLACE", _LIBRARY)
-    return _send(connection, "FCALL", name, b"0", request)
-
-
-def _send(connection: Any, *command: str | bytes) -> Any:
-    connection.send_command(*command, check_health=False)
-    return connection.read_response()
+    send(connection, "FUNCTION", "LOAD", "REPLACE", _LIBRARY)
+    return send(connection, "FCALL", name, b"0", request)

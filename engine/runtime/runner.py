@@ -117,11 +117,8 @@ class Runner:
                 return self._follow(strand, move, committed)
             # It was stopped meanwhile. Its move is worked out again, from the same attempt.
             self._services.dispatcher.send(committed.woken, strand.outline)
-            claim, attempt = (
-                replace(strand.claim, stop=committed.stop, reserved=None, news=None),
-                strand.attempt,
-            )
-            strand = self._strand(strand.outline, claim)
+            claim = replace(strand.claim, stop=committed.stop, reserved=None, news=None)
+            attempt, strand = strand.attempt, self._strand(strand.outline, claim)
             strand.attempt = attempt
 
     def _commit(self, strand: Strand, move: Move, whole_item: bool) -> Committed:

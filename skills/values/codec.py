@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import pydantic_core
@@ -15,6 +16,7 @@ Tag: TypeAlias = Sequence[str | int]
 _TAGGED = "~"
 #: Before the tag of a mapping's key.
 _KEY = "key "
+_PIECE = 2**16
 
 
 def encode(value: Any) -> str:
@@ -34,6 +36,16 @@ def decode(text: str) -> Any:
         return pydantic_core.from_json(text)
     except (TypeError, ValueError):
         return json.loads(text)  # It reads deeper nesting.
+
+
+def check_scalar(value: Any) -> None:
+    """Raises what `encode` would. A long text is measured in pieces, which is far faster."""
+    if type(value) is str and len(value) > _PIECE:
+        pieces = (value[start : start + _PIECE] for start in range(0, len(value), _PIECE))
+        with suppress(ValueError):
+            if sum(len(pydantic_core.to_json(one)) - 2 for one in pieces) + 2 <= MAX_VALUE_BYTES:
+                return
+    encode(value)
 
 
 def quick_json(value: Any) -> str:

@@ -1,6 +1,7 @@
 """From stored values to objects of an annotated type."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Literal
 
 import pydantic_core
@@ -13,6 +14,10 @@ from stretto.skills.values.renaming import Renaming
 _LENIENT = ConfigDict(arbitrary_types_allowed=True, ser_json_inf_nan="constants")
 #: Annotates a parameter of a built-in skill that wants stored values, with their tags.
 STORED = object()
+#: pydantic reads these from objects just as it does from JSON, and copies them. That spares a
+#: large value being written out and parsed.
+_SIMPLE = {"tuple", "typed-dict", "typed-dict-field", "list", "dict", "nullable"}
+_SIMPLE |= {"str", "int", "float", "bool", "none"}
 
 
 class ValueReader:
@@ -27,6 +32,9 @@ class ValueReader:
         self.has_validators = any(kind.startswith("function-") for kind in self._rename.kinds)
         #: A field that is written under another name than it is read by is given by its own.
         self._by_name = self._rename.always or None
+        self._is_simple = self._rename.kinds <= _SIMPLE and not (
+            self._rename.always or self._rename.takes_extras
+        )
 
     @classmethod
     def of(cls, kind: Any, config: ConfigDict = _LENIENT) -> "ValueReader":
@@ -51,6 +59,9 @@ class ValueReader:
     def read(self, stored: Any) -> Any:
         """A new object, which shares nothing with the stored value. Raises `ValueError`."""
         if is_json(stored) and not self._rename.text_is_a_choice:
+            if self._is_simple:
+                with suppress(ValidationError):  # Which is then worded in JSON's terms.
+                    return self.validate(stored)
             return self._from_json(self._rename([stored]) if self._rename.always else [stored])
         renames = self._rename.always or self._rename.has_null_defaults
         value = self._from_objects(self._rename([stored]) if renames else [stored])

@@ -59,6 +59,11 @@ def _writes_otherwise(record: Schema) -> bool:
     return bool(_computed(record)) or any(renamed)
 
 
+def _takes_extras(record: Schema) -> bool:
+    configured = record.get("config", {}).get("extra_fields_behavior")
+    return "allow" in (record.get("extra_behavior"), configured)
+
+
 def _shape(record: Schema) -> dict[str, Schema]:
     """What each of its fields accepts."""
     schemas = {key: field["schema"] for key, (_, field) in _fields(record).items()}
@@ -78,6 +83,8 @@ class Renaming:
         self._named = {part["ref"]: part for part in parts if "ref" in part}
         unions = [part for part in parts if part["type"] == "union"]
         self.kinds: set[str] = {part["type"] for part in parts}
+        #: Whether a record keeps unknown keys, whose values pydantic does not copy.
+        self.takes_extras = any(map(_takes_extras, records))
         self.has_null_defaults = any(part.get("default", ...) is None for part in parts)
         members = ({one["type"] for one in self._choices(union)} for union in unions)
         #: Whether it has a union such as `date | str`, in which text must stay text.

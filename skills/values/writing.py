@@ -16,7 +16,7 @@ from pydantic import BaseModel, PydanticUserError, RootModel, Secret, SecretByte
 from stretto.compose.bounds import MAX_VALUE_DEPTH
 from stretto.compose.hints import shorten
 from stretto.compose.tagged import SCALARS, TAGGABLE, Tagged, WholeNumber, is_json, tag
-from stretto.skills.values.codec import decode, encode, quick_json, to_json
+from stretto.skills.values.codec import check_scalar, decode, encode, quick_json, to_json
 from stretto.skills.values.reading import ValueReader
 from stretto.skills.values.records import fields_by_key, fields_of, is_record, mark_unset
 from stretto.skills.values.renaming import Indistinct
@@ -37,7 +37,7 @@ class Unfit(ValueError):
 def plain(value: Any) -> Any:
     """A stored value that shares nothing with this one. Raises `ValueError` with the cause."""
     if type(value) in SCALARS:
-        encode(value)
+        check_scalar(value)
         return value
     if is_json(value):
         return decode(quick_json(value))

@@ -4,13 +4,20 @@
 -- The place in `expiring` of a child that a retry keeps.
 local NEVER = 2 ^ 52
 
--- The keys that an ended run still has. A retry starts without the first three.
-local REMAINS = { ':done', ':choices', ':scope:', ':answers', '', ':events', ':blobs', ':plans',
-  ':early', ':memo', ':threads', ':signals', ':transcript' }
+-- The keys that an ended run still has, and those that few have.
+local USUAL = { '', ':done', ':scope:', ':events', ':transcript' }
+local RARE = { ':choices', ':answers', ':blobs', ':plans', ':early', ':memo', ':threads', ':signals' }
+
+local function keys_of(run, parts)
+  local names = {}
+  for i, part in ipairs(parts) do names[i] = run.key .. part end
+  return names
+end
 
 local function remains(run)
-  local names = {}
-  for _, part in ipairs(REMAINS) do names[#names + 1] = run.key .. part end
+  local names, rare = keys_of(run, USUAL), keys_of(run, RARE)
+  if call('EXISTS', unpack(rare)) == 0 then return names end
+  for _, name in ipairs(rare) do names[#names + 1] = name end
   for _, thread in ipairs(call('SMEMBERS', run.key .. ':threads')) do
     names[#names + 1] = thread
     names[#names + 1] = thread .. ':index'
@@ -75,7 +82,7 @@ function Run.revive(run)
     end
     call('SADD', run.key .. ':children', id)
   end
-  for i = 1, 3 do call('UNLINK', run.key .. REMAINS[i]) end
+  call('UNLINK', unpack(keys_of(run, { ':done', ':choices', ':scope:' })))
   call('HDEL', run.key, 'started', 'ended', 'result', 'failure', 'aborted', 'steps', 'deadline',
     'notices')
   if run.lineage then call('SREM', key('run', Run.ancestors(run)[1][1], 'children'), run.id) end

@@ -81,7 +81,7 @@
 --   history            hash    which database holds the history
 
 local CONTROL = 'control'
-local HOUR = 3600000
+local MINUTE, HOUR = 60000, 3600000
 local NONE = {}
 -- About how much data one call reads.
 local CALL_BYTES = 2 ^ 20

@@ -53,6 +53,13 @@ function Run.emit(run, type, step, attempt, status, data, ...)
   end
 end
 
+-- Redis sets 4 kB aside for a stream's next entries. A copy has only what it needs.
+function Run.shrink(run)
+  local events, copy = run.key .. ':events', key('staged', run.id)
+  if call('XLEN', events) > 30 or redis.pcall('COPY', events, copy) ~= 1 then return end
+  call('RENAME', copy, events)
+end
+
 local function with_ancestors(run)
   local all = { run }
   for _, above in ipairs(Run.ancestors(run)) do all[#all + 1] = Run.get(above[1]) end

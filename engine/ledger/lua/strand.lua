@@ -128,6 +128,7 @@ function Strand.wait(strand, reason, time, gate)
   elseif time then
     call('ZADD', key('timers'), int(time), strand.ref)
   end
+  if not (gate or strand.index) and (time or math.huge) > now + MINUTE then Run.shrink(strand.run) end
 end
 
 -- Gives the strand to the caller, and tells it what it needs to take the step.
