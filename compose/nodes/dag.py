@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import and_, or_
 
 from stretto.compose.expressions import Template
 from stretto.compose.nodes.steps import Block, Fail, Node
@@ -72,7 +73,7 @@ class Dag(Node):
         return self.vertices[self.index(visit)]
 
     def is_racer(self, index: int) -> bool:
-        return any(index in racers for racers in self.racers.values())
+        return bool(self._all_racers >> index & 1)
 
     def visits(self, turn: int) -> list[int]:
         """Every possible visit up to the end of a turn, in the order their writes apply."""
@@ -111,14 +112,23 @@ class Dag(Node):
         return {e.to for vertex in self.vertices for e in vertex.edges if e.after == "failure"}
 
     @cached_property
-    def racers(self) -> dict[int, set[int]]:
-        """For each vertex with a `join`, those that lead to nothing but it, or a `fail`."""
+    def racers(self) -> dict[int, int]:
+        """For each vertex with a `join`, those that lead to nothing but it, or a `fail`.
+
+        They are a bit mask of indexes, as each may have all that come before it.
+        """
+        goals = [index for index, vertex in enumerate(self.vertices) if vertex.join]
         fails = {index for index, one in enumerate(self.vertices) if isinstance(one.step, Fail)}
-        found = {index: {index} for index, vertex in enumerate(self.vertices) if vertex.join}
-        for goal, runners in found.items():
-            for index in reversed(self.order):
-                ahead = {edge.to for edge in self.vertices[index].edges if not edge.back} - fails
-                if ahead and ahead <= runners:
-                    runners.add(index)
-            runners.remove(goal)
-        return found
+        # First each one's post-dominators, by rank. The nearest of those takes over its racers.
+        after, before = [0] * len(self.vertices), [0] * len(self.vertices)
+        for index in reversed(self.order) if goals else ():
+            if ahead := {edge.to for edge in self.vertices[index].edges if not edge.back} - fails:
+                after[index] = reduce(and_, (after[to] | 1 << self.ranks[to] for to in ahead))
+        for index in self.order:
+            if ranks := after[index]:
+                before[self.order[(ranks & -ranks).bit_length() - 1]] |= before[index] | 1 << index
+        return {goal: before[goal] for goal in goals}
+
+    @cached_property
+    def _all_racers(self) -> int:
+        return reduce(or_, self.racers.values(), 0)

@@ -16,6 +16,7 @@ from stretto.engine.interpreter.steps import (
     dag,
     fanout,
     graph,
+    inheritance,
     plan,
     pledges,
     receive,
@@ -120,7 +121,7 @@ def _start_branch(strand: Strand, frame: Frame, items: Fan | None) -> None:
     elif frame.kind == "undo":
         undo.restore(strand, fan.item(strand.claim.index))
     elif isinstance(frame.owner.node, nodes.Dag):
-        vertex.inherit(strand, frame, frame.owner.node, fan)
+        inheritance.inherit(strand, frame, frame.owner.node, fan)
 
 
 def _admit(strand: Strand) -> None:

@@ -119,6 +119,7 @@ def _close(strand: Strand, end: End) -> CloseRequest:
     undos = undo.take(strand, "")[::-1]
     previous = strand.cursor.previous
     outcome = Outcome(end.result, failure, end.skipped, writes, undos, previous, end.edges)
+    outcome.view = strand.cursor.view
     if isinstance(frame, Awaited):
         outcome.segment = frame.segment
     elif frame.kind == "node" and (arrived := strand.cursor.frames.get(frame.path)):

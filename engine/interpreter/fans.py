@@ -8,7 +8,7 @@ from typing import cast
 from stretto.engine.failure import Failure
 from stretto.engine.interpreter.positions import Frame, Step, awaited_around
 from stretto.engine.interpreter.state import Writes
-from stretto.engine.interpreter.strand import Cursor, Strand
+from stretto.engine.interpreter.strand import Cursor, Strand, View
 from stretto.engine.ledger.fans import PAGE, BranchEntry, FanCounts, FanNews
 from stretto.engine.ledger.records import dump, parse
 from stretto.engine.ledger.values import NULL, Ref
@@ -27,6 +27,7 @@ class Outcome:
     edges: Sequence[int] = ()
     #: For a step of a `dag` that had run before: how often, and how often it took each edge.
     earlier: tuple[int, dict[str, int]] | None = None
+    view: View = field(default_factory=dict)
     #: For a step that a workflow function awaits.
     segment: str = ""
 

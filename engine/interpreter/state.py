@@ -96,6 +96,13 @@ class State:
             self._known[name] = value
             self._unsaved[name] = _Changes(self.values.store(value))
 
+    def seed_refs(self, refs: Mapping[str, Ref]) -> None:
+        for name, ref in refs.items():
+            self._known[name], self._unsaved[name] = self.values.load(ref), _Changes(ref)
+
+    def unsaved_values(self) -> dict[str, Ref]:
+        return {name: cell.value for name, cell in self._unsaved.items() if cell.value}
+
     def flush(self) -> list[Cell]:
         """The cells for the next commit."""
         unsaved, self._unsaved = self._unsaved, {}

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 from stretto.compose.durations import parse_duration
 from stretto.compose.expressions import Template
@@ -19,6 +19,9 @@ from stretto.engine.interpreter.state import SKILLS_CALLED, State, Writes, accum
 from stretto.engine.ledger.commits import CommitRequest
 from stretto.engine.ledger.records import Claim, Fence, Memo, dump, parse
 from stretto.engine.ledger.values import Ref, Values
+
+#: Of a step of a `dag`. `steps/inheritance.py` describes it.
+View: TypeAlias = dict[str, Ref | None]
 
 
 @dataclass(slots=True)
@@ -40,6 +43,9 @@ class Cursor:
     resent: Ref = ""
     #: For a step of a `dag` that has yet to begin: `DagProgress.undeclared`, in hexadecimal.
     undeclared: str = ""
+    #: And whether it may start before all its ancestors have ended, as one with a `join` does.
+    early: bool = False
+    view: View = field(default_factory=dict)
 
     def around(self, path: str) -> dict[str, Any]:
         return {at: data for at, data in self.frames.items() if positions.within(path, at)}

@@ -19,8 +19,10 @@ EVERY_STEP = -1
 
 class AncestorSearch(NamedTuple):
     among: int
-    #: Whether an outcome makes all earlier ones needless. None wants them all.
-    suffices: Callable[[Outcome], bool] | None = None
+    #: Whether a visit's outcome makes all earlier ones needless.
+    suffices: Callable[[int, Outcome], bool]
+    #: How many to read at first.
+    page: int = 1
 
 
 class Ancestry:
@@ -30,21 +32,33 @@ class Ancestry:
         self._needed = [0] * len(dag.vertices)
         #: By key, the steps whose text says that they write it.
         self.writers: defaultdict[str, int] = defaultdict(int)
+        #: By index, the steps that have an edge to it.
+        self.sources: defaultdict[int, set[int]] = defaultdict(set)
         writes = Writes(None)
         for index in dag.order:
             vertex = dag.vertices[index]
             for need in vertex.needs:
                 self._needed[index] |= self._needed[need] | self.mask([need])
+            for edge in vertex.edges:
+                self.sources[edge.to].add(index)
             for key in writes.of(vertex.step):
                 self.writers[key] |= self.mask([index])
 
     def mask(self, indexes: Iterable[int]) -> int:
         return sum(1 << self._dag.ranks[index] for index in indexes)
 
-    def undeclared(self, visit: int, keys: Iterable[str]) -> int:
-        """The step itself if its text does not name one of these writes, as after an `Update`."""
+    def undeclared(self, visit: int, outcome: Outcome) -> int:
+        """The step itself if it has a view, or a write that its text does not name."""
         own = self.mask([self._dag.index(visit)])
-        return 0 if all(self.writers.get(key, 0) & own for key in keys) else own
+        is_named = all(self.writers.get(key, 0) & own for key in outcome.writes)
+        return 0 if is_named and not outcome.view else own
+
+    def sums_up(self, ancestor: int, visit: int) -> bool:
+        """Whether the ancestor saw just those of the visit's ancestors that apply before it."""
+        (turn, index), (later, _) = (divmod(one, len(self._needed)) for one in (ancestor, visit))
+        seen = self.visible(visit) if turn < later else self._needed[self._dag.index(visit)]
+        before = self.mask([index]) - 1
+        return seen & (before | ~self._repeating if turn else before) == self._needed[index]
 
     def visible(self, visit: int) -> int:
         """The steps that may be among a visit's ancestors."""
@@ -55,19 +69,16 @@ class Ancestry:
     ) -> dict[int, Outcome]:
         """At least the outcomes that are searched for, in the order their writes apply."""
         found: dict[int, Outcome] = {}
-        going = [(self._latest_first(visit, one.among), one.suffices) for one in searches]
-        size = 1
+        going = [(self._latest_first(visit, one.among), *one[1:]) for one in searches]
         while going:
-            pages = [list(islice(visits, size if suffices else None)) for visits, suffices in going]
+            pages = [list(islice(visits, size)) for visits, _, size in going]
             found |= fan.outcomes(sorted({*(one for page in pages for one in page)} - found.keys()))
             going = [
-                (visits, suffices)
-                for (visits, suffices), page in zip(going, pages, strict=True)
-                if suffices
-                and len(page) == size
-                and not any(suffices(found[one]) for one in page if one in found)
+                (visits, suffices, 4 * size)
+                for (visits, suffices, size), page in zip(going, pages, strict=True)
+                if len(page) == size
+                and not any(suffices(one, found[one]) for one in page if one in found)
             ]
-            size *= 4
         return {one: found[one] for one in sorted(found, key=self._place)}
 
     def _latest_first(self, visit: int, among: int) -> Iterator[int]:

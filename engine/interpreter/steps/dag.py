@@ -26,7 +26,7 @@ def join(strand: Strand, phase: Phase, node: Dag) -> Move:
     if not counts.stopped:
         for visit, outcome in ended:
             progress.end(visit, outcome.edges, failed=outcome.failure is not None)
-            progress.undeclared |= ancestry_of(node).undeclared(visit, outcome.writes)
+            progress.undeclared |= ancestry_of(node).undeclared(visit, outcome)
         _decide(strand, node, progress, fork)
     # The losers of a race are waited for too, until they have stopped.
     if counts.open or fork.open or seen < counts.ended:
@@ -59,7 +59,8 @@ def _decide(strand: Strand, node: Dag, progress: DagProgress, fork: Fork) -> Non
     fork.open = decision.start
     fork.entries = fans.entries(strand, {n: step.enter("node", n) for n in decision.start})
     frames, previous = strand.cursor.around(step.path), strand.cursor.previous
+    early = bool(node.racers) and progress.count_running() > 1
     for visit, entry in fork.entries.items():
         undeclared = progress.undeclared & ancestry_of(node).visible(visit)
-        entry["seed"] = Cursor(frames, previous, undeclared=f"{undeclared:x}").dump()
+        entry["seed"] = Cursor(frames, previous, undeclared=f"{undeclared:x}", early=early).dump()
     fork.drop = [step.enter("node", visit).path for visit in decision.drop]

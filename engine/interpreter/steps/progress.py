@@ -17,6 +17,7 @@ from stretto.engine.interpreter.steps.ancestry import EVERY_STEP
 
 # A letter for each step, so that a large graph's progress stays small. They are stored.
 _UNSTARTED, _RUNNING, _PAUSED, _DONE, _SKIPPED = "urhds"
+_IS_LEFT = str.maketrans("urhds", "11100")
 #: A long row of one letter is stored as that letter and a count.
 _REPEATED, _COUNTED = re.compile("u{8,}|r{8,}|d{8,}|s{8,}"), re.compile(r"(\D)(\d+)")
 _ENDED = {_DONE, _SKIPPED}
@@ -40,8 +41,8 @@ class DagProgress:
     def __init__(self, dag: Dag, saved: Sequence[Any] | None = None) -> None:
         self._dag = dag
         self._size = len(dag.vertices)
-        #: The steps that `decide` must look at. A race can change the marks of any.
-        self._affected = set(dag.order) if saved is None or dag.racers else set()
+        #: The steps that `decide` must look at. The first format may have left any undecided.
+        self._affected = set(dag.order) if saved is None or len(saved) < 6 else set()
         if saved is None:
             first = (n for n, one in enumerate(dag.vertices) if one.start or not one.needs)
             saved = _UNSTARTED * self._size, [(n, [_TURN]) for n in first], 0, [], [], "0"
@@ -52,7 +53,7 @@ class DagProgress:
         self._back: list[int] = [*saved[3]]
         #: The visits that failed in a race which is still open.
         self._fallen: list[int] = [*saved[4]]
-        #: As a mask of `Ancestry`, the steps that have written keys which their text does not name.
+        #: As a mask of `Ancestry`, the steps with a view, or writes that their text does not name.
         #: The first format did not keep this, so there it may be any.
         self.undeclared = int(saved[5], 16) if len(saved) > 5 else EVERY_STEP
 
@@ -61,6 +62,9 @@ class DagProgress:
         undeclared = f"{self.undeclared:x}"
         marks = _REPEATED.sub(lambda run: f"{run[0][0]}{len(run[0])}", "".join(self._marks))
         return [marks, signals, self.turn, self._back, self._fallen, undeclared]
+
+    def count_running(self) -> int:
+        return self._marks.count(_RUNNING)
 
     def end(self, visit: int, taken: Sequence[int], *, failed: bool) -> None:
         """`taken` holds the places of the edges that it took."""
@@ -74,8 +78,14 @@ class DagProgress:
         if failed and not edges:
             self._fallen.append(visit)
         for target in {edge.to for edge in edges if not edge.back}:
-            if self._marks[target] == _UNSTARTED:
+            if self._marks[target] == _UNSTARTED and not self._is_signalled_for_good(target):
                 self._signals.setdefault(target, []).append(index)
+
+    def _is_signalled_for_good(self, index: int) -> bool:
+        """Without a `join`, one signal is enough, unless a new turn can take it back."""
+        signals = self._signals.get(index)
+        lasts = bool(signals and signals[-1] not in self._dag.repeating)
+        return lasts and not self._dag.vertices[index].join
 
     def decide(self) -> DagDecision:
         decision = DagDecision()
@@ -87,16 +97,18 @@ class DagProgress:
 
     def _consider_affected(self, decision: DagDecision) -> None:
         """In the order of the `dag`, so that a step which is skipped passes that on at once."""
-        seen, self._affected = self._affected, set()
-        ranks = sorted(self._dag.ranks[index] for index in seen)
-        while ranks:
+        ranks: list[int] = []
+        while self._affected or ranks:
+            while self._affected:
+                heappush(ranks, self._dag.ranks[self._affected.pop()])
             index = self._dag.order[heappop(ranks)]
-            if self._marks[index] == _UNSTARTED:
+            is_repeated = bool(ranks) and ranks[0] == self._dag.ranks[index]
+            if self._marks[index] == _UNSTARTED and not is_repeated:
                 self._consider(index, decision)
-            if self._marks[index] == _SKIPPED:
-                for follower in self._followers(index) - seen:
-                    seen.add(follower)
-                    heappush(ranks, self._dag.ranks[follower])
+
+    def _skip(self, index: int) -> None:
+        self._marks[index] = _SKIPPED
+        self._affected.update(self._followers(index))
 
     def _followers(self, index: int) -> set[int]:
         return {edge.to for edge in self._dag.vertices[index].edges if not edge.back}
@@ -104,11 +116,12 @@ class DagProgress:
     def _consider(self, index: int, decision: DagDecision) -> None:
         vertex, signals = self._dag.vertices[index], self._signals.get(index, ())
         enough = vertex.join and sum(source != _TURN for source in signals) >= vertex.join
-        if not (enough or all(self._marks[need] in _ENDED for need in vertex.needs)):
+        # Backwards, since the last is the least likely to have ended.
+        if not (enough or all(self._marks[need] in _ENDED for need in reversed(vertex.needs))):
             return
         if vertex.join:
             racers = self._dag.racers[index]
-            fallen = [visit for visit in self._fallen if visit % self._size in racers]
+            fallen = [visit for visit in self._fallen if racers >> visit % self._size & 1]
             if fallen and not enough and not self._dag.is_racer(index):
                 decision.fatal = min(fallen)
                 return
@@ -118,11 +131,16 @@ class DagProgress:
             elif _TURN not in signals:  # Any failure is for the `join` of a wider race to judge.
                 signals = ()
         self._signals.pop(index, None)
-        self._marks[index] = _RUNNING if signals else _SKIPPED
+        if signals:
+            self._marks[index] = _RUNNING
+        else:
+            self._skip(index)
         (decision.start if signals else decision.skip).append(self._visit(index))
 
-    def _stop(self, racers: set[int], decision: DagDecision) -> None:
-        for index in sorted(racers):
+    def _stop(self, racers: int, decision: DagDecision) -> None:
+        left = racers & int("".join(self._marks).translate(_IS_LEFT)[::-1], 2)
+        while left:
+            index, left = (left & -left).bit_length() - 1, left & left - 1
             mark, visit = self._marks[index], self._visit(index)
             if visit in decision.start:
                 decision.start.remove(visit)
@@ -131,9 +149,8 @@ class DagProgress:
             if mark in (_RUNNING, _UNSTARTED):
                 decision.skip.append(visit)
                 self._signals.pop(index, None)
-            if mark not in _ENDED:
-                self._marks[index] = _SKIPPED
-        self._back = [target for target in self._back if target not in racers]
+            self._skip(index)
+        self._back = [target for target in self._back if not racers >> target & 1]
 
     def _turn_is_over(self) -> bool:
         behind = self._dag.onward(n for n, mark in enumerate(self._marks) if mark == _PAUSED)
@@ -153,7 +170,7 @@ class DagProgress:
             self._signals[index].append(_TURN)
         self._fallen = [visit for visit in self._fallen if visit % self._size not in again]
         self.turn, self._back = self.turn + 1, []
-        self._affected = set(self._dag.order) if self._dag.racers else again
+        self._affected = again
 
     def _visit(self, index: int) -> int:
         return index + self._size * self.turn * (index in self._dag.repeating)

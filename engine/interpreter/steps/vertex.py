@@ -1,4 +1,4 @@
-"""One visit of a step in a `dag`: what it sees as it begins, and the edges that it takes."""
+"""One visit of a step in a `dag`: the edges that led to it, and those that it takes."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -8,59 +8,12 @@ from typing import Any, TypeAlias
 from stretto.compose.nodes import Dag, Edge
 from stretto.engine.failure import CANCELLED, STEP_ERRORS, Failure, StepFailed, failure_of
 from stretto.engine.interpreter import walk
-from stretto.engine.interpreter.fans import Fan, Outcome
+from stretto.engine.interpreter.fans import Outcome
 from stretto.engine.interpreter.moves import End, Move
 from stretto.engine.interpreter.positions import Frame
-from stretto.engine.interpreter.reads import keys_read
-from stretto.engine.interpreter.steps import fanout
-from stretto.engine.interpreter.steps.ancestry import EVERY_STEP, AncestorSearch, ancestry_of
 from stretto.engine.interpreter.strand import Strand
 
 Chooser: TypeAlias = Callable[[Strand, Frame, Dag, End], list[int]]
-
-
-def inherit(strand: Strand, frame: Frame, node: Dag, fan: Fan) -> None:
-    """Show a new branch the writes of its ancestors, and what led to it."""
-    keys = _keys_needed(strand, frame, node)
-    outcomes = ancestry_of(node).find(fan, frame.number, _searches(strand, frame, node, keys))
-    writes = fanout.merged(outcomes.values())
-    if keys is not None:
-        writes = {name: refs for name, refs in writes.items() if name in keys}
-    strand.cursor.undeclared = ""
-    strand.state.write(writes, own=False)
-    if strand.state.folded:
-        strand.note(frame.path, "folded", strand.state.folded)
-    ran = {visit: outcome for visit, outcome in outcomes.items() if not outcome.skipped}
-    fanout.follow(strand, _leading(node, frame.number, ran))
-    if node.routed:
-        strand.cursor.frames[frame.path] = arrival(node, frame.number, ran)
-
-
-def _keys_needed(strand: Strand, frame: Frame, node: Dag) -> set[str] | None:
-    """None for all. Only here can what a user's reducer makes of a key reach the journal."""
-    vertex = node.vertex(frame.number)
-    conditions = [vertex.when, *(edge.when for edge in vertex.edges)]
-    keys = keys_read(strand, frame.block, filter(None, conditions))
-    folded = (name for name, reducer in strand.state.reducers.items() if not reducer.start)
-    return None if keys is None else keys.union(folded)
-
-
-def _searches(
-    strand: Strand, frame: Frame, node: Dag, keys: set[str] | None
-) -> list[AncestorSearch]:
-    own, ancestry = node.index(frame.number), ancestry_of(node)
-    minds_its_way = own in node.handlers or strand.outline.flow.allowed_compositions is not None
-    # A branch that an earlier release opened does not know what is undeclared.
-    if keys is None or minds_its_way or not strand.cursor.undeclared:
-        return [AncestorSearch(EVERY_STEP)]
-
-    def search(key: str) -> AncestorSearch:
-        among = ancestry.writers.get(key, 0) | int(strand.cursor.undeclared, 16)
-        accumulates = key in strand.state.reducers
-        return AncestorSearch(among, None if accumulates else lambda one: key in one.writes)
-
-    itself = AncestorSearch(ancestry.mask([own]), lambda one: bool(one.earlier and not one.skipped))
-    return [*map(search, keys), itself]
 
 
 def arrival(node: Dag, visit: int, ran: Mapping[int, Outcome]) -> dict[str, Any]:
@@ -74,12 +27,12 @@ def arrival(node: Dag, visit: int, ran: Mapping[int, Outcome]) -> dict[str, Any]
         taken.update(map(str, outcome.edges))
     names: dict[str, Any] = {"index": count}
     if own in node.handlers:
-        failures = (one.failure for one in _leading(node, visit, ran))
+        failures = (one.failure for one in leading(node, visit, ran))
         names["error"] = next((failure.visible for failure in failures if failure), None)
     return {"names": names, "taken": dict(taken)}
 
 
-def _leading(node: Dag, visit: int, ran: Mapping[int, Outcome]) -> list[Outcome]:
+def leading(node: Dag, visit: int, ran: Mapping[int, Outcome]) -> list[Outcome]:
     """The latest outcomes of the steps that took an edge to it."""
     latest = {node.index(other): outcome for other, outcome in ran.items()}
     return [

@@ -72,6 +72,26 @@ def test_a_step_of_a_dag_reads_only_the_last_write_of_what_it_uses(growth):
     assert growth(chain, 20) < 13
 
 
+@pytest.mark.parametrize(
+    ("step", "more"),
+    [
+        ({"skill": "spread", "with": {"n": "${one}"}}, {}),
+        ({"set": {"n": "${size(state)}"}}, {}),
+        ({"set": {"n": 1, "seen": "${n}"}}, {"state": {"n": "add"}}),
+        ({"skill": "spread"}, {"allowed_compositions": [["spread", "spread"]]}),
+    ],
+    ids=["updates", "whole state", "sum", "compositions"],
+)
+def test_nor_does_it_look_through_all_its_ancestors(growth, step, more):
+    def chain(client, worker, length):
+        steps = [{"id": f"s{n}", "needs": [f"s{n - 1}"][:n], **step} for n in range(length)]
+        run = client.submit({"steps": {"dag": steps}, **more}, {"n": 0, "one": 1})
+        worker.work()
+        assert len(run.result(0)) == length
+
+    assert growth(chain, 30) < 14
+
+
 def test_a_turn_of_a_cycle_does_not_read_all_the_turns_before(growth):
     def cycle(client, worker, turns):
         back = {"to": "first", "when": f"index < {turns - 1}", "max": turns}
