@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 
 def request(strand: Strand, move: Move) -> CommitRequest:
     body = _move(strand, move)
+    undo.spill(strand)
     commit = strand.commit.copy()
     commit["move"] = body
     # A branch's scope and cursor end with it. One that has not begun must stay without them.
@@ -74,6 +75,7 @@ def _move(strand: Strand, move: Move) -> MoveRequest:
                 "drop": move.drop,
                 "withdraw": move.withdraw,
                 "halt": move.halt,
+                "again": move.again,
             }
         case StartChild(join, run):
             return {"kind": "call", "target": _arrive(strand, join), "run": run.request()}
@@ -116,7 +118,7 @@ def _close(strand: Strand, end: End) -> CloseRequest:
         strand.emit(frame.owner, "undone")
     failed = failure is not None and not end.tolerated
     writes = {} if failed else strand.state.export()
-    undos = undo.take(strand, "")[::-1]
+    undos = strand.values.bundle(undo.take(strand, "")[::-1])
     previous = strand.cursor.previous
     outcome = Outcome(end.result, failure, end.skipped, writes, undos, previous, end.edges)
     outcome.view = strand.cursor.view

@@ -11,6 +11,9 @@ from stretto.engine.ledger.fans import BranchEntry, FanSettings
 from stretto.engine.ledger.new_run import NewRun
 from stretto.engine.ledger.values import NULL, Ref
 
+#: So many branches are opened in one commit at most, and so many dropped.
+MOST_AT_ONCE = 1024
+
 
 @dataclass(slots=True)
 class Go:
@@ -40,6 +43,8 @@ class Fork:
     withdraw: list[tuple[int, str]] = field(default_factory=list)
     #: Whether all its branches are to stop.
     halt: bool = False
+    #: Whether it has more to open or drop than one commit takes, and so goes on at once.
+    again: bool = False
     #: Whether the branches go as a chord, whose body is the join.
     chord: bool = False
 

@@ -11,7 +11,8 @@ from stretto.engine.interpreter.reads import keys_read
 from stretto.engine.interpreter.state import SKILLS_CALLED
 from stretto.engine.interpreter.strand import Strand
 from stretto.engine.ledger.fans import PAGE, FanSettings
-from stretto.engine.ledger.values import Ref
+from stretto.engine.ledger.records import parse
+from stretto.engine.ledger.values import CALL_BYTES, Ref
 
 
 def remember(strand: Strand, step: Step) -> None:
@@ -42,6 +43,16 @@ def adopt(strand: Strand, records: Sequence[str]) -> None:
         unsaved = strand.commit.setdefault("undos", {"first": strand.cursor.undos, "records": []})
         unsaved["records"] += records
         strand.cursor.undos += len(records)
+
+
+def spill(strand: Strand) -> None:
+    """Write many new records ahead of their commit. They count once its cursor does."""
+    unsaved = strand.commit.get("undos")
+    if not unsaved or sum(map(len, unsaved["records"])) <= CALL_BYTES:
+        return
+    if unsaved["first"] >= parse(strand.claim.cursor).get("undos", 0):  # They replace none.
+        strand.ledger.scopes.add_undos(strand.fence, unsaved["first"], unsaved["records"])
+        del strand.commit["undos"]
 
 
 def take(strand: Strand, path: str) -> list[str]:

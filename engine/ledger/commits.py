@@ -42,6 +42,7 @@ class ForkRequest(TypedDict):
     drop: Sequence[str]
     withdraw: Sequence[tuple[int, str]]
     halt: bool
+    again: bool
 
 
 class CallRequest(TypedDict):

@@ -1,6 +1,7 @@
 """A fan-out's bounds, items and outcomes. `fan.lua` opens and closes its branches."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Literal, NamedTuple, NotRequired, TypedDict, cast
 
 from stretto.engine.ledger.connection import Connection, key
@@ -67,15 +68,16 @@ class Fans:
     def branches(
         self, entries: Mapping[int, BranchEntry], items: Sequence[Ref]
     ) -> tuple[dict[str, str], str | Literal[False]]:
-        """For a fork's commit: its fields, and where its items are staged if they are large."""
+        """For a fork's commit: its fields or, if they are large, where they are staged."""
         fields = {f"entry:{index}": dump(entry) for index, entry in entries.items()}
         pages = (
             (f"page:{start // PAGE}", "\n".join(items[start : start + PAGE]))
             for start in range(0, len(items), PAGE)
         )
-        if sum(map(len, items)) <= CALL_BYTES:
+        # Only a fan-out's first fork has items, and so a hash that it may replace.
+        if not items or sum(map(len, chain(items, fields.values()))) <= CALL_BYTES:
             return fields | dict(pages), False
-        return fields, stage_hash(self._connection, pages)
+        return {}, stage_hash(self._connection, chain(fields.items(), pages))
 
     def counts(self, run: str, parent: str) -> FanCounts:
         fan = parse(self._connection.do(lambda redis: redis.hget(key("run", run, "fans"), parent)))

@@ -1,6 +1,6 @@
 """A run's stream of events, which also holds each step's result and writes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
@@ -8,6 +8,7 @@ from stretto.engine.errors import Unreachable
 from stretto.engine.ledger.connection import Connection, key
 from stretto.engine.ledger.records import Fence, dump, parse
 from stretto.engine.ledger.reports import PAGE, RunStream, StreamEntry
+from stretto.engine.ledger.staging import in_pages
 from stretto.engine.ledger.values import Ref
 
 #: Most journals are no longer than this.
@@ -63,6 +64,13 @@ class Journal:
     def inputs(self, run: str) -> dict[str, Ref]:
         [(_, first)] = self._keys.entries(key("run", run, "events"), "0", 1)
         return dict(parse(first["inputs"]))
+
+    def add_pages(self, fence: Fence, events: Iterable[Sequence[Any]]) -> list[Any]:
+        """For events that may be repeated. Returns the last page, for the commit."""
+        *pages, last = [*in_pages(events, lambda event: len(str(event)))] or [[]]
+        for page in pages:
+            self._connection.change("add_events", fence._asdict() | {"events": page})
+        return last
 
     def notify(self, fence: Fence, type: str, data: dict[str, Any], most: int) -> bool:
         """Add an event for watchers, unless the run has had `most`. False if Redis is away."""

@@ -1,4 +1,4 @@
-"""Puts a run back in Redis, for a retry. Its keys are staged, and then take their names at once."""
+"""Puts a run back in Redis, for a retry. Its keys are staged, and then take their names."""
 
 import secrets
 from functools import partial
@@ -7,6 +7,8 @@ from typing import Any
 from stretto.engine.ledger.connection import Connection, key
 from stretto.engine.ledger.snapshots.snapshot import RunSnapshot, type_of
 from stretto.engine.ledger.staging import STAGED_FOR, staged_key
+
+_AT_ONCE = 1000
 
 
 def restore(connection: Connection, id: str) -> bool:
@@ -17,12 +19,16 @@ def restore(connection: Connection, id: str) -> bool:
     keys = connection.run_keys
     if not (keys.history and (snapshot := keys.snapshot(id))):
         return False
-    staged = {name: staged_key() for name in snapshot.names()}
-    for name, place in staged.items():
-        connection.do(partial(_stage, snapshot, name, place))
-    program = keys.history.program(snapshot.hash(key("run", id))["program"])
-    request = {"run": id, "token": reply["token"], "staged": staged, "program": program}
-    connection.change("restore", request | {"next_token": secrets.token_hex(8)})
+    run = key("run", id)
+    program = keys.history.program(snapshot.hash(run)["program"])
+    # The set of its threads first, by which they can be removed, and its own hash last.
+    names = sorted(snapshot.names(), key=lambda name: (name == run, name != f"{run}:threads"))
+    for start in range(0, len(names), _AT_ONCE):
+        staged = {name: staged_key() for name in names[start : start + _AT_ONCE]}
+        for name, place in staged.items():
+            connection.do(partial(_stage, snapshot, name, place))
+        last = {"program": program, "next_token": secrets.token_hex(8)} if run in staged else {}
+        connection.change("restore", {"run": id, "token": reply["token"], "staged": staged, **last})
     return True
 
 

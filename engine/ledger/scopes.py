@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 from stretto.engine.ledger.connection import Connection, key
-from stretto.engine.ledger.records import Stale
+from stretto.engine.ledger.records import Fence, Stale
+from stretto.engine.ledger.staging import in_pages
 from stretto.engine.ledger.values import Ref
 
 #: One key's changes in a commit: its name, its new value, and its updates, one on each line.
@@ -40,7 +41,8 @@ class Scopes:
 
     def updates(self, run: str, scope: str) -> dict[str, list[Ref]]:
         """By key, all that one strand has committed."""
-        stored = self._connection.do(lambda redis: redis.hgetall(key("run", run, "scope", scope)))
+        name = key("run", run, "scope", scope)
+        stored = self._connection.do(lambda redis: dict(redis.hscan_iter(name, count=_PAGE)))
         updates = {}
         for name in (field[2:] for field in stored if field.startswith("n:")):
             batches = (stored[f"u:{name}:{n + 1}"] for n in range(int(stored[f"n:{name}"])))
@@ -50,6 +52,11 @@ class Scopes:
     def undos(self, run: str, scope: str, places: range) -> list[str]:
         fields = [f"undo:{place}" for place in places]
         return self._connection.fields(key("run", run, "scope", scope), fields)
+
+    def add_undos(self, fence: Fence, first: int, records: Sequence[str]) -> None:
+        for page in in_pages(records, len):
+            self._connection.ask("add_undos", fence._asdict() | {"first": first, "records": page})
+            first += len(page)
 
     def _read_in_pages(
         self, run: str, scopes: Sequence[str], name: str

@@ -1,13 +1,17 @@
 """What is too large for one call is written beforehand, in pages, for the call to rename."""
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from stretto.engine.ledger.connection import Connection, key
 from stretto.engine.ledger.values import CALL_BYTES
 
+T = TypeVar("T")
+
+#: What handling an item costs Redis, as so many more bytes.
+_OVERHEAD = 50
 #: How many seconds what is staged waits for its run.
 STAGED_FOR = 3600
 
@@ -18,16 +22,24 @@ def staged_key() -> str:
 
 def stage_hash(connection: Connection, fields: Iterable[tuple[str, str]]) -> str:
     """The key that has them. There must be some."""
-    name, size = staged_key(), 0
-    page: dict[str, str] = {}
-    for field, text in fields:
-        if size > CALL_BYTES:
-            connection.do(partial(_write, name, page))
-            page, size = {}, 0
-        page[field] = text
-        size += len(field) + len(text)
-    connection.do(partial(_write, name, page))
+    name = staged_key()
+    for page in in_pages(fields, lambda field: len(field[0]) + len(field[1])):
+        connection.do(partial(_write, name, dict(page)))
     return name
+
+
+def in_pages(items: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[T]]:
+    """Each is small enough for one call."""
+    page: list[T] = []
+    size = 0
+    for item in items:
+        page.append(item)
+        size += size_of(item) + _OVERHEAD
+        if size > CALL_BYTES:
+            yield page
+            page, size = [], 0
+    if page:
+        yield page
 
 
 def _write(name: str, page: dict[str, str], redis: Any) -> None:

@@ -29,7 +29,7 @@ def join(strand: Strand, phase: Phase, node: Dag) -> Move:
             progress.undeclared |= ancestry_of(node).undeclared(visit, outcome)
         _decide(strand, node, progress, fork)
     # The losers of a race are waited for too, until they have stopped.
-    if counts.open or fork.open or seen < counts.ended:
+    if counts.open or fork.open or fork.again or seen < counts.ended:
         return fork
 
     strand.commit["joined"] = True
@@ -56,7 +56,7 @@ def _decide(strand: Strand, node: Dag, progress: DagProgress, fork: Fork) -> Non
         return
     for visit in decision.skip:
         strand.emit(step.enter("node", visit).step(0), "skipped")
-    fork.open = decision.start
+    fork.open, fork.again = decision.start, decision.has_more
     fork.entries = fans.entries(strand, {n: step.enter("node", n) for n in decision.start})
     frames, previous = strand.cursor.around(step.path), strand.cursor.previous
     early = bool(node.racers) and progress.count_running() > 1

@@ -81,7 +81,7 @@ def join(strand: Strand, step: Step) -> Move:
 def gather(strand: Strand, fan: Fan, order: Sequence[int], cause: int | None) -> dict[int, Outcome]:
     """The ended branches' outcomes, in order. Raises if the fan-out failed or was stopped."""
     outcomes = dict(fan.outcomes(order))
-    undo.adopt(strand, [record for outcome in outcomes.values() for record in outcome.undos])
+    undo.adopt(strand, strand.values.unbundle(r for one in outcomes.values() for r in one.undos))
     if failure := strand.stop or (cause is not None and outcomes[cause].failure):
         raise StepFailed(failure)
     return outcomes

@@ -13,6 +13,7 @@ from heapq import heappop, heappush
 from typing import Any
 
 from stretto.compose.nodes import Dag
+from stretto.engine.interpreter.moves import MOST_AT_ONCE
 from stretto.engine.interpreter.steps.ancestry import EVERY_STEP
 
 # A letter for each step, so that a large graph's progress stays small. They are stored.
@@ -35,6 +36,8 @@ class DagDecision:
     drop: list[int] = field(default_factory=list)
     #: One whose failure has left a `join` short, and so fails the `dag`.
     fatal: int | None = None
+    #: Whether more are to start or drop than it lists.
+    has_more: bool = False
 
 
 class DagProgress:
@@ -56,12 +59,14 @@ class DagProgress:
         #: As a mask of `Ancestry`, the steps with a view, or writes that their text does not name.
         #: The first format did not keep this, so there it may be any.
         self.undeclared = int(saved[5], 16) if len(saved) > 5 else EVERY_STEP
+        #: The visits that have yet to be opened, and to be dropped, since one commit takes so few.
+        self._backlog: tuple[list[int], list[int]] = saved[6] if len(saved) > 6 else ([], [])
 
     def save(self) -> list[Any]:
         signals = list(self._signals.items())
         undeclared = f"{self.undeclared:x}"
         marks = _REPEATED.sub(lambda run: f"{run[0][0]}{len(run[0])}", "".join(self._marks))
-        return [marks, signals, self.turn, self._back, self._fallen, undeclared]
+        return [marks, signals, self.turn, self._back, self._fallen, undeclared, self._backlog]
 
     def count_running(self) -> int:
         return self._marks.count(_RUNNING)
@@ -88,12 +93,15 @@ class DagProgress:
         return lasts and not self._dag.vertices[index].join
 
     def decide(self) -> DagDecision:
-        decision = DagDecision()
-        while True:
-            self._consider_affected(decision)
-            if decision.fatal is not None or not (self._back and self._turn_is_over()):
-                return decision
+        decision = DagDecision(start=[*self._backlog[0]], drop=[*self._backlog[1]])
+        self._consider_affected(decision)
+        while decision.fatal is None and self._back and self._turn_is_over():
             self._begin_turn()
+            self._consider_affected(decision)
+        self._backlog = decision.start[MOST_AT_ONCE:], decision.drop[MOST_AT_ONCE:]
+        del decision.start[MOST_AT_ONCE:], decision.drop[MOST_AT_ONCE:]
+        decision.has_more = any(self._backlog)
+        return decision
 
     def _consider_affected(self, decision: DagDecision) -> None:
         """In the order of the `dag`, so that a step which is skipped passes that on at once."""

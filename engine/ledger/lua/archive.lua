@@ -6,7 +6,12 @@ local NEVER = 2 ^ 52
 
 -- The keys that an ended run still has, and those that few have.
 local USUAL = { '', ':done', ':scope:', ':events', ':transcript' }
-local RARE = { ':choices', ':answers', ':blobs', ':plans', ':early', ':memo', ':threads', ':signals' }
+local RARE = { ':choices', ':answers', ':blobs', ':plans', ':early', ':memo', ':signals' }
+-- One call handles so many threads. A run that has more leaves their removal to keepers.
+local MOST_THREADS = 500
+-- A keeper removes a run when its time is up, which frees it in the background. Redis's own expiry
+-- may block, so it comes this much later.
+local GRACE = 2000
 
 local function keys_of(run, parts)
   local names = {}
@@ -14,14 +19,16 @@ local function keys_of(run, parts)
   return names
 end
 
-local function remains(run)
-  local names, rare = keys_of(run, USUAL), keys_of(run, RARE)
-  if call('EXISTS', unpack(rare)) == 0 then return names end
-  for _, name in ipairs(rare) do names[#names + 1] = name end
-  for _, thread in ipairs(call('SMEMBERS', run.key .. ':threads')) do
+local function remains(run, with_threads)
+  local names, rare, threads = keys_of(run, USUAL), keys_of(run, RARE), run.key .. ':threads'
+  for _, name in ipairs(call('EXISTS', unpack(rare)) > 0 and rare or NONE) do
+    names[#names + 1] = name
+  end
+  for _, thread in ipairs(with_threads and call('SMEMBERS', threads) or NONE) do
     names[#names + 1] = thread
     names[#names + 1] = thread .. ':index'
   end
+  names[#names + 1] = with_threads and threads or nil
   return names
 end
 
@@ -36,10 +43,13 @@ local function expiry(id)
 end
 
 local function expire(run, time)
-  for _, name in ipairs(remains(run)) do call('PEXPIRE', name, int(time - now)) end
+  local threads = call('SCARD', run.key .. ':threads')
+  for _, name in ipairs(remains(run, threads > 0 and threads <= MOST_THREADS)) do
+    call('PEXPIRE', name, int(time + GRACE - now))
+  end
   local program = key('program', Run.field(run, 'program'))
   -- An earlier run of it outlasts this one if `retention` has been shortened since.
-  local needed = math.max(num(call('HGET', program, 'needed')), time)
+  local needed = math.max(num(call('HGET', program, 'needed')), time + GRACE)
   call('HSET', program, 'needed', int(needed))
   if add(program, 'users', -1) == 0 then call('PEXPIRE', program, int(needed - now)) end
   call('ZADD', key('expiring'), int(time), run.id)
@@ -49,7 +59,8 @@ local function cancel_expiry(run)
   call('ZREM', key('evictable'), run.id)
   if (expiry(run.id) or NEVER) == NEVER then return end
   Run.keep(run.id, Run.field(run, 'program'), Run.field(run, 'created'))
-  for _, name in ipairs(remains(run)) do call('PERSIST', name) end
+  local threads_expire = call('PTTL', run.key .. ':threads') > 0
+  for _, name in ipairs(remains(run, threads_expire)) do call('PERSIST', name) end
 end
 
 -- An idempotency key outlasts its run, so it takes in enough of the fingerprint to tell a repeat
@@ -144,24 +155,33 @@ function Run.forget(ids)
   for _, index in ipairs(#ids > 0 and { 'runs', 'expiring', 'evictable' } or NONE) do
     call('ZREM', key(index), unpack(ids))
   end
+end
+
+-- Stops at a run that has too many threads for one call, which then stays on the lists.
+local function remove(ids)
+  local room = MOST_THREADS
+  for i, id in ipairs(ids) do
+    local run = { key = key('run', id) }
+    call('UNLINK', unpack(remains(run)))
+    local threads = call('SPOP', run.key .. ':threads', room)
+    for _, thread in ipairs(threads) do call('UNLINK', thread, thread .. ':index') end
+    room = room - #threads
+    if room == 0 then
+      Run.forget({ unpack(ids, 1, i - 1) })
+      return { more = true }
+    end
+  end
+  Run.forget(ids)
   return { more = #ids == req.most }
 end
 
 function Op.forget_expired()
-  local ids = up_to(key('expiring'), now - 1, req.most)
-  -- Redis frees an expired key when it is looked at. Its own sampling is slow to find them among
-  -- idempotency keys, which last far longer.
-  for _, id in ipairs(ids) do call('EXISTS', unpack(remains({ key = key('run', id) }))) end
-  return Run.forget(ids)
+  return remove(up_to(key('expiring'), now - 1, req.most))
 end
 
 -- Makes room, by ending the stay of the runs that were archived first.
 function Op.evict()
-  local ids = call('ZRANGE', key('evictable'), 0, req.most - 1)
-  for _, id in ipairs(ids) do
-    for _, name in ipairs(remains({ key = key('run', id) })) do call('UNLINK', name) end
-  end
-  return Run.forget(ids)
+  return remove(call('ZRANGE', key('evictable'), 0, req.most - 1))
 end
 
 -- Each restore changes the run's token. So a client that has stalled cannot put back a snapshot
@@ -172,6 +192,7 @@ function Op.begin_restore()
   return { token = call('GET', key('restoring', req.run)) }
 end
 
+-- The run is back once it has been given its `program`, with the last of its keys.
 function Op.restore()
   local is_current = call('GET', key('restoring', req.run)) == req.token and not Run.get(req.run)
   for _, staged in pairs(req.staged) do
@@ -181,8 +202,15 @@ function Op.restore()
     for _, staged in pairs(req.staged) do call('UNLINK', staged) end
     return
   end
+  for name, staged in pairs(req.staged) do
+    call('RENAME', staged, name)
+    call('PERSIST', name)
+  end
+  -- So that keepers leave these alone for now, and remove them if the rest never comes.
+  call('ZREM', key('evictable'), req.run)
+  call('ZADD', key('expiring'), int(now + HOUR), req.run)
+  if not req.program then return end
   call('SET', key('restoring', req.run), req.next_token, 'PX', HOUR)
-  for name, staged in pairs(req.staged) do call('RENAME', staged, name) end
   local run = Run.get(req.run)
   local program = Run.field(run, 'program')
   call('HSETNX', key('program', program), 'text', req.program)

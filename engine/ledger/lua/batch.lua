@@ -2,11 +2,12 @@
 -- closes here, so none of these can be the last of its fan-out.
 
 function Batch.open(fan)
-  local claims = {}
-  while #claims < req.more and fan.open < fan.limit do
+  local claims, room = {}, CALL_BYTES
+  while #claims < req.more and fan.open < fan.limit and room > 0 do
     local branch = Fan.open_next(fan)
     if not branch then break end
     claims[#claims + 1] = Strand.claim(branch, true)
+    room = room - #claims[#claims].cursor
   end
   return claims
 end

@@ -190,6 +190,7 @@ function Fan.fork(parent, move)
     for _, index in ipairs(move.open) do Strand.due(open(fan, index), nil, own) end
     Fan.fill(fan, own)
   end
+  if move.again and not fan.stopped then return Strand.due(parent, nil, own) end
   Fan.settle(fan, own)
 end
 
@@ -235,7 +236,7 @@ end
 -- They go with the claim of the strand that steers, which then needs no trip to read them.
 function Fan.few_news(parent)
   local fan = parent.forked and get(parent.run, parent.id)
-  if fan and fan.steered and fan.seen >= 0 and fan.ended - fan.seen <= FEW then
+  if fan and fan.steered and fan.ended - fan.seen <= FEW then
     return news(fan, fan.seen, FEW)
   end
 end

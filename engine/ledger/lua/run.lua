@@ -160,6 +160,12 @@ function Op.cancel()
   return { cancelled = Run.cancel(Run.get(req.run)), stopping = Fan.is_any_stopping() }
 end
 
+function Op.add_events()
+  local strand = Strand.held()
+  if not strand then return { stale = true } end
+  for _, event in ipairs(req.events) do Run.emit(strand.run, unpack(event)) end
+end
+
 -- Events for watchers, which are dropped rather than allowed to fill Redis. The last says so.
 function Op.notify()
   local strand = Strand.held()

@@ -21,6 +21,12 @@ function Scope.write_undos(strand, first, records)
   end
 end
 
+function Op.add_undos()
+  local strand = Strand.held()
+  if not strand then return { stale = true } end
+  Scope.write_undos(strand, req.first, req.records)
+end
+
 -- Per key: the nearest value in a chain of scopes, and the batches after it, newest first.
 -- If they are too many for one call, the caller reads them by itself, in pages.
 function Op.read()

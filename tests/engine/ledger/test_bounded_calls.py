@@ -1,11 +1,14 @@
 """However large a run is, no one call gives Redis much to do."""
 
+import asyncio
+import json
 from contextlib import closing
 
 import pytest
 
+from stretto import flow, skill, workflow
 from stretto.engine.client.operator import OperatorClient
-from stretto.engine.interpreter.steps import fanout
+from stretto.engine.interpreter.steps import fanout, progress
 from stretto.engine.ledger.script import Script
 from stretto.engine.runtime.inline import InlineWorker
 from stretto.engine.settings import Settings
@@ -21,14 +24,24 @@ def pad(item: int, size: int = 9000):
     return str(item).ljust(size)
 
 
+@skill
 def tell(text: str):
     return int(text)
 
 
+@workflow
+async def spendthrift(count: int):
+    texts = [pad(n, 40_000) for n in range(count)]
+    numbers = await asyncio.gather(*map(tell.step, texts))
+    for text in texts:
+        flow.undo(tell, text)
+    raise ValueError(sum(numbers))
+
+
 @pytest.fixture
 def worker(redis_url):
-    skills = {one.__name__: Skill(one, {}) for one in (pad, tell)}
-    return InlineWorker(Settings(), Registry(skills), redis_url)
+    skills = [Skill(pad, {}), tell.__stretto__, spendthrift.__stretto__]
+    return InlineWorker(Settings(), Registry.of(skills), redis_url)
 
 
 @pytest.fixture
@@ -79,13 +92,13 @@ def test_a_list_that_nothing_takes_may_be_of_any_size(worker, client, monkeypatc
     for module in (fanout, codec):
         monkeypatch.setattr(module, "MAX_VALUE_BYTES", 20_000)
     wide = many(3, {"skill": "pad"})
-    for flow, failure in [
+    for steps, failure in [
         ({"steps": [wide, {"set": {"a": 1}}]}, None),
         ({"steps": {"if": "true", "then": wide}, "output": "done"}, None),
         ({"steps": {"if": "true", "then": wide}}, "bad_output"),
         ({"steps": [wide | {"as": "list"}, {"set": {"a": 1}}]}, "bad_output"),
     ]:
-        run = client.submit(flow)
+        run = client.submit(steps)
         worker.work()
         error = run.info().error
         assert (error and error["kind"]) == failure
@@ -111,3 +124,40 @@ def test_a_wide_fan_out_is_stopped_in_pages(worker, client, by, undo):
     assert statuses.count(("sleep", "succeeded")) == (by == "failure")
     assert statuses.count(("skill", "undone")) == (1200 if undo else 0)
     assert not redis.exists("stretto:timers", "stretto:stopping", f"stretto:run:{run.id}:strands")
+
+
+def test_a_wide_dag_opens_and_drops_its_steps_in_pages(worker, client, monkeypatch):
+    monkeypatch.setattr(progress, "MOST_AT_ONCE", 4)
+    opened, fork = [], Script.__call__
+
+    def count(script, op, request):
+        move = json.loads(request).get("move", {})
+        opened.append(max(len(move.get("open", ())), len(move.get("drop", ()))))
+        return fork(script, op, request)
+
+    monkeypatch.setattr(Script, "__call__", count)
+    asleep = [{"id": f"s{n}", "sleep": "1h" if n else "1m"} for n in range(14)]
+    last = {"id": "last", "needs": [one["id"] for one in asleep], "set": {"done": True}}
+    for join, slept in [({}, 14), ({"join": 1}, 1)]:
+        run = client.submit({"steps": {"dag": [*asleep, last | join]}, "output": "${done}"})
+        worker.work()
+        assert run.result(0) is True
+        statuses = [(step.kind, step.status) for step in run.steps()]
+        assert statuses.count(("sleep", "succeeded")) == slept
+    assert max(opened) == 4
+
+
+def test_many_undos_go_in_pages(worker, client, sizes):
+    undone = {"skill": "pad", "undo": {"skill": "tell", "with": {"text": "${pad}"}}}
+    run = client.submit({"steps": [many(2, many(200, undone)), {"fail": "no"}]})
+    worker.work()
+    assert [step.status for step in run.steps()].count("undone") == 400
+    assert max(sizes) < 2 * MEGABYTE
+
+
+def test_a_functions_gather_and_undos_go_in_pages(worker, client, sizes):
+    run = client.submit(spendthrift, {"count": 150})
+    worker.work()
+    assert run.info().error["message"] == "11175"
+    assert [step.status for step in run.steps()].count("undone") == 150
+    assert max(sizes) < 4 * MEGABYTE

@@ -134,14 +134,17 @@ class Activation:
         if self._strand.outline.rehearsed:
             rehearsed.limit(self._strand, execution)
         launcher = Launcher(self._strand, self._step, self.recorder, execution)
-        launcher.register_undos()
         self._report(execution)
+        if not launcher.register_undos():
+            join = Phase(self._step, "join")
+            return Fork(join, {"seen": bookmark.seen}, again=True) if self._is_busy else Go(join)
         if not execution.is_over:
             move = launcher.launch(self._is_busy)
             if execution.conclusion is None:
                 bookmark.decided = bookmark.length
             return move
         if self._is_busy:
+            execution.operations.unwanted = []  # They are among these.
             return launcher.drop(list(execution.transcript.open))
         return self._conclude(execution)
 

@@ -5,17 +5,16 @@ A lone step runs in the run's own strand, as in a sequence. Steps that overlap a
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from stretto.engine.failure import CANCELLED, Failure, StepFailed
 from stretto.engine.interpreter import fans, undo
 from stretto.engine.interpreter.fans import Outcome
 from stretto.engine.interpreter.functions.entries import Dropped, Registered, Started, is_wait
-from stretto.engine.interpreter.functions.execution import Execution
+from stretto.engine.interpreter.functions.execution import Execution, NewUndo
 from stretto.engine.interpreter.functions.operations import Operation
 from stretto.engine.interpreter.functions.specs import StepSpec
-from stretto.engine.interpreter.moves import Fork, Go, Move
+from stretto.engine.interpreter.moves import MOST_AT_ONCE, Fork, Go, Move
 from stretto.engine.interpreter.positions import Awaited, Phase, Step
 from stretto.engine.interpreter.steps.fanout import SPARE_LANES
 from stretto.engine.interpreter.steps.function import rehearsed
@@ -23,12 +22,12 @@ from stretto.engine.interpreter.steps.function.recorder import Recorder
 from stretto.engine.interpreter.steps.staleness import HARMLESS, STALE
 from stretto.engine.interpreter.strand import Strand
 from stretto.engine.ledger.fans import FanSettings
-from stretto.engine.ledger.values import Ref
+from stretto.engine.ledger.values import CALL_BYTES, INLINE_BYTES, Ref
 from stretto.skills.values import decode, to_json
 from stretto.skills.workflows.runtime import StepRequest
 
-#: So many steps start in one commit at most, which keeps that short for Redis.
-MOST_AT_ONCE = 2000
+#: The bytes of arguments that one commit takes, about.
+_ROOM = 4 * CALL_BYTES
 _UNLIMITED = 10**9
 
 
@@ -39,6 +38,20 @@ class _Launch(NamedTuple):
     lane: str | None
 
 
+Asked = TypeVar("Asked", Operation, NewUndo)
+
+
+def _page_of(asked: Iterable[Asked]) -> list[Asked]:
+    """The first ones, as many as one commit takes."""
+    page, room = [], _ROOM
+    for one in asked:
+        page.append(one)
+        room -= min(len(one.request.arguments), INLINE_BYTES)
+        if room < 0 or len(page) == MOST_AT_ONCE:
+            break
+    return page
+
+
 class Launcher:
     def __init__(self, strand: Strand, step: Step, recorder: Recorder, execution: Execution):
         self._strand = strand
@@ -47,12 +60,15 @@ class Launcher:
         self._execution = execution
         self._transcript = execution.transcript
 
-    def register_undos(self) -> None:
-        strand, previous = self._strand, None
-        undos, self._execution.undos = self._execution.undos, []
-        for request, name, turn, reverses in undos:
-            if (name, turn) in self._transcript.undos:
-                continue
+    def register_undos(self) -> bool:
+        """False if there are more than one commit takes."""
+        strand, previous, known = self._strand, None, self._transcript.undos
+        if not self._execution.undos:
+            return True
+        new = [one for one in self._execution.undos if (one.name, one.turn) not in known]
+        some = _page_of(new)
+        self._execution.undos = new[len(some) :]
+        for request, name, turn, reverses in some:
             segment, spec = self._transcript.new_segment(name), self._spec(request)
             segments = None if reverses is previous else [one.segment for one in reverses]
             shown = self._redacted(request, spec)
@@ -60,21 +76,23 @@ class Launcher:
             path, previous = f"{self._step.path}/{segment}", reverses
             snapshot = {"frames": {path: [*spec._replace(is_undo=True)]}, "state": {}}
             undo.adopt(strand, [f"{path}/0 {strand.store(snapshot)}"])
+        return not self._execution.undos
 
     def launch(self, is_busy: bool) -> Move:
         """`is_busy` says whether its fan-out has branches that have not ended."""
         operations = self._execution.operations
         unwanted, operations.unwanted = operations.unwanted, []
-        launches = [self._prepare(one) for one in islice(self._startable(), MOST_AT_ONCE)]
-        if len(launches) == 1 and not is_busy:
+        startable = self._startable()
+        launches = [self._prepare(one) for one in _page_of(startable)]
+        has_more = next(startable, None) is not None
+        if len(launches) == 1 and not (is_busy or has_more):
             frame = self._start(launches[0], None)
             self._strand.cursor.frames[frame.path] = frame.spec
             self._strand.cursor.previous = self._previous(launches[0].operation)
             return Go(frame.step(0))
         fork = self.drop(unwanted)
         self._branch(launches, fork)
-        if len(launches) == MOST_AT_ONCE:
-            fork.fan["seen"] = -1  # It is woken at once, to start more.
+        fork.again |= has_more
         return fork
 
     def drop(self, segments: Iterable[str]) -> Fork:
@@ -83,7 +101,10 @@ class Launcher:
         fan = FanSettings(steered=1, tolerate=_UNLIMITED, limit=_UNLIMITED, spare=SPARE_LANES)
         fork, bookmark.forked = Fork(Phase(self._step, "join"), fan | {"seen": bookmark.seen}), True
         for segment in segments:
-            if (started := self._transcript.open.get(segment)) and started.branch is not None:
+            if len(fork.drop) == MOST_AT_ONCE:
+                fork.again = True
+                self._execution.operations.unwanted.append(segment)
+            elif (started := self._transcript.open.get(segment)) and started.branch is not None:
                 self._recorder.write(Dropped(segment))
                 fork.drop.append(f"{self._step.path}/{segment}")
                 outcome = Outcome(failure=Failure(CANCELLED, ""), segment=segment)

@@ -89,6 +89,9 @@ class Recorder:
                     segment in started
                 ):
                     self._report_reuse(started[segment], result)
+        strand.commit["events"] = strand.ledger.journal.add_pages(
+            strand.fence, strand.commit["events"]
+        )
         self._stored = bookmark.length, bookmark.checksum
         return bookmark.length > 0
 
