@@ -83,6 +83,7 @@ class Workflow:
     allowed_compositions: Sequence[tuple[SkillRef, SkillRef]] | None = None
     concurrency: ConcurrencyOptions | None = None
     schedule: ScheduleOptions | None = None
+    labels: Mapping[str, Any] | None = None
 
     def to_data(self) -> dict[str, Any]:
         """The workflow as a mapping."""

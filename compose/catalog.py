@@ -52,6 +52,7 @@ class SkillInfo:
     writes: list[str] = field(default_factory=list)
     #: For a workflow: its inputs, limits and so on, as a file would have them.
     definition: dict[str, Any] | None = None
+    once: bool = False
 
     @property
     def step_key(self) -> str:

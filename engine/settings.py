@@ -23,6 +23,7 @@ from pydantic_settings import SettingsError as UnreadableVariable
 
 from stretto.compose.documents.toml import Toml, read_toml
 from stretto.compose.hints import nearest
+from stretto.compose.labels import LABEL_NAME
 from stretto.compose.text import UnreadableFile
 from stretto.engine.errors import InvalidSettings, Unreachable
 from stretto.skills.options import Period, Rate, Seconds, Strict
@@ -33,7 +34,7 @@ FILE = Path("stretto.toml")
 _PREFIX = "STRETTO_"
 #: After the prefix, how the variables of `serve` and the `shell` skill begin.
 _OTHER_FAMILIES = ("serve_", "value_")
-Change = Literal["queued", "running", "waiting", "succeeded", "failed", "cancelled"]
+Change = Literal["queued", "running", "waiting", "succeeded", "failed", "cancelled", "attention"]
 LogLevel = Literal["debug", "info", "warning", "error", "critical"]
 
 
@@ -43,6 +44,12 @@ class Quota(Strict):
     tokens: int | None = Field(None, ge=0)
     usd: float | None = Field(None, ge=0)
     per: Period = 86400
+
+
+class LabelQuota(Quota):
+    """The same, for each value that a tenant's runs have of a label."""
+
+    label: str = Field(pattern=f"^{LABEL_NAME}$")
 
 
 class Tenant(Strict):
@@ -143,6 +150,7 @@ class Settings(BaseSettings, SkillSettings):
     pools: dict[str, Pool] = {}
     rates: dict[str, Rate] = {}
     tenants: dict[str, Tenant] = {}
+    quotas: dict[str, LabelQuota] = {}
     webhooks: dict[str, Webhook] = {}
 
     @field_validator("url")

@@ -41,6 +41,7 @@ class SkillKeywords(TypedDict, total=False):
     estimate: Mapping[str, float] | None
     rate: str | None
     concurrency: int | None
+    per: str | None
     breaker: Mapping[str, Duration] | None
     requires: Sequence[str]
     side_effect: SideEffect | None
@@ -109,6 +110,8 @@ class Options(Strict):
     #: A rate of its own, or the name of a shared one in the settings.
     rate: Annotated[Rate | str | None, BeforeValidator(_rate_or_name)] = None
     concurrency: int | None = Field(None, ge=1)
+    #: An expression over the arguments and `run`. Those two then count for each of its values.
+    per: str | None = None
     breaker: Breaker | None = None
     requires: Words = ()
     side_effect: SideEffect | None = None

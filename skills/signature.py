@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from types import CodeType
 from typing import Any, Never, NoReturn, NotRequired, get_args, get_type_hints
 
@@ -109,11 +110,19 @@ class Signature:
         except ValueError as error:
             raise _failure("Bad result", "bad_output", error) from None
 
-    def parameters_schema(self) -> dict[str, Any]:
-        schema = TypeAdapter(self._parameters).json_schema()
+    @cached_property
+    def stored_defaults(self) -> dict[str, Any]:
+        """Those that can be stored."""
+        found = {}
         for name, default in self._defaults.items():
             with suppress(ValueError):
-                schema["properties"][name]["default"] = plain(default)
+                found[name] = plain(default)
+        return found
+
+    def parameters_schema(self) -> dict[str, Any]:
+        schema = TypeAdapter(self._parameters).json_schema()
+        for name, default in self.stored_defaults.items():
+            schema["properties"][name]["default"] = default
         return schema
 
     def result_schema(self, mode: JsonSchemaMode = "serialization") -> dict[str, Any]:

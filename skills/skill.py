@@ -12,7 +12,9 @@ from typing import Any
 from pydantic import PydanticUserError, ValidationError
 
 from stretto.compose.catalog import SkillInfo
-from stretto.compose.hints import nearest
+from stretto.compose.errors import ExpressionError
+from stretto.compose.expressions import Template
+from stretto.compose.hints import choices, nearest
 from stretto.skills.errors import InvalidSkill
 from stretto.skills.options import Options, SkillKeywords
 from stretto.skills.signature import Signature
@@ -47,6 +49,7 @@ class Skill:
             raise InvalidSkill(f"{self}: {explain(error)}") from None
         #: The name under which its rate, concurrency and breaker count. A task may have two.
         self.limited_as = self.name
+        self.per = self._read_per(self.options.per) if self.options.per is not None else None
         #: For the cache. Read now, since the file may change while this code is still running.
         self.source = _digest_of_source(self.function) if self.options.cache else ""
 
@@ -84,6 +87,20 @@ class Skill:
         except (NameError, TypeError) as error:
             raise InvalidSkill(f"{self}: its signature cannot be used: {error}.") from None
 
+    def _read_per(self, text: str) -> Template:
+        if not (self.options.rate or self.options.concurrency):
+            raise InvalidSkill(f"{self}: `per` divides a `rate` or `concurrency`. Give it one.")
+        try:
+            per = Template.bare(text)
+        except ExpressionError as error:
+            raise InvalidSkill(f"{self}: `per`: {error}") from None
+        parameters = inspect.signature(self.function).parameters
+        if not any(one.kind is one.VAR_KEYWORD for one in parameters.values()):
+            for name in sorted(per.names - per.type_names - {"run", *parameters}):
+                fix = choices(name, [*parameters, "run"], "It can name")
+                raise InvalidSkill(f"{self}: `per` names '{name}', which is no argument. {fix}")
+        return per
+
     def implied(self, given: Collection[str]) -> set[str]:
         """The arguments that a step takes by name, when its `with` has these."""
         return {name for name in self.signature.required if name not in given}
@@ -102,6 +119,7 @@ class Skill:
             requires=list(options.requires),
             side_effect=options.side_effect,
             risk=options.risk,
+            once=options.once,
             examples=list(options.examples),
             tags=list(options.tags),
             estimate=options.estimate.model_dump() if options.estimate else None,

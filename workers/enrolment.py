@@ -32,6 +32,7 @@ class Enrolment:
             pools=sorted(context.pools.keys() - {CONTROL}),
             rates=settings.rates,
             tenants=settings.tenants,
+            quotas=settings.quotas,
             broker=redacted(settings.broker_url or "") if apart else "",
             has_blob_store=bool(settings.blob_url),
             temporary=self.temporary,
@@ -78,8 +79,7 @@ class Enrolment:
 
     def _adopt(self, present: Roster) -> bool:
         """Whether the limits have changed."""
-        rates, tenants = present.limits()
-        limits = {"rates": self._own.rates | rates, "tenants": self._own.tenants | tenants}
+        limits = {name: getattr(self._own, name) | one for name, one in present.limits().items()}
         before = self._context.settings
         self._context.settings = self._own.model_copy(update=limits)
-        return limits != {"rates": before.rates, "tenants": before.tenants}
+        return limits != {name: getattr(before, name) for name in limits}

@@ -9,7 +9,7 @@ from stretto.compose.checks.scope import ANY, NameScope
 from stretto.compose.checks.steps import StepChecker
 from stretto.compose.expressions import Template
 from stretto.compose.hints import choices, describe
-from stretto.compose.nodes import Flow
+from stretto.compose.nodes import Flow, Where
 from stretto.compose.reducers import BUILT_IN, REPLACE
 from stretto.compose.schedule import Schedule
 
@@ -30,9 +30,12 @@ def check_workflow(flow: Flow, calls: CallChecker, given: Collection[str] | None
         {*([ANY, *(flow.inputs or ())] if inputs is None else inputs), *reduced_keys(flow)}
     )
     checker = StepChecker(calls, flow.reducers)
+    early = {("labels", name): template for name, template in flow.labels.items()}
     if flow.concurrency and flow.concurrency.key:
-        _check_key(flow.concurrency.key, inputs, calls)
-        calls.ambiguity.spelling(flow.concurrency.key, ("concurrency", "key"), scope)
+        early["concurrency", "key"] = flow.concurrency.key
+    for where, template in early.items():
+        _check_sees_inputs(template, where, inputs, calls)
+        calls.ambiguity.spelling(template, where, scope)
     if flow.schedule:
         _check_schedule(flow, flow.schedule, calls)
     scope = checker.block(flow.steps, scope)
@@ -83,11 +86,14 @@ def _check_reducers(flow: Flow, calls: CallChecker) -> None:
             calls.document.report(("state", key), f"Unknown reducer {name!r}.", fix)
 
 
-def _check_key(key: Template, inputs: Collection[str] | None, calls: CallChecker) -> None:
-    for name in sorted(key.names - key.type_names):
+def _check_sees_inputs(
+    template: Template, where: Where, inputs: Collection[str] | None, calls: CallChecker
+) -> None:
+    what = "label" if where[0] == "labels" else "key"
+    for name in sorted(template.names - template.type_names):
         if name in ("run", "state") or (inputs is not None and name not in inputs):
-            cause = f"The key names {name!r}, but sees only the inputs."
-            calls.document.report(("concurrency", "key"), cause, "Build it from an input.")
+            cause = f"The {what} names {name!r}, but sees only the inputs."
+            calls.document.report(where, cause, "Build it from an input.")
 
 
 def _check_schedule(flow: Flow, schedule: Schedule, calls: CallChecker) -> None:

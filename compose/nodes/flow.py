@@ -57,6 +57,8 @@ class Flow:
     allowed_compositions: frozenset[tuple[str, str]] | None = None
     concurrency: Concurrency | None = None
     schedule: Schedule | None = None
+    #: They see the inputs.
+    labels: Mapping[str, Template] = field(default_factory=dict)
 
     @property
     def required_inputs(self) -> list[str]:

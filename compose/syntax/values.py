@@ -9,6 +9,7 @@ from stretto.compose.bounds import MAX_ITEMS
 from stretto.compose.durations import DURATION_PATTERN, parse_duration, parse_wait
 from stretto.compose.expressions import Template
 from stretto.compose.hints import choices, describe
+from stretto.compose.labels import LABEL_NAME, NAME_RULE
 from stretto.compose.nodes import Tolerance, Where
 from stretto.compose.syntax.shapes import Mismatch, SyntaxReader, ValueShape, mapping_of, scalar
 
@@ -177,3 +178,4 @@ CHOICES = ValueShape(_choices, {"type": ["string", "array"], "minItems": 1})
 SCHEMA = ValueShape(_schema, {"anyOf": [{"enum": [*_TYPES, "null"]}, {"type": "object"}]}, {})
 ARGUMENTS = mapping_of(TEXT, VALUE, UNREAD_MAPPING)
 ASSIGNMENTS = mapping_of(STATE_KEY, VALUE, UNREAD_MAPPING)
+LABELS = mapping_of(_matching(f"a name of {NAME_RULE}", LABEL_NAME, ""), VALUE, {})

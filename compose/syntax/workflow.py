@@ -73,6 +73,7 @@ WORKFLOW = Record(
             "concurrency", _CONCURRENCY.shape(Concurrency), "a limit on runs that share a key"
         ),
         "schedule": Key("schedule", SCHEDULE, "when it starts, once deployed"),
+        "labels": Key("labels", v.LABELS, "what its runs are found by; they see the inputs"),
     },
 )
 

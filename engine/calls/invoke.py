@@ -57,7 +57,7 @@ def _attempt(call: GuardedCall) -> Attempt:
     try:
         attempt = Attempt(_guarded(call))
     except Blocked as blocked:
-        attempt = Attempt(wait=Wait(f"limit:{blocked.gate}", gate=blocked.gate))
+        attempt = Attempt(wait=Wait(f"limit:{blocked.limit}", gate=blocked.gate))
     except Paused as paused:
         attempt = Attempt(wait=Wait("question", paused.timeout, questions=paused.questions))
     except Replaced as replaced:

@@ -40,7 +40,7 @@ class ModelReservation:
             _check_rate(caller, model, rate, tokens)
         estimate = Estimate(tokens=tokens, usd=usd or 0)
         options = caller.options.model_copy(
-            update={"estimate": estimate, "rate": rate, "concurrency": None}
+            update={"estimate": estimate, "rate": rate, "concurrency": None, "per": None}
         )
         self._call = GuardedCall(caller.site, caller.declared, options, {}, caller, name)
         self._call.model = ModelUsed(name=model, unpriced=usd is None)

@@ -9,6 +9,7 @@ from typing_extensions import TypeVar
 from stretto.compose.builders import LimitOptions
 from stretto.compose.bundle import Source
 from stretto.compose.catalog import SkillInfo
+from stretto.compose.labels import Labels
 from stretto.engine.client.client import Client
 from stretto.engine.client.handle import RunHandle
 from stretto.engine.client.keys import USUAL_SCOPES, KeyInfo, NewKey
@@ -182,6 +183,7 @@ class AsyncClient:
         at: Moment | None = None,
         priority: int | None = None,
         limits: LimitOptions | None = None,
+        labels: Labels | None = None,
     ) -> AsyncRun[T]:
         run = await asyncio.to_thread(
             self._client.submit,
@@ -193,6 +195,7 @@ class AsyncClient:
             at=at,
             priority=priority,
             limits=limits,
+            labels=labels,
         )
         return AsyncRun(run)
 

@@ -9,6 +9,7 @@ from stretto.compose.builders import LimitOptions
 from stretto.compose.bundle import Source
 from stretto.compose.catalog import SkillInfo
 from stretto.compose.errors import InvalidInput, Problem
+from stretto.compose.labels import Labels
 from stretto.engine.client.keys import USUAL_SCOPES, KeyInfo, KeyTerms, NewKey
 from stretto.engine.client.order import DEFAULT_TENANT, Moment, Order, granted
 from stretto.engine.client.run import Run
@@ -53,6 +54,7 @@ class Client:
         at: Moment | None = None,
         priority: int | None = None,
         limits: LimitOptions | None = None,
+        labels: Labels | None = None,
     ) -> Run[T]:
         """Start a run of a `@workflow` function, a Celery canvas, a file, a dict or a name.
 
@@ -69,6 +71,7 @@ class Client:
             key,
             at,
             work.priority if priority is None else priority,
+            labels={} if labels is None else labels,
         )
         run = self._transport.submit(order, tenant_given=bool(tenant))
         if work.present:

@@ -10,6 +10,7 @@ from stretto.compose.catalog import DEFAULT_TENANT as DEFAULT_TENANT
 from stretto.compose.catalog import Deployment
 from stretto.compose.durations import parse_wait
 from stretto.compose.errors import InvalidInput, Problem
+from stretto.compose.labels import Labels, as_labels
 from stretto.engine.client.trace import current_trace
 from stretto.engine.ledger.records import MAX_PRIORITY, Allowance, Firing, millis
 from stretto.skills.options import Duration
@@ -45,6 +46,7 @@ class Order:
     trace: Mapping[str, str] = field(default_factory=current_trace)
     #: For a scheduled run.
     firing: Firing | None = None
+    labels: Labels = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         check_name("tenant", self.tenant)
@@ -54,6 +56,10 @@ class Order:
             fix = f"Use a whole number from 0 to {MAX_PRIORITY}. Higher goes first."
             raise InvalidInput([Problem(f"{self.priority!r:.80} cannot be a priority.", fix)])
         self.start()
+        try:
+            object.__setattr__(self, "labels", as_labels(self.labels))
+        except ValueError as error:
+            raise InvalidInput([Problem(str(error))]) from None
 
     def start(self) -> tuple[int | None, int | None]:
         """A time or a delay in milliseconds, or neither."""

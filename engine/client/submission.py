@@ -69,6 +69,7 @@ def submit_checked(
         priority=order.priority,
         allowance=order.allowance,
         trace=dict(order.trace),
+        labels=dict(order.labels),
         scheduled_at=order.firing["scheduled_at"] if order.firing else None,
     )
     outline = Outline(header, program)

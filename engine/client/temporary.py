@@ -39,6 +39,7 @@ def require_kept(settings: Settings, program: Program, tenant: str, key: str | N
     needs = {
         "the run's key": key is not None,
         f"the quota of the tenant '{tenant}'": terms and terms.quota,
+        "the quotas of labels": settings.quotas,
         "a graph's `thread`": any(isinstance(node, GraphStep) and node.thread for node in nodes),
         # The first Redis of a folder counts its runs rightly for as long as it lives.
         "the workflow's `concurrency`": kind == SPARE and any(flow.concurrency for flow in flows),

@@ -8,8 +8,9 @@ from stretto.engine.failure import STEP_ERRORS, Failure, StepFailed, failure_of
 from stretto.engine.interpreter import rehearsal, undo, walk
 from stretto.engine.interpreter.fans import Fan
 from stretto.engine.interpreter.moves import End, Move, Postponed
-from stretto.engine.interpreter.positions import Frame, Phase, Step, awaited_around, step_of
+from stretto.engine.interpreter.positions import AMEND, Frame, Phase, Step, awaited_around, step_of
 from stretto.engine.interpreter.steps import (
+    amending,
     ask,
     child,
     control,
@@ -138,6 +139,8 @@ def _admit(strand: Strand) -> None:
 
 def _resume(strand: Strand, phase: Phase) -> Move:
     step, node = phase.owner, phase.owner.node
+    if phase.name == AMEND:
+        return amending.run(strand, phase)
     if phase.name == "undone":
         strand.commit["joined"] = True
         pending = strand.cursor.frames[phase.path]

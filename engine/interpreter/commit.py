@@ -9,7 +9,7 @@ from stretto.engine.calls.attempt import Wait
 from stretto.engine.calls.guards import quota
 from stretto.engine.failure import CANCELLED, IGNORED
 from stretto.engine.interpreter import undo, walk
-from stretto.engine.interpreter.fans import Outcome
+from stretto.engine.interpreter.fans import Fan, Outcome
 from stretto.engine.interpreter.moves import End, Fork, Go, Move, StartChild
 from stretto.engine.interpreter.positions import Awaited, Position, Step
 from stretto.engine.interpreter.strand import Strand
@@ -35,9 +35,18 @@ def request(strand: Strand, move: Move) -> CommitRequest:
         commit["cells"], commit["cursor"] = strand.state.flush(), strand.cursor.dump()
     if strand.claim.stop:
         commit["stop"] = strand.claim.stop
+    if isinstance(move, Go | Wait) and (lacks := _lack(move.reason)):
+        commit["lacks"] = lacks
     if isinstance(move, Go) and (reserve := _reservation(strand, move.to)):
         commit["reserve"] = reserve
     return commit
+
+
+def _lack(reason: str) -> str | None:
+    kind, _, what = reason.partition(":")
+    if kind == "worker":
+        return f"No worker has {what}."
+    return f"No worker has code that agrees with its past: {what}." if kind == "code" else None
 
 
 def _reservation(strand: Strand, step: Position) -> dict[str, Any] | None:
@@ -113,7 +122,8 @@ def _close(strand: Strand, end: End) -> CloseRequest:
         strand.emit(frame.step(0), "skipped")
     elif frame.kind == "undo" and failure:
         log.warning("undo.failed: run %s, step %s", strand.outline.id, frame.owner.name)
-        strand.emit(frame.owner, "undo_failed", error=walk.describe(failure))
+        record = Fan(strand, strand.claim.parent).item(strand.claim.index)
+        undo.report_failure(strand, frame.owner, walk.describe(failure), record)
     elif frame.kind == "undo":
         strand.emit(frame.owner, "undone")
     failed = failure is not None and not end.tolerated

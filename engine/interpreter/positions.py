@@ -27,6 +27,8 @@ REPLACE = "replace"
 _STORED = (*CHOSEN, REPLACE)
 #: The path of a workflow function, which is its run's only step.
 FUNCTION = "0"
+#: The phase of a run that had ended, and is repeating its failed undos.
+AMEND = "amend"
 _LAST_STRAND = re.compile(r".*/(?:(?:branch|each|node)\[\d+\]|undo|@[^/]+)(?=/|$)")
 
 
@@ -211,7 +213,7 @@ def resolve(
         assert isinstance(here, Step), path
         if segment.isdigit():
             here = here.enter("steps").step(int(segment))
-        elif segment in ("join", "wake", "undone"):
+        elif segment in ("join", "wake", "undone", AMEND):
             here = Phase(here, segment)
         elif segment.startswith("@"):
             spec = (specs or {}).get(_join(here.path, segment))

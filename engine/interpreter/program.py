@@ -15,7 +15,7 @@ from stretto.compose.nodes import Flow, FunctionStep, Plan, Route, SkillStep
 from stretto.compose.reducers import BUILT_IN
 from stretto.engine.ledger.records import CONTROL, FORMAT, dump
 
-_NOT_ANOTHER_FIELD = re.compile(r"run\b(?!\.(id|tenant|scheduled_at|tokens|cost_usd)\b)")
+_NOT_ANOTHER_FIELD = re.compile(r"run\b(?!\.(id|tenant|scheduled_at|labels|tokens|cost_usd)\b)")
 
 
 class Pin(NamedTuple):

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from stretto.compose.errors import ExpressionError
 from stretto.compose.expressions.conversion import as_text
+from stretto.compose.labels import as_labels
 from stretto.compose.nodes import GraphStep, Limits
 from stretto.engine.interpreter.outline import Outline
 from stretto.engine.interpreter.positions import step_of
@@ -38,12 +40,12 @@ def first_header(
 
 
 def new_run(outline: Outline, inputs: Mapping[str, Any], ledger: Ledger, values: Values) -> NewRun:
-    """Raises `ValueError` if an input cannot be stored, or the concurrency key be made."""
+    """Raises `ValueError` if an input cannot be stored, or a label or key be made."""
     header, flow = outline.header, outline.flow
     times = [one for one in (flow.limits.time, header.timeout) if one is not None]
     thread = _first_thread(outline, inputs)
     return NewRun(
-        header=header,
+        header=_labelled(outline, inputs),
         workflow=flow.name,
         turn=_turn(outline, inputs),
         inputs={name: values.store(value) for name, value in inputs.items()},
@@ -53,6 +55,18 @@ def new_run(outline: Outline, inputs: Mapping[str, Any], ledger: Ledger, values:
         time_limit=min(times) if times and not header.undoing else None,
         thread=ledger.threads.line(header.tenant, thread) if thread else None,
     )
+
+
+def _labelled(outline: Outline, inputs: Mapping[str, Any]) -> Header:
+    """The labels that it was given come first, so that no child leaves its parent's quota."""
+    header, own = outline.header, outline.flow.labels
+    if not own or outline.rehearsed:
+        return header
+    try:
+        made = {name: one.render(inputs) for name, one in own.items() if name not in header.labels}
+    except ExpressionError as error:
+        raise ValueError(f"A label cannot be made from these inputs: {error}") from None
+    return replace(header, labels=as_labels(made | header.labels))
 
 
 def _turn(outline: Outline, inputs: Mapping[str, Any]) -> Turn | None:

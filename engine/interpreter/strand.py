@@ -230,6 +230,7 @@ class Strand:
             "id": self.outline.id,
             "tenant": self.outline.header.tenant,
             "scheduled_at": self.outline.header.scheduled_at,
+            "labels": self.outline.header.labels,
             "tokens": tokens,
             "cost_usd": usd,
         }

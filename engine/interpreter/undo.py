@@ -25,9 +25,15 @@ def remember(strand: Strand, step: Step) -> None:
         refs = {name: strand.store(value) for name, value in state.items()}
         snapshot = strand.store({"frames": strand.cursor.around(step.path), "state": refs})
     except STEP_ERRORS as error:
-        strand.emit(step, "undo_failed", error=failure_of(error).visible)
+        report_failure(strand, step, failure_of(error).visible)
     else:
         adopt(strand, [f"{step.path} {snapshot}"])
+
+
+def report_failure(strand: Strand, step: Step, error: dict[str, str], snapshot: Ref = "") -> None:
+    """With its snapshot, the undo can be run again."""
+    strand.emit(step, "undo_failed", "undo", snapshot, error=error)
+    strand.commit["undo_failed"] = f"The undo of step {step.name} failed."
 
 
 def _is_borrowed(strand: Strand, step: Step) -> bool:
@@ -79,6 +85,11 @@ def begin(strand: Strand, step: Step, pending: dict[str, Any]) -> Fork | None:
         return None
     join = Phase(step, "undone")
     strand.cursor.frames[join.path] = pending
+    return fork(strand, join, records)
+
+
+def fork(strand: Strand, join: Phase, records: Sequence[Sequence[str]]) -> Fork:
+    """Run these undos in turn. Each is the path of its step, and its snapshot."""
     frames = [_step_of(strand, path, ref).enter("undo") for path, ref in records]
     fan = FanSettings(total=len(frames), tolerate=len(frames), limit=1, spare=1, shielded=1)
     entries = fans.entries(strand, dict(enumerate(frames)))

@@ -7,10 +7,8 @@ from stretto.engine.ledger.records import millis, parse
 
 
 class Woken(NamedTuple):
-    #: Seconds until the next timer or deadline, if there is one.
+    #: Seconds until the next timer, deadline or look at a gate, if there is one.
     next_in: float | None
-    #: Whether any strand waits at a gate, which does not say when it will have room.
-    gated: bool
     #: The pools whose oldest work has been due for longer than the grace.
     overdue: list[str]
 
@@ -32,12 +30,12 @@ class Agenda:
         reply = self._connection.change("wake", {"grace": millis(grace)}, patience=0)
         if reply["stopping"]:
             self._connection.change("go_on_stopping", {}, patience=0)
-            return Woken(0, reply["gated"], list(reply["overdue"]))
+            return Woken(0, list(reply["overdue"]))
         soonest = min(
-            (reply[name] for name in ("timer", "deadline") if name in reply), default=None
+            (reply[name] for name in ("timer", "deadline", "gate") if name in reply), default=None
         )
         left = None if soonest is None else max(0, soonest - reply["now"]) / 1000
-        return Woken(left, reply["gated"], list(reply["overdue"]))
+        return Woken(left, list(reply["overdue"]))
 
     def repair(self, pool: str, queue_is_empty: bool, grace: float) -> int:
         """Send a pool's lost work again, and say how much there was."""

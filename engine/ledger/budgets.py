@@ -6,15 +6,15 @@ from typing import Any, NamedTuple, NotRequired, TypeAlias, TypedDict
 
 from stretto.engine.ledger import permits, riders
 from stretto.engine.ledger.connection import Connection, Reply
-from stretto.engine.ledger.records import Fence, Header, budget, millis
-from stretto.engine.settings import Settings
+from stretto.engine.ledger.records import Fence, Header, budget, digest_name, millis
+from stretto.engine.settings import Quota, Settings
 
 #: By unit, with dollars in billionths.
 Amounts: TypeAlias = Mapping[str, int]
 
 
 class Account(TypedDict):
-    """That of a run, or of a tenant or an API key in each `window` of milliseconds."""
+    """That of a run, or of a tenant, an API key or a label in each `window` of milliseconds."""
 
     name: str
     run: NotRequired[str]
@@ -45,15 +45,21 @@ class Reserved(NamedTuple):
 
 
 def accounts_of(header: Header, settings: Settings, *, limited: bool = True) -> list[Account]:
-    """Those of the run, its ancestors, its tenant and its API key."""
+    """Those of the run, its ancestors, its tenant, its API key and its labels."""
     accounts = [Account(name=f"run:{run}", run=run, limit=limit) for run, limit in header.budgets]
     tenant = settings.tenants.get(header.tenant)
+    quota: Quota | None
     if quota := tenant and tenant.quota:
         name, limit = f"quota:{header.tenant}", budget(quota.tokens, quota.usd)
         accounts.append(Account(name=name, window=millis(quota.per), limit=limit))
     if own := header.allowance:
         name, limit = f"allowance:{own['key']}", budget(own["tokens"], own["usd"])
         accounts.append(Account(name=name, window=millis(own["per"]), limit=limit))
+    for title, quota in settings.quotas.items():
+        if value := header.labels.get(quota.label):
+            name = f"label:{title}:{digest_name([header.tenant, quota.label, value])}"
+            limit = budget(quota.tokens, quota.usd)
+            accounts.append(Account(name=name, window=millis(quota.per), limit=limit))
     for account in accounts:
         if not (limited and account["limit"]):
             del account["limit"]

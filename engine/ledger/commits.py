@@ -117,6 +117,9 @@ class CommitRequest(TypedDict, total=False):
     #: For a workflow function: entries to add to its transcript.
     transcript: list[str]
     restart: Restart
+    #: Reasons for attention: an undo has failed, or the strand waits for code.
+    undo_failed: str
+    lacks: str
     #: From `Budgets.reserve_ahead`.
     reserve: dict[str, Any]
 

@@ -55,6 +55,8 @@ class NewRun:
     transcript: str | None = None
     plans: Mapping[str, str] = field(default_factory=dict)
     about: Mapping[str, Any] = field(default_factory=dict)
+    #: If it only repeats failed undos: its first cursor. Its state and journal then go on.
+    amends: str | None = None
 
     def request(self) -> dict[str, Any]:
         header, turn = self.header, self.turn
@@ -67,6 +69,7 @@ class NewRun:
             "tenant": header.tenant,
             "priority": header.priority,
             "lineage": header.lineage and dump(header.lineage),
+            "labels": header.labels and dump(header.labels),
             "max_steps": str(self.max_steps),
             "undoable": int(self.undoable),
             "name": self.key,
@@ -91,6 +94,7 @@ class NewRun:
             "at": self.at or False,
             "delay": self.delay or False,
             "again": self.again or False,
+            "amends": self.amends or False,
             "forget": self.forget,
             "memo": self.memos or False,
             "transcript": self.transcript or False,

@@ -21,6 +21,8 @@ class Blocked(BaseException):
 
     def __init__(self, gate: str) -> None:
         self.gate = gate
+        #: For people: without the digest of a `per`'s value.
+        self.limit = gate.partition("#")[0]
 
 
 class Gate(TypedDict):

@@ -62,6 +62,11 @@ def uuid_of(name: str) -> str:
     return f"{text[:8]}-{text[8:12]}-{text[12:16]}-{text[16:20]}-{text[20:]}"
 
 
+def digest_name(value: Any) -> str:
+    """For a counter's key, which outlives runs and so must not hold their data."""
+    return blake2b(dump(value).encode(), digest_size=12).hexdigest()
+
+
 def identity(path: str, generation: int) -> str:
     """The same for every attempt of a step, but not after it has been undone."""
     return f"{path}~{generation}" if generation else path
@@ -157,6 +162,9 @@ class Header:
     mailbox: str | None = None
     #: The time of a schedule that it is for, as ISO text in that one's zone.
     scheduled_at: str | None = None
+    labels: dict[str, str] = field(default_factory=dict)
+    #: Whether this retry also repeats the items that an `each` tolerated.
+    repeats_tolerated: bool = False
     format: int = RUN_FORMAT
 
     @property

@@ -78,6 +78,9 @@ class RunRecord(TypedDict):
     fork_of: NotRequired[str]
     children: NotRequired[int]
     cancelling: NotRequired[bool]
+    labels: NotRequired[dict[str, str]]
+    #: Why it needs an operator, if it does.
+    attention: NotRequired[str]
 
 
 class StepRecord(TypedDict):

@@ -13,10 +13,11 @@ from pydantic import BaseModel
 
 from stretto.engine.ledger.connection import key
 from stretto.engine.ledger.records import dump, parse
-from stretto.engine.settings import Tenant
+from stretto.engine.settings import LabelQuota, Tenant
 from stretto.skills.options import Rate
 
 KEY = key("roster")
+SHARED_LIMITS = ("rates", "tenants", "quotas")
 #: Seconds without a heartbeat, after which a worker whose connection is gone is dead.
 _LATE = 0.5
 
@@ -30,6 +31,7 @@ class Edition(BaseModel):
     pools: list[str] = []
     rates: dict[str, Rate] = {}
     tenants: dict[str, Tenant] = {}
+    quotas: dict[str, LabelQuota] = {}
     #: Without a password. Empty if it is the ledger's Redis.
     broker: str = ""
     has_blob_store: bool = False
@@ -79,15 +81,13 @@ class Roster:
         gone = [field for field in listed if field.removeprefix("worker:") not in beats]
         return cls(now, workers, former, gone, complete=len(workers) == len(live))
 
-    def limits(self) -> tuple[dict[str, Rate], dict[str, Tenant]]:
-        """Each shared rate and quota, as the newest worker that names it has it."""
-        rates: dict[str, Rate] = {}
-        tenants: dict[str, Tenant] = {}
+    def limits(self) -> dict[str, dict[str, Any]]:
+        """By setting, each shared rate and quota as the newest worker that names it has it."""
+        found: dict[str, dict[str, Any]] = {setting: {} for setting in SHARED_LIMITS}
         for one in sorted(self.workers.values(), key=lambda one: one.started):
-            if not one.edition.temporary:
-                rates |= one.edition.rates
-                tenants |= one.edition.tenants
-        return rates, tenants
+            for setting in () if one.edition.temporary else found:
+                found[setting] |= getattr(one.edition, setting)
+        return found
 
 
 def enrol(pipeline: Any, edition: Edition, now: float, worker: str | None = None) -> None:

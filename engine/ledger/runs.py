@@ -41,6 +41,14 @@ class StoredRun:
         return self._fields.get("result") or None
 
     @property
+    def failure(self) -> dict[str, Any] | None:
+        return dict(json.loads(text)) if (text := self._fields.get("failure")) else None
+
+    @property
+    def max_steps(self) -> int:
+        return int(self._fields["max_steps"])
+
+    @property
     def ended(self) -> str | None:
         """When it ended, which tells one try from the next."""
         return self._fields.get("ended")
@@ -77,6 +85,10 @@ class StoredRun:
             record["children"] = int(fields["children"])
         if "cancelling" in fields and not self.ended:
             record["cancelling"] = True
+        if "labels" in fields:
+            record["labels"] = json.loads(fields["labels"])
+        if "attention" in fields:
+            record["attention"] = fields["attention"]
         return record
 
 

@@ -18,8 +18,6 @@ from stretto.engine.settings import Settings
 from stretto.skills.registry import Registry
 
 _IN_PROCESS = "redis://in-process"
-#: In seconds: how far the clock moves on at first while work waits at a gate.
-_FIRST_STRIDE = 0.05
 
 
 class InlineQueue:
@@ -48,7 +46,6 @@ class InlineWorker:
         self.ledger = Ledger(settings.model_copy(update={"url": url or _IN_PROCESS}), 0, fake)
         self.ledger.catalog.publish(registry.catalog)
         self.queue = InlineQueue()
-        self._stride = _FIRST_STRIDE
         self.services = Services(settings, self.ledger, self.queue)
         self.services.is_inline = True
         activity = Activity(f"inline-{secrets.token_hex(4)}")
@@ -65,20 +62,14 @@ class InlineWorker:
         """Take one task, or pass one wait. False if there is neither."""
         if self.queue.links:
             self.take(self.queue.links.popleft())
-            self._stride = _FIRST_STRIDE
             return True
         idle()
         woken = self.ledger.agenda.wake(grace=0)
         if self.queue.links:
             return True
-        waits = [] if woken.next_in is None else [woken.next_in]
-        if woken.gated:
-            # A gate does not say when it will have room.
-            self._stride *= 1.2
-            waits.append(self._stride)
-        if waits:
-            self.ledger.skip(min(waits))
-        return bool(waits)
+        if woken.next_in is not None:
+            self.ledger.skip(woken.next_in)
+        return woken.next_in is not None
 
     def take(self, link: Link) -> None:
         with self.context.activity.occupy() as holder, current_app_on_all_threads():

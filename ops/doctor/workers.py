@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 from stretto.engine.ledger.pools import PoolInfo
 from stretto.engine.ledger.records import CONTROL
-from stretto.engine.ledger.roster import Roster
+from stretto.engine.ledger.roster import SHARED_LIMITS, Roster
 from stretto.engine.runtime.services import Services
 from stretto.ops.doctor import skills
 from stretto.ops.doctor.findings import DoctorFinding, some
@@ -59,8 +59,7 @@ def _skew(pools: list[PoolInfo]) -> Iterator[DoctorFinding]:
 def _disagreements(roster: Roster) -> Iterator[DoctorFinding]:
     editions = [one.edition for one in roster.workers.values() if not one.edition.temporary]
     settings: dict[str, list[object]] = {
-        "rates": [one.rates for one in editions],
-        "tenants": [one.tenants for one in editions],
+        **{name: [getattr(one, name) for one in editions] for name in SHARED_LIMITS},
         "broker_url": [one.broker for one in editions],
         "blob_url": [one.has_blob_store for one in editions],
     }

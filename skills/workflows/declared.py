@@ -1,7 +1,7 @@
 """A workflow function, as workers register and publish it."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypedDict
@@ -34,6 +34,7 @@ class WorkflowKeywords(TypedDict, total=False):
     limits: LimitOptions
     concurrency: ConcurrencyOptions
     schedule: ScheduleOptions
+    labels: Mapping[str, Any]
     allowed_compositions: Sequence[tuple[SkillRef, SkillRef]]
 
 

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Mapping
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, NoReturn, Protocol
 
 from stretto.skills.errors import CallFailed, WorkflowMisuse
@@ -38,6 +38,7 @@ class RunIdentity:
     parent: str | None
     #: The time of a schedule that it is for, as ISO text in that one's zone.
     scheduled_at: str | None = None
+    labels: Mapping[str, str] = field(default_factory=dict)
 
 
 class WorkflowRuntime(Protocol):

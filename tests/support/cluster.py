@@ -36,6 +36,7 @@ LASTING = [
     "stretto:started:*",
     "stretto:fired:*",
     "stretto:totals",
+    "stretto:attention",
     "stretto:changes",
     "stretto:keys",
     "stretto:webhooks",

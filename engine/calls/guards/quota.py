@@ -51,7 +51,8 @@ def _leaving_nothing_open(call: GuardedCall, proceed: Callable[[], Any]) -> Any:
 def _is_budgeted(worker: WorkerContext, header: Header, options: Options) -> bool:
     tenant = worker.settings.tenants.get(header.tenant)
     limited = header.allowance or (tenant and tenant.quota) or any(map(_LIMIT, header.budgets))
-    return bool(limited) or options.estimate is not None
+    is_counted = bool(header.labels and worker.settings.quotas)
+    return bool(limited) or is_counted or options.estimate is not None
 
 
 def _estimate(options: Options) -> Mapping[str, int]:

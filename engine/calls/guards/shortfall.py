@@ -11,11 +11,13 @@ def refusal(header: Header, what: str, wanted: Amounts, shortfall: Shortfall) ->
     def shown(amount: int) -> str:
         return f"${amount / NANO:g}" if unit == "usd" else f"{amount} tokens"
 
+    kind, _, rest = account["name"].partition(":")
     whose = {
         "run": f"the run's `limits.{unit}`",
         "quota": f"the quota of '{header.tenant}'",
         "allowance": "the quota of its API key",
-    }[account["name"].partition(":")[0]]
+        "label": f"the quota '{rest.rpartition(':')[0]}'",
+    }[kind]
     usage = f"{shown(spent)} of {shown(account['limit'][unit])} is spent"
     if reserved:
         usage += f", and {shown(reserved)} reserved"

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
+from stretto.compose.errors import ExpressionError
+from stretto.compose.expressions.conversion import as_text
 from stretto.compose.hints import nearest
 from stretto.engine.calls.call import GuardedCall
 from stretto.engine.ledger.permits import Gate
-from stretto.engine.ledger.records import millis
+from stretto.engine.ledger.records import digest_name, millis
 from stretto.skills.errors import Refused
 
 
@@ -44,15 +46,30 @@ def _enter(call: GuardedCall, gates: list[Gate]) -> AbstractContextManager[None]
 
 
 def _slots_gate(call: GuardedCall) -> str:
-    return f"concurrency:{call.declared.limited_as}"
+    return f"concurrency:{call.declared.limited_as}{_share(call)}"
+
+
+def _share(call: GuardedCall) -> str:
+    """What sets its gates apart from those of `per`'s other values."""
+    per, header = call.options.per and call.declared.per, call.site.header
+    if not per:
+        return ""
+    run = {"id": header.id, "tenant": header.tenant, "labels": header.labels}
+    try:
+        value = per.render({**call.declared.signature.stored_defaults, "run": run, **call.args})
+    except ExpressionError as error:
+        raise Refused(f"The `per` of '{call.declared.name}': {error}", "bad_input") from None
+    return f"#{digest_name(as_text(value))}"
 
 
 def _gates(call: GuardedCall) -> list[Gate]:
     options = call.options
     gates: list[Gate] = []
     # A skill that calls itself is already inside its slot.
-    if options.concurrency and all(one.declared is not call.declared for one in call.callers()):
-        gates.append({"name": _slots_gate(call), "capacity": options.concurrency, "weight": 1})
+    if options.concurrency:
+        name, alike = _slots_gate(call), (o for o in call.callers() if o.declared is call.declared)
+        if name not in map(_slots_gate, alike):
+            gates.append({"name": name, "capacity": options.concurrency, "weight": 1})
     if options.rate:
         gates.append(_rate(call))
     # Steps that were lost together, so often that one of them is likely the cause, run one by one.
@@ -78,4 +95,5 @@ def _rate(call: GuardedCall) -> Gate:
             message = f"'{skill}' needs an estimate of 1 to {rate.tokens} tokens for its rate."
             raise Refused(message, "quota")
     capacity = rate.tokens or rate.calls or 0
+    name += _share(call)
     return {"name": name, "capacity": capacity, "weight": weight, "window": millis(rate.per)}

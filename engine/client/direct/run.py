@@ -29,6 +29,7 @@ from stretto.engine.client.wire import TOKEN_LIFETIME
 from stretto.engine.errors import InvalidSettings, RunCancelled, RunFailed, Unreachable
 from stretto.engine.graphs.checkpoint import Checkpoint
 from stretto.engine.interpreter.outline import Outline
+from stretto.engine.interpreter.replay.amends import retry_undo
 from stretto.engine.interpreter.replay.fork import fork
 from stretto.engine.interpreter.replay.past import Past
 from stretto.engine.interpreter.replay.retry import retry
@@ -124,8 +125,16 @@ class DirectRun(RunHandle):
     def questions(self) -> list[Question]:
         return answering.open_questions(self._ledger, self.id)
 
-    def retry(self) -> Self:
-        retry(self.past())
+    def retry(self, *, tolerated: bool = False) -> Self:
+        retry(self.past(), tolerated)
+        return self
+
+    def retry_undo(self) -> Self:
+        retry_undo(self.past())
+        return self
+
+    def dismiss(self) -> Self:
+        retry_undo(self.past(), dismiss=True)
         return self
 
     def checkpoints(self, at: str) -> list[Checkpoint]:

@@ -1,17 +1,16 @@
 """Makes a new run that reuses another's past up to a step, or up to a graph's checkpoint."""
 
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from itertools import chain, dropwhile
 from typing import Any
 from uuid import uuid4
 
-from stretto.compose.nodes import Dag
 from stretto.engine.errors import CannotRewind
 from stretto.engine.interpreter.outline import Outline
 from stretto.engine.interpreter.positions import step_of, strand_of, within
 from stretto.engine.interpreter.replay import memos
+from stretto.engine.interpreter.replay.branches import is_beside
 from stretto.engine.interpreter.replay.memos import Endings, Memos
 from stretto.engine.interpreter.replay.origins import origins
 from stretto.engine.interpreter.replay.past import Entry, Past
@@ -21,8 +20,6 @@ from stretto.engine.interpreter.starting import new_run
 from stretto.engine.ledger import threads
 from stretto.engine.ledger.records import Freedom, Graft
 from stretto.engine.ledger.values import BUNDLE, Ref
-
-_BRANCH = re.compile(r"(branch|each|node)\[(\d+)\]")
 
 
 def fork(past: Past, at: str, state: Mapping[str, Any], checkpoint: str | None) -> str:
@@ -47,7 +44,7 @@ def fork(past: Past, at: str, state: Mapping[str, Any], checkpoint: str | None) 
         return values.store(past.values.load(ref)) if ref.startswith("@") else ref
 
     before = entries[: last + 1]
-    kept = before + [one for one in entries[last + 1 :] if _beside(past, one.path, point.path)]
+    kept = before + [one for one in entries[last + 1 :] if is_beside(past, one.path, point.path)]
     undone, transcript = _undone_since(past, entries, kept, len(before)), PastTranscript(past)
     undone |= transcript.reversed_by(undone)
     found = _memos(kept, len(before), point.path, carry)
@@ -76,7 +73,9 @@ def fork(past: Past, at: str, state: Mapping[str, Any], checkpoint: str | None) 
         graft = _graft(past, point, checkpoint, values.store(state))
         graft["home"] = borrow(graft["home"])
     budgets = [(id, old.budgets[0][1])]
-    header = replace(old, id=id, budgets=budgets, round=0, patches=patches, graft=graft)
+    header = replace(
+        old, id=id, budgets=budgets, round=0, repeats_tolerated=False, patches=patches, graft=graft
+    )
     outline = Outline(header, past.outline.program)
     run = new_run(outline, past.inputs(), ledger, values)
     run.version = past.run.record()["version"]
@@ -107,23 +106,6 @@ def _check_point(past: Past, point: Entry, checkpoint: str | None) -> None:
         )
     if checkpoint is not None and point.data["kind"] != "graph":
         raise CannotRewind(f"Step {name} is not a graph, so it has no checkpoints.")
-
-
-def _beside(past: Past, path: str, point: str) -> bool:
-    """Whether it is in another branch, which sees nothing of the point and so does not change."""
-    theirs, ours = path.split("/"), point.split("/")
-    shared = next((n for n, (a, b) in enumerate(zip(theirs, ours, strict=False)) if a != b), None)
-    if shared is None or "undo" in theirs:
-        return False
-    other, own = _BRANCH.fullmatch(theirs[shared]), _BRANCH.fullmatch(ours[shared])
-    if not (other and own):
-        return False
-    node = step_of(past.outline.resolve("/".join(ours[:shared]))).node
-    if not isinstance(node, Dag):
-        return True
-    # Whether a later turn comes about can depend on any step that a loop may repeat.
-    turns = [int(one[2]) // len(node.vertices) for one in (other, own)]
-    return turns[0] <= turns[1] and int(own[2]) not in node.ancestors(int(other[2]))
 
 
 def _undone_since(past: Past, entries: list[Entry], kept: list[Entry], before: int) -> set[str]:

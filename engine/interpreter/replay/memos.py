@@ -52,9 +52,10 @@ class Endings:
             if "result" in one.fields or one.status == "handled"
         }
 
-    def absorbed(self, path: str, place: int) -> bool:
-        """Whether what happened here lies inside a step that went on to end well."""
-        return any(self._at.get(outer, -1) > place for outer in around(path))
+    def absorbed(self, path: str, place: int, inside: str = "") -> bool:
+        """Whether what happened here lies in a step, `inside` that path, that later ended well."""
+        outers = (outer for outer in around(path) if len(outer) > len(inside))
+        return any(self._at.get(outer, -1) > place for outer in outers)
 
 
 def around(path: str) -> Iterator[str]:

@@ -6,26 +6,40 @@ from stretto.engine.errors import CannotRewind
 from stretto.engine.interpreter.replay import children, memos
 from stretto.engine.interpreter.replay.memos import Endings, Memos
 from stretto.engine.interpreter.replay.past import Entry, Past
+from stretto.engine.interpreter.replay.tolerated import Tolerated
 from stretto.engine.interpreter.replay.transcripts import PastTranscript
 from stretto.engine.interpreter.starting import new_run
 from stretto.engine.ledger.new_run import NewRun
-from stretto.engine.ledger.records import Memo, dump
+from stretto.engine.ledger.records import Memo
 from stretto.skills.errors import Declined
 
 
-def retry(past: Past) -> None:
+def retry(past: Past, tolerated: bool = False) -> None:
+    """`tolerated` also repeats the items that an `each` tolerated, and what followed them."""
     header, status = past.outline.header, past.run.record()["status"]
     if header.lineage:
         raise CannotRewind(f"Run {header.id} is a child. Retry the run {header.family}.")
-    if status not in ("failed", "cancelled"):
+    if tolerated and status == "succeeded":
+        if not Tolerated(past, wanted=True).steps:
+            raise CannotRewind(f"Run {header.id} has succeeded, and tolerated no failure.")
+    elif status not in ("failed", "cancelled"):
         fix = "Fork it to try something else." if status == "succeeded" else "Cancel it first."
         raise CannotRewind(
             f"Run {header.id} is {status}. Only a failed or cancelled run can be retried. {fix}"
         )
-    resumes = children.to_resume(past, _memos)
+
+    def memos_of(one: Past) -> Memos:
+        repeated = Tolerated(one, tolerated)
+        _spare_once(one, repeated)
+        return _memos(one, _undone(one.rounds[-1], PastTranscript(one)), repeated)
+
+    _spare_once(past, Tolerated(past, tolerated))
+    resumes = children.to_resume(past, memos_of)
     # Before its inputs are stored again, since a restore replaces its large values.
     past.ledger.runs.restore(header.id)
-    outline = past.outlines.of(dump(replace(header, round=header.round + 1)))
+    outline = past.outlines.of(
+        replace(header, round=header.round + 1, repeats_tolerated=tolerated).dump()
+    )
     run = new_run(outline, past.inputs(), past.ledger, past.values)
     past.ledger.runs.retry(again(run, past), resumes)
 
@@ -35,12 +49,14 @@ def again(run: NewRun, past: Past) -> NewRun:
     entries, ledger = past.rounds[-1], past.ledger
     transcript, declined = PastTranscript(past), _declined(entries, Endings(entries))
     undone = _undone(entries, transcript)
-    found = _memos(past, undone)
+    repeated = Tolerated(past, run.header.repeats_tolerated)
+    found = _memos(past, undone, repeated)
+    undone |= repeated.followers.keys()
     return replace(
         run,
         again=past.run.header,
         memos=ledger.memos.stage(found),
-        transcript=transcript.for_retry(found, undone),
+        transcript=transcript.for_retry(found, undone | repeated.steps),
         forget=ledger.questions.to_forget(
             past.outline.id, declined, lambda path: not undone.isdisjoint(memos.around(path))
         ),
@@ -68,15 +84,30 @@ def _declined(entries: list[Entry], endings: Endings) -> set[str]:
     }
 
 
-def _memos(past: Past, undone: set[str] | None = None) -> Memos:
+def _spare_once(past: Past, repeated: Tolerated) -> None:
+    skills = past.ledger.catalog.read().skills if repeated.followers else {}
+    for path, data in repeated.followers.items():
+        if (skill := skills.get(str(data.get("skill")))) and skill.once:
+            raise CannotRewind(
+                f"Step {data.get('id') or path} followed the tolerated items, and its skill "
+                f"'{skill.name}' is declared `once`. Submit a new run for just those items."
+            )
+
+
+def _memos(past: Past, undone: set[str], repeated: Tolerated) -> Memos:
     """A failure that a fallback or `tolerate` absorbed stands, since later steps built on it."""
     entries, found = past.rounds[-1], past.ledger.memos.all(past.outline.id)
     endings = Endings(entries)
-    undone = _undone(entries, PastTranscript(past)) if undone is None else undone
     memos.absorb(found, entries)
     for place, failure in memos.failures(entries):
-        if endings.absorbed(failure.path, place):
+        item = max(repeated.items.intersection(memos.around(failure.path)), key=len, default="")
+        if endings.absorbed(failure.path, place, inside=item):
             memos.settle_as_failed(found, failure)
+        elif item and (memo := found.get(failure.path, {})).pop("failure", None):
+            del memo["settled"]  # An earlier retry had let it stand.
+    for path in repeated.steps & found.keys():
+        found[path] = Memo(generation=found[path].get("generation", 0))
+    undone = undone | repeated.followers.keys()
     for path, memo in found.items():
         if undone and not undone.isdisjoint(memos.around(path)):
             generation = memo.get("generation", 0) + 1

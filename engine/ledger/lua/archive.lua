@@ -82,6 +82,7 @@ end
 function Run.revive(run)
   cancel_expiry(run)
   keep_key(run)
+  Attention.clear(run)
   call('ZREM', key('unarchived'), run.id)
   call('ZREM', key('expiring'), run.id)
   call('SREM', key('releasing'), run.id)
@@ -93,10 +94,15 @@ function Run.revive(run)
     end
     call('SADD', run.key .. ':children', id)
   end
-  call('UNLINK', unpack(keys_of(run, { ':done', ':choices', ':scope:' })))
-  call('HDEL', run.key, 'started', 'ended', 'result', 'failure', 'aborted', 'steps', 'deadline',
-    'notices')
+  call('UNLINK', run.key .. ':done')
+  call('HDEL', run.key, 'ended', 'result', 'failure', 'aborted', 'deadline')
   if run.lineage then call('SREM', key('run', Run.ancestors(run)[1][1], 'children'), run.id) end
+end
+
+-- And to start from its first step.
+function Run.reset(run)
+  call('UNLINK', run.key .. ':choices', run.key .. ':scope:')
+  call('HDEL', run.key, 'started', 'steps', 'notices')
 end
 
 -- Records which database holds the history, unless one is recorded, and returns that record.

@@ -3,6 +3,8 @@
 -- nothing, so a waiter that never comes back costs only the second for which room is kept for it.
 
 local KEPT_FOR = 1000
+-- When a keeper looks at a gate again: while waiters are on their way, and otherwise just in case.
+local SOON, LATER = 100, 5000
 
 local function room(name)
   local gate = fetch(key('gate', name))
@@ -19,9 +21,18 @@ local function room(name)
   return (tonumber(gate.capacity) or math.huge) - used, tonumber(gate.weight) or 1
 end
 
+-- A slot that is given back pumps its gate. Only a rate gets room as time passes.
+local function next_look(name, coming)
+  if call('EXISTS', coming) == 1 then return now + SOON end
+  local window = call('HGET', key('gate', name), 'window')
+  local oldest = num(window) > 0 and call('ZRANGE', key('gate', name, 'log'), 0, 0, 'WITHSCORES')[2]
+  return oldest and math.max(now + SOON / 4, oldest + window) or now + LATER
+end
+
 function Gate.pump(name)
   local waiting, coming = key('gate', name, 'waiting'), key('gate', name, 'woken')
-  if call('EXISTS', waiting) == 1 then
+  local has_waiters = call('EXISTS', waiting) == 1
+  if has_waiters then
     call('ZREMRANGEBYSCORE', coming, '-inf', int(now - KEPT_FOR))
     local free, weight = room(name)
     local count = math.min(math.floor(free / weight), 100) - call('ZCARD', coming)
@@ -31,13 +42,16 @@ function Gate.pump(name)
       call('PEXPIRE', coming, KEPT_FOR)
     end
   end
-  if call('EXISTS', waiting) == 0 then call('SREM', key('gates'), name) end
+  if has_waiters and call('EXISTS', waiting) == 1 then
+    call('ZADD', key('gated'), int(next_look(name, coming)), name)
+  else
+    call('ZREM', key('gated'), name)
+  end
 end
 
 function Gate.enqueue(name, strand)
   if not strand.waited then change(strand, { waited = now }) end
   call('ZADD', key('gate', name, 'waiting'), int(strand.waited), strand.ref)
-  call('SADD', key('gates'), name)
   Gate.pump(name)
 end
 

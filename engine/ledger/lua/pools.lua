@@ -36,7 +36,7 @@ function Op.pools()
     end
   end
   count(up_to(key('timers'), now, SAMPLE))
-  for _, gate in ipairs(call('SMEMBERS', key('gates'))) do
+  for _, gate in ipairs(call('ZRANGE', key('gated'), 0, 99)) do
     count(call('ZRANGE', key('gate', gate, 'waiting'), 0, 0))
   end
   local workers = {}

@@ -50,7 +50,8 @@
 --   strays:WORKER      hash    the slots of skills that go on after their timeouts
 --   secured            string  written so that there is a write to wait for
 --   reply:CALLER       string  a thread's last reply, in case it was lost on the way
---   gates              set     names of the gates that have waiters
+--   gated              zset    the gates that have waiters, by when to look at them again
+--   attention          set     the runs that need it, whether or not they are still in Redis
 --   gate:NAME          hash    capacity and use; beside it :waiting, :woken, :log and :wants
 --   line:[TENANT,KEY]  zset    the runs that a concurrency key has admitted; beside it :waiting
 --   thread:step:TASK   hash    a graph's checkpoints; beside it :index, a zset of the fields
@@ -71,6 +72,7 @@
 --   ticket:DIGEST      string  the same, for a link that signs in once
 --   schedules          zset    deployed names, by next firing
 --   quota:TENANT:N     hash    a tenant's usage in window N
+--   label:NAME:DIGEST:N hash   the same, for one value of a quota's label
 --   breaker:SKILL      hash    failures in a row, and the probe
 --   cache:DIGEST       string  a skill's result
 --   store:TENANT       hash    `ctx.store`
@@ -86,6 +88,7 @@ local NONE = {}
 -- About how much data one call reads.
 local CALL_BYTES = 2 ^ 20
 local Op, Run, Strand, Scope, Fan, Batch, Gate, Permit = {}, {}, {}, {}, {}, {}, {}, {}
+local Attention = {}
 local Line, Question, Signal, Thread, Schedule, Outbox, Turns = {}, {}, {}, {}, {}, {}, {}
 
 -- Set afresh for each request, by main.lua.

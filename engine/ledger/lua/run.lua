@@ -60,7 +60,7 @@ function Run.shrink(run)
   call('RENAME', copy, events)
 end
 
-local function with_ancestors(run)
+function Run.with_ancestors(run)
   local all = { run }
   for _, above in ipairs(Run.ancestors(run)) do all[#all + 1] = Run.get(above[1]) end
   return all
@@ -80,7 +80,7 @@ end
 -- Called before each claim and commit, so that no step slips in ahead of the keeper's timer.
 function Run.check_time(run)
   if not run or now < (tonumber(run.deadline) or math.huge) then return end
-  for _, one in ipairs(with_ancestors(run)) do
+  for _, one in ipairs(Run.with_ancestors(run)) do
     if is_overdue(one) then Run.time_out(one.id) end
   end
 end
@@ -88,7 +88,7 @@ end
 -- Whether the caller can take its steps now. It may be in a newer format, or about to be stopped.
 function Run.is_takeable(run)
   local is_late = now >= (tonumber(run.deadline) or math.huge)
-  for _, one in ipairs(is_late and with_ancestors(run) or NONE) do
+  for _, one in ipairs(is_late and Run.with_ancestors(run) or NONE) do
     if is_overdue(one) then return false end
   end
   return num(Run.field(run, 'format')) <= req.format
@@ -97,7 +97,7 @@ end
 -- Counts a step for the run and its ancestors, or names the one that has no step left. A run's
 -- limit does not bind the steps of its own fallback, nor the children that those call.
 function Run.count_step(run, exempt)
-  local all = with_ancestors(run)
+  local all = Run.with_ancestors(run)
   for i, one in ipairs(all) do
     if i > 1 then exempt = Run.ancestors(run)[i - 1][3] end
     if not exempt and num(one.steps) >= num(one.max_steps) then return one.id end
@@ -126,7 +126,8 @@ function Run.finish(run, status, result, failure, list)
   call('XADD', run.key .. ':done', '*', 'status', status, 'result', result or '',
     'failure', failure or '')
   call('ZADD', key('unarchived'), int(now), run.id)
-  if not run.lineage then add(key('totals'), status, 1) end
+  local is_counted = call('HDEL', run.key, 'amending') == 1
+  if not (run.lineage or is_counted) then add(key('totals'), status, 1) end
   if run.lineage then
     local caller = Strand.get(Run.get(Run.field(run, 'parent')), Run.field(run, 'caller') or '')
     change(caller, { child = false,

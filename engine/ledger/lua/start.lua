@@ -69,11 +69,23 @@ function Run.enter(root, list)
   for i = #members - turn.max, 1, -1 do Run.cancel(Strand.of(members[i]).run) end
 end
 
+-- Only its failed undos run again.
+local function amend(spec, list)
+  runs[spec.id] = nil -- It has more fields than those of the spec.
+  local run = Run.get(spec.id)
+  set(run, { status = 'running', amending = 1 })
+  Run.emit(run, 'run', '', 0, 'running', '{"amending":true}')
+  local root = Strand.new(run, '', spec.target)
+  change(root, { cursor = spec.amends })
+  Strand.due(root, nil, list)
+end
+
 function Run.create(spec, list)
   local run = { key = key('run', spec.id), id = spec.id }
   -- A child that took no step is not kept for a retry, so it may have only just left.
   if spec.again and Run.get(spec.id) then
     Run.revive(Run.get(spec.id))
+    if not spec.amends then Run.reset(run) end
     call('HDEL', run.key, 'cancelling')
     for _, field in ipairs(spec.forget) do call('HDEL', run.key .. ':answers', field) end
   else
@@ -95,6 +107,7 @@ function Run.create(spec, list)
   end
   for at, steps in pairs(spec.plans) do call('HSET', run.key .. ':plans', at, steps) end
   set(run, spec.fields)
+  if spec.amends then return amend(spec, list) end
   Run.emit(run, 'run', '', 0, 'queued', spec.about, 'inputs', spec.inputs)
   local root = Strand.new(run, '', spec.target)
   Scope.write(root, spec.cells)

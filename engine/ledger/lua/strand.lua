@@ -164,6 +164,7 @@ function Strand.remove(strand)
   Thread.leave(strand)
   Signal.put_back(strand)
   Strand.forget_calls(strand)
+  Attention.lacks_code(strand, nil)
   if strand.turn then Line.leave(strand, strand.turn) end
   Fan.remove(strand)
   strands[strand.ref] = false

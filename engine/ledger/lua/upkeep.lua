@@ -23,13 +23,20 @@ function Op.wake()
     end
   end
   for _, id in ipairs(up_to(key('deadlines'), now, BATCH)) do Run.time_out(id) end
-  for _, name in ipairs(call('SMEMBERS', key('gates'))) do Gate.pump(name) end
+  for _, name in ipairs(up_to(key('gated'), now, BATCH)) do
+    if #woken < 5 * BATCH then Gate.pump(name) end
+  end
+  -- The first format kept them in this set.
+  for _, name in ipairs(call('SMEMBERS', key('gates'))) do
+    Gate.pump(name)
+    call('SREM', key('gates'), name)
+  end
   local overdue = {}
   for _, pool in ipairs(call('HKEYS', key('queues'))) do
     if (earliest(key('due', pool)) or now) < now - req.grace then overdue[#overdue + 1] = pool end
   end
   return { timer = earliest(key('timers')), deadline = earliest(key('deadlines')),
-    gated = call('SCARD', key('gates')) > 0, overdue = overdue, stopping = Fan.is_any_stopping() }
+    gate = earliest(key('gated')), overdue = overdue, stopping = Fan.is_any_stopping() }
 end
 
 -- Queues are first in, first out. So work is lost if the queue is empty, or has delivered

@@ -7,10 +7,10 @@ import pytest
 
 from stretto.engine.archive.history.store import History
 from stretto.engine.client.views import step_info
-from stretto.engine.ledger.connection import key
 from stretto.engine.ledger.records import parse
 from stretto.ops.audit.report import report
 from tests.support import functions
+from tests.support.archiving import leave_redis
 from tests.support.steps import failure
 from tests.support.waiting import wait_for
 
@@ -34,7 +34,7 @@ def chain(history, run):
 def assert_history_has_its_steps(fleet, history, run):
     copied(history, run)
     live = run.steps()
-    fleet.redis.delete(*fleet.redis.keys(key("run", f"{run.id}*")))
+    leave_redis(fleet, run)
     assert run.steps() == live
     stored = list(map(step_info, history.steps(run.id)))
     assert stored[-len(live) :] == live

@@ -231,8 +231,11 @@ def test_an_expired_run_is_freed_among_many_keys_that_last(new_cluster):
     cluster = new_cluster(retention=1)
     cluster.start("default")
     cluster.redis.eval("for n = 1, 200000 do redis.call('SET', n, '', 'EX', 3600) end", 0)
-    before = cluster.redis.info("stats")["expired_keys"]
-    for run in [cluster.submit(call("work")) for _ in range(20)]:
+    gate = call("work", gate="go")
+    runs = [cluster.submit(gate) for _ in range(40)]
+    # Counted without a look at them, which would itself free those that have expired.
+    before = cluster.redis.dbsize()  # Each has a hash, its events and its strands.
+    cluster.open_gate("go")
+    for run in runs:
         run.result(60)
-    # Each has a hash, its events and its result, at least.
-    wait_for(lambda: cluster.redis.info("stats")["expired_keys"] >= before + 60, "them to be freed")
+    wait_for(lambda: cluster.redis.dbsize() <= before - 80, "them to be freed")

@@ -41,7 +41,7 @@ async def spendthrift(count: int):
 @pytest.fixture
 def worker(redis_url):
     skills = [Skill(pad, {}), tell.__stretto__, spendthrift.__stretto__]
-    return InlineWorker(Settings(), Registry.of(skills), redis_url)
+    return InlineWorker(Settings(), Registry({one.name: one for one in skills}), redis_url)
 
 
 @pytest.fixture

@@ -141,7 +141,14 @@ class Recorder:
     def _fresh(self, declared: DeclaredWorkflow) -> Execution:
         header = self._strand.outline.header
         parent = header.lineage[-1][0] if header.lineage else None
-        identity = RunIdentity(header.id, declared.name, header.tenant, parent, header.scheduled_at)
+        identity = RunIdentity(
+            header.id,
+            declared.name,
+            header.tenant,
+            parent,
+            header.scheduled_at,
+            dict(header.labels),
+        )
         return Execution(declared, identity)
 
     def _catch_up(self, execution: Execution) -> Execution:

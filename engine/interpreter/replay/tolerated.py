@@ -1,0 +1,64 @@
+"""For a retry that also repeats the items which an `each` tolerated, and what followed them."""
+
+import re
+from collections.abc import Mapping
+
+from stretto.engine.interpreter.positions import within
+from stretto.engine.interpreter.replay.branches import is_beside
+from stretto.engine.interpreter.replay.past import Past
+from stretto.engine.ledger.records import parse
+from stretto.engine.ledger.reports import CALLS, GOOD
+
+_ITEM_STEP = re.compile(r"(?P<item>(?P<each>.*)/each\[\d+\])/\d+")
+
+
+class Tolerated:
+    """It is empty unless `wanted`."""
+
+    def __init__(self, past: Past, wanted: bool) -> None:
+        failed = _failed_items(past) if wanted else {}
+        #: The paths of its own items.
+        self.items = {item for item in failed if "/call/" not in item}
+        #: Those of the steps that will end otherwise: an `each`, or a `call` that has one inside.
+        self.steps = {each.partition("/call/")[0] for each in failed.values()}
+        #: And of the steps that came after those, with the data of their events.
+        self.followers = _followers(past, self.steps) if self.steps else {}
+
+
+def _failed_items(past: Past) -> dict[str, str]:
+    """The path of each one's `each`. A child that a retry has reused has older events."""
+    failed: dict[str, str] = {}
+    ended_well: dict[str, bool] = {}
+    for _, fields in past.ledger.journal.entries(past.outline.id):
+        path, status = fields["step"], fields["status"]
+        if fields["type"] != "step" or status not in (*GOOD, "failed"):
+            continue
+        if (step := _ITEM_STEP.fullmatch(path)) and status == "failed":
+            failed[step["item"]] = step["each"]
+        elif step:
+            failed.pop(step["item"], None)
+        if '"each"' in fields["data"] and parse(fields["data"])["kind"] == "each":
+            ended_well[path] = status == "succeeded"
+    return {item: each for item, each in failed.items() if ended_well.get(each)}
+
+
+def _followers(past: Past, steps: set[str]) -> dict[str, Mapping[str, object]]:
+    ended: list[str] = []
+    found: dict[str, Mapping[str, object]] = {}
+    for path, status, data, fields in past.rounds[-1]:
+        # A signal does not come twice, and there is no need to sleep again.
+        if fields["type"] != "step" or path in found or data["kind"] in ("receive", "sleep"):
+            continue
+        if not ("skill" in data or data["kind"] in CALLS or path in steps):
+            continue  # It is worked out again anyway.
+        # The latest is the likeliest.
+        if any(_follows(past, path, one) for one in reversed(ended)):
+            found[path] = data
+        elif path in steps and status in GOOD:
+            ended.append(path)
+    return found
+
+
+def _follows(past: Past, path: str, ended: str) -> bool:
+    """For a step that has an event after the other's end."""
+    return not (within(ended, path) or within(path, ended) or is_beside(past, path, ended))

@@ -1,0 +1,258 @@
+"""Labels, limits for each customer, attention, and repeating what a run had let go."""
+
+from collections import Counter
+from contextlib import closing
+
+import pytest
+
+import stretto
+from stretto import Context, flow, skill, workflow
+from stretto.engine.client.operator import OperatorClient
+from stretto.engine.runtime.inline import InlineWorker
+from stretto.engine.settings import Settings
+from stretto.skills.errors import InvalidSkill
+from stretto.skills.registry import Registry
+from stretto.skills.skill import Skill
+from tests.support.archiving import evict_all
+
+CALLS, BROKEN, KEYS = Counter(), set(), []
+
+
+@skill(name="operated_act")
+def act(what: str | int, ctx: Context):
+    CALLS[what] += 1
+    KEYS.append((what, ctx.key))
+    if what in BROKEN:
+        raise ValueError(f"{what} is broken")
+    return what
+
+
+@workflow(name="operated_booking", labels={"guest": "${guest}"})
+async def booking(guest: int):
+    await act.step("book")
+    flow.undo(act, "refund")
+    raise ValueError(flow.run_info().labels["guest"])
+
+
+@workflow(name="operated_nightly")
+async def nightly():
+    await act.step("before")
+    done = await flow.run({"each": [1, 2], "do": do("${item}"), "tolerate": 1})
+    return await act.step(f"report {done}")
+
+
+def do(what, **more):
+    return {"skill": "operated_act", "with": {"what": what}, **more}
+
+
+def spend(ctx: Context):
+    ctx.charge(tokens=40)
+
+
+def send(customer: str = "nobody"):
+    CALLS[customer] += 1
+
+
+@pytest.fixture
+def worker(redis_url, tmp_path):
+    for record in (CALLS, BROKEN, KEYS):
+        record.clear()
+    skills = [one.__stretto__ for one in (act, booking, nightly)] + [
+        Skill(spend, {"estimate": {"tokens": 40}}),
+        Skill(send, {"rate": "2/h", "concurrency": 1, "per": "customer"}),
+        Skill(send, {"name": "pay", "once": True}),
+    ]
+    quotas = {"daily": {"label": "user", "tokens": 100}}
+    return InlineWorker(
+        Settings(home=tmp_path, quotas=quotas),
+        Registry({one.name: one for one in skills}),
+        redis_url,
+    )
+
+
+@pytest.fixture
+def client(worker):
+    with closing(OperatorClient.on(worker.services)) as client:
+        client._transport._ledger.read_through(client._transport.archive)
+        yield client
+
+
+@pytest.fixture(params=["in Redis", "archived"])
+def settle(request, worker):
+    def settle():
+        worker.work()
+        if request.param == "archived":
+            evict_all(worker.services)
+
+    return settle
+
+
+def record(worker, run):
+    return worker.ledger.runs.read(run.id).record()
+
+
+def attended(worker):
+    return worker.ledger._connection.redis.smembers("stretto:attention")
+
+
+def test_labels_come_from_the_submitter_then_the_inputs_and_reach_children(worker, client):
+    labels = {"user": "${who}", "shop": "${shop}", "none": "${null}"}
+    child = {"name": "kid", "labels": {"user": "other", "own": 1}, "steps": {"set": {"a": 1}}}
+    client.deploy(child | {"output": "${run.labels}"})
+    parent = {"labels": labels, "steps": {"call": "kid"}}
+    run = client.submit(parent, {"who": 7, "shop": "a"}, labels={"shop": "b", "vip": True})
+    worker.work()
+    assert record(worker, run)["labels"] == {"user": "7", "shop": "b", "vip": "true"}
+    assert run.result(0) == {"user": "7", "shop": "b", "vip": "true", "own": "1"}
+
+
+@pytest.mark.parametrize(
+    ("labels", "cause"),
+    [
+        ({"a=b": "c"}, "cannot name a label"),
+        ({"a": "x\ny"}, "printable text"),
+        ({"a": [1]}, "printable text"),
+        ({f"n{n}": n for n in range(33)}, "32 labels"),
+        (["a"], "mapping"),
+    ],
+)
+def test_bad_labels_are_refused(client, labels, cause):
+    with pytest.raises(stretto.InvalidInput, match=cause):
+        client.submit({"steps": do("x")}, labels=labels)
+
+
+def test_a_quota_counts_each_value_of_its_label_in_each_tenant(worker, client):
+    def outcome(**options):
+        run = client.submit({"steps": [{"skill": "spend"}] * 2}, **options)
+        worker.work()
+        return run.info().error and run.info().error["message"]
+
+    assert outcome(labels={"user": "ann"}) is None
+    assert "the quota 'daily': 80 tokens of 100" in outcome(labels={"user": "ann"})
+    others = [{"labels": {"user": "bob"}}, {"labels": {"user": "ann"}, "tenant": "b"}, {}, {}]
+    assert [outcome(**one) for one in others] == [None] * 4
+    redis = worker.ledger._connection.redis
+    counters = redis.keys("stretto:*label:*")
+    assert counters and all(redis.ttl(one) > 0 and "ann" not in one for one in counters)
+
+
+def test_one_customers_backlog_does_not_delay_another(worker, client):
+    step = {"skill": "send", "with": {"customer": "${item}"}}
+    busy = client.submit({"steps": {"each": ["ann"] * 6, "do": step}})
+    others = client.submit(
+        {"steps": [{"each": ["bob", "cy", "bob"], "do": step}, {"skill": "send"}]}
+    )
+    while worker.queue.links:
+        worker.advance()
+    assert (others.status(), busy.status()) == ("succeeded", "waiting")
+    assert CALLS == {"ann": 2, "bob": 2, "cy": 1, "nobody": 1}
+    began = worker.ledger.now()
+    worker.work()
+    assert CALLS["ann"] == 6
+    assert 7100 < (worker.ledger.now() - began) / 1000 < 7300
+    redis = worker.ledger._connection.redis
+    assert all(redis.ttl(one) > 0 for one in redis.keys("stretto:gate*"))
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"per": "customer"}, "Give it one"),
+        ({"per": "custmer", "rate": "1/s"}, "customer"),
+        ({"per": "customer +", "rate": "1/s"}, "`per`"),
+    ],
+)
+def test_a_bad_per_is_refused_when_it_is_declared(options, cause):
+    with pytest.raises(InvalidSkill, match=cause):
+        Skill(send, options)
+
+
+def test_a_failed_undo_needs_attention_until_it_is_run_again(worker, client, settle):
+    BROKEN.update({"refund 2", "late"})
+    booked = do("${item}", undo=[do("notify ${item}"), do("refund ${item}")])
+    steps = {"steps": [{"each": [1, 2, 3], "do": booked}, do("late")], "fallback": do("sorry")}
+    run = client.submit({"steps": steps})
+    settle()
+    before = run.result(0), run.state()
+    assert "undo of step" in record(worker, run)["attention"]
+    assert attended(worker) == {run.id}
+
+    run.retry_undo()
+    settle()
+    assert attended(worker) == {run.id}
+    BROKEN.remove("refund 2")
+    run.retry_undo()
+    settle()
+    assert (run.result(0), run.state()) == before
+    assert {what: n for what, n in CALLS.items() if n > 1} == {"refund 2": 3}
+    assert len({key for what, key in KEYS if what == "refund 2"}) == 1
+    assert "attention" not in record(worker, run) and not attended(worker)
+    assert worker.ledger.runs.totals() == {"succeeded": 1}
+    with pytest.raises(stretto.CannotRewind, match="no failed undo"):
+        run.retry_undo()
+
+
+@pytest.mark.parametrize("dismiss", [False, True])
+def test_so_does_one_in_a_grandchild_that_is_a_function(worker, client, settle, dismiss):
+    BROKEN.add("refund")
+    client.deploy({"name": "trip", "steps": {"call": "operated_booking", "with": {"guest": 42}}})
+    run = client.submit({"steps": {"call": "trip"}})
+    settle()
+    error = run.info().error
+    assert (error["message"], len(attended(worker))) == ("42", 3)
+    BROKEN.clear()
+    run.dismiss() if dismiss else run.retry_undo()
+    run.cancel()  # It changes nothing.
+    settle()
+    assert (run.status(), run.info().error, attended(worker)) == ("failed", error, set())
+    assert {"book": 1, "refund": 1 if dismiss else 2} == CALLS
+
+
+def test_a_long_wait_for_code_needs_attention(worker, client):
+    run = client.submit({"steps": do("x")})
+    declared = worker.context.registry.skills.pop("operated_act")
+    began = worker.ledger.now()
+    while not attended(worker):
+        assert worker.advance()
+    assert 30 <= (worker.ledger.now() - began) / 1000 < 40
+    assert record(worker, run)["attention"] == "No worker has the skill 'operated_act'."
+    worker.context.registry.skills["operated_act"] = declared
+    worker.work()
+    assert (run.result(0), attended(worker)) == ("x", set())
+
+
+def test_tolerated_items_are_repeated_with_what_followed_them(worker, client, settle):
+    BROKEN.update({"load 2", "load 3", "flaky 2"})
+    item = [do("flaky ${item}", fallback=do("spare ${item}")), do("load ${item}")]
+    loading = [{"each": [1, 2, 3], "do": item, "tolerate": 2, "as": "all"}, do("sum ${size(all)}")]
+    run = client.submit({"steps": [do("first"), {"parallel": [loading, do("beside")]}, do("last")]})
+    settle()
+    for mended in ("load 2", "load 3"):
+        BROKEN.remove(mended)
+        run.retry(tolerated=True)
+        settle()
+    assert run.result(0) == "last"
+    assert {what: n for what, n in CALLS.items() if n > 1} == {"load 2": 2, "load 3": 3, "last": 3}
+    assert {"sum 1", "sum 2", "sum 3"} <= CALLS.keys()
+    assert len({key for what, key in KEYS if what == "last"}) == 3
+    with pytest.raises(stretto.CannotRewind, match="tolerated no failure"):
+        run.retry(tolerated=True)
+
+
+def test_so_are_those_in_a_functions_child(worker, client, settle):
+    BROKEN.add(2)
+    run = client.submit(nightly)
+    settle()
+    BROKEN.clear()
+    run.retry(tolerated=True)
+    settle()
+    assert run.result(0) == "report [1, 2]"
+    assert CALLS == {"before": 1, 1: 1, 2: 2, "report [1]": 1, "report [1, 2]": 1}
+
+
+def test_but_not_if_a_once_skill_followed(worker, client):
+    BROKEN.add(1)
+    run = client.submit({"steps": [{"each": [1], "do": do(1), "tolerate": 1}, {"skill": "pay"}]})
+    worker.work()
+    with pytest.raises(stretto.CannotRewind, match="'pay' is declared `once`"):
+        run.retry(tolerated=True)
