@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, NotRequired, TypeAlias, TypedDict
 from stretto.engine.ledger import permits, riders
 from stretto.engine.ledger.connection import Connection, Reply
 from stretto.engine.ledger.records import Fence, Header, budget, digest_name, millis
-from stretto.engine.settings import Quota, Settings
+from stretto.engine.settings import Settings
 
 #: By unit, with dollars in billionths.
 Amounts: TypeAlias = Mapping[str, int]
@@ -48,8 +48,7 @@ def accounts_of(header: Header, settings: Settings, *, limited: bool = True) -> 
     """Those of the run, its ancestors, its tenant, its API key and its labels."""
     accounts = [Account(name=f"run:{run}", run=run, limit=limit) for run, limit in header.budgets]
     tenant = settings.tenants.get(header.tenant)
-    quota: Quota | None
-    if quota := tenant and tenant.quota:
+    if tenant and (quota := tenant.quota):
         name, limit = f"quota:{header.tenant}", budget(quota.tokens, quota.usd)
         accounts.append(Account(name=name, window=millis(quota.per), limit=limit))
     if own := header.allowance:

@@ -88,7 +88,7 @@ def _failed(past: Past) -> tuple[dict[str, Ref], list[str]]:
             below[path] = fields["child"]
         elif status == "undo_failed" and fields.get("undo"):
             undos[path] = fields["undo"]
-    depth, found = len(past.outline.header.lineage), {}
+    depth, found = len(past.outline.header.lineage), dict[str, None]()
     for one in filter(None, (Past.of(past.outlines, id) for id in dict.fromkeys(below.values()))):
         line = [*(id for id, *_ in one.outline.header.lineage), one.outline.id]
         found[line[depth + 1]] = None

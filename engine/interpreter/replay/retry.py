@@ -103,8 +103,8 @@ def _memos(past: Past, undone: set[str], repeated: Tolerated) -> Memos:
         item = max(repeated.items.intersection(memos.around(failure.path)), key=len, default="")
         if endings.absorbed(failure.path, place, inside=item):
             memos.settle_as_failed(found, failure)
-        elif item and (memo := found.get(failure.path, {})).pop("failure", None):
-            del memo["settled"]  # An earlier retry had let it stand.
+        elif item and "failure" in (memo := found.get(failure.path, {})):
+            del memo["settled"], memo["failure"]  # An earlier retry had let it stand.
     for path in repeated.steps & found.keys():
         found[path] = Memo(generation=found[path].get("generation", 0))
     undone = undone | repeated.followers.keys()

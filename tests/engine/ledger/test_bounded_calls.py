@@ -5,6 +5,7 @@ import json
 from contextlib import closing
 
 import pytest
+from langgraph.graph import MessagesState, StateGraph
 
 from stretto import flow, skill, workflow
 from stretto.engine.client.operator import OperatorClient
@@ -12,9 +13,11 @@ from stretto.engine.interpreter.steps import fanout, progress
 from stretto.engine.ledger.script import Script
 from stretto.engine.runtime.inline import InlineWorker
 from stretto.engine.settings import Settings
+from stretto.skills.graphs.graph import Graph
 from stretto.skills.registry import Registry
 from stretto.skills.skill import Skill
 from stretto.skills.values import codec
+from tests.support.archiving import evict_all
 from tests.support.steps import many
 
 MEGABYTE = 2**20
@@ -161,3 +164,29 @@ def test_a_functions_gather_and_undos_go_in_pages(worker, client, sizes):
     assert run.info().error["message"] == "11175"
     assert [step.status for step in run.steps()].count("undone") == 150
     assert max(sizes) < 4 * MEGABYTE
+
+
+@pytest.mark.heavy
+def test_many_graph_threads_leave_and_come_back_in_pages(redis_url, tmp_path):
+    def echo():
+        return StateGraph(MessagesState).add_node("echo", lambda _: {}).set_entry_point("echo")
+
+    worker = InlineWorker(
+        Settings(home=tmp_path),
+        Registry({"echo": Graph(echo(), {"name": "echo"}, "here")}),
+        redis_url,
+    )
+    redis = worker.ledger._connection.redis
+    with closing(OperatorClient.on(worker.services)) as client:
+        worker.ledger.read_through(client._transport.archive)
+        run = client.submit(
+            {"steps": [many(1100, {"graph": "echo", "with": {"messages": []}}), {"fail": "no"}]}
+        )
+        for _ in range(2):
+            worker.work()
+            assert len(redis.keys("stretto:thread:*")) == 2200
+            assert all(redis.ttl(one) == -1 for one in redis.keys("stretto:thread:*"))
+            evict_all(worker.services)
+            assert not redis.keys("stretto:thread:*") + redis.keys("stretto:run*")
+            assert run.checkpoints("0/each[1099]/0")
+            run.retry()

@@ -5,7 +5,8 @@ from contextlib import closing
 import pytest
 import redis
 
-from stretto import Update
+from stretto import Context, Update
+from stretto.engine.calls.guards import quota
 from stretto.engine.client.operator import OperatorClient
 from stretto.engine.runtime.inline import InlineWorker
 from stretto.engine.settings import Settings
@@ -17,8 +18,60 @@ def spread(n: int):
     return _update(n)  # So that nothing in its own code shows which key it writes.
 
 
+def charge(ctx: Context):
+    ctx.charge(tokens=1)
+
+
 def _update(n):
     return Update({"n": n + 100})
+
+
+@pytest.fixture
+def trips(redis_url):
+    """How many more requests a workflow makes with ten more steps."""
+    guarded = {"estimate": {"tokens": 2}}
+    skills = {
+        "charge": Skill(charge, guarded),
+        "slot": Skill(spread, {"name": "slot", "concurrency": 2}),
+    }
+    worker = InlineWorker(Settings(time_slice=600), Registry(skills), redis_url)
+    with closing(OperatorClient.on(worker.services)) as client, redis.from_url(redis_url) as server:
+
+        def count(flow):
+            run = client.submit(flow, {"n": 0})
+            before = server.info("stats")["total_writes_processed"]
+            worker.work()
+            after = server.info("stats")["total_writes_processed"]
+            assert run.status() == "succeeded"
+            return after - before, run
+
+        def more(flow_of):
+            count(flow_of(1))
+            (few, _), (many, run) = count(flow_of(3)), count(flow_of(13))
+            return many - few, run
+
+        yield more
+
+
+def test_a_step_under_a_budget_is_one_trip(trips, monkeypatch):
+    monkeypatch.setattr(quota, "_QUICK", 600)
+    limited = {"limits": {"tokens": 14}, "output": "${run.tokens}"}
+    count, run = trips(lambda length: {"steps": [{"skill": "charge"}] * length, **limited})
+    assert (count, run.result(0), run.info().usage.tokens) == (10, 13, 13)
+
+
+def test_a_slot_is_given_back_with_the_commit(trips):
+    assert trips(lambda length: {"steps": [{"skill": "slot"}] * length})[0] == 20
+
+
+def test_a_step_of_a_dag_is_two_trips(trips):
+    def chain(length):
+        steps = [
+            {"id": f"s{n}", "needs": [f"s{n - 1}"][:n], "set": {"n": 1}} for n in range(length)
+        ]
+        return {"steps": {"dag": steps}}
+
+    assert trips(chain)[0] == 20
 
 
 @pytest.fixture
@@ -104,3 +157,14 @@ def test_a_turn_of_a_cycle_does_not_read_all_the_turns_before(growth):
         assert run.result(0) == [turns, turns - 1]
 
     assert growth(cycle, 20) < 12
+
+
+def test_a_waiting_runs_journal_takes_only_what_it_holds(redis_url):
+    worker = InlineWorker(Settings(), Registry({}), redis_url)
+    with closing(OperatorClient.on(worker.services)) as client, redis.from_url(redis_url) as server:
+        run = client.submit({"steps": {"ask": "Well?"}})
+        worker.work()
+        assert server.memory_usage(f"stretto:run:{run.id}:events") < 2000
+        run.answer("Yes")
+        worker.work()
+        assert run.result(0) == "Yes"
