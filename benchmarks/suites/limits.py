@@ -40,6 +40,8 @@ class Input:
     size: int
     #: Zero is no cap.
     maxmemory: int = 0
+    #: Seconds. Short, so that leaving Redis is soon seen, unless results must wait to be read.
+    retention: int = 1
     skills: tuple[str, ...] = shapes.SKILLS
 
 
@@ -60,7 +62,9 @@ def run(options: Options) -> Iterator[Table]:
             _shape(shapes.graphs), 5000, skills=(*shapes.SKILLS, shapes.GRAPHS)
         ),
         "{:,} runs at once": Input(
-            lambda client, _, runs: burst(client, sequence(3), runs), 20_000
+            lambda client, _, runs: burst(client, sequence(3), runs),
+            20_000,
+            retention=options.size(60, 1),
         ),
         "Cancelling {:,} `sleep`s": Input(partial(_cancel_waiting, SLEEP), 100_000),
         "Cancelling {:,} questions": Input(
@@ -85,7 +89,7 @@ def run(options: Options) -> Iterator[Table]:
 def _measure(title: str, given: Input, options: Options) -> Row:
     progress(f"Limits: {title}")
     with Rig() as rig, redis.from_url(rig.redis.url) as server:
-        rig.variables["STRETTO_RETENTION"] = "1s"
+        rig.variables["STRETTO_RETENTION"] = f"{given.retention}s"
         server.config_set("maxmemory", given.maxmemory)
         workers, client = start_workers(rig, *given.skills), connect(rig)
         server.config_set("slowlog-log-slower-than", round(SLOW * 1e6))
