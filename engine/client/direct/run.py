@@ -46,7 +46,7 @@ from stretto.skills.values import decode, exported
 
 _SAMPLE = 200
 
-#: A first, short wait, after which a run that has left Redis is read from history.
+#: A first, short wait for a run that this client has submitted, and so is likely in Redis.
 _GLANCE = 0.05
 
 
@@ -77,7 +77,8 @@ class DirectRun(RunHandle):
 
     def result(self, timeout: Duration | None = None) -> Any:
         waiting = RunWait(self.info, timeout)
-        if (entries := self._glance(min(_GLANCE, waiting.span()))) is not None:
+        glance = min(_GLANCE, waiting.span()) if self._family else 0
+        if (entries := self._glance(glance)) is not None:
             return self._output(entries)
         while not (entries := self._read(self._done, "0", waiting.span())):
             if waiting.look():

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from types import FrameType
 from typing import Any, NamedTuple, NoReturn, cast
 
+from stretto.compose.bounds import MAX_ITEMS
 from stretto.engine.failure import CANCELLED, Failure
 from stretto.engine.interpreter.functions import faults
 from stretto.engine.interpreter.functions.entries import (
@@ -39,6 +40,8 @@ from stretto.skills.workflows.runtime import RunIdentity, StepRequest, running
 
 #: How often a task may swallow its last cancellation, before it is left waiting for good.
 _MOST_REFUSALS = 100
+#: So many more tasks or steps count as progress.
+_WIDE = 1000
 #: What the timer of `asyncio.sleep` calls.
 _END_OF_SLEEP = vars(asyncio.futures)["_set_result_unless_cancelled"]
 
@@ -68,7 +71,7 @@ class Execution:
         self.operations = Operations(self.transcript)
         self.timers = Timers()
         #: The furthest place whose outcome it had before it ended, and how many it has had.
-        self.furthest = self.progress = 0
+        self.furthest = self._outcomes = 0
         self.conclusion: Conclusion | None = None
         #: Why the run was stopped, and why this code cannot go on from the transcript.
         self.stop: Failure | None = None
@@ -90,6 +93,12 @@ class Execution:
         if self.conclusion is None or self._loop.halted:
             return self._loop.halted
         return bool(self._main and self._main.done()) or not self.operations.pending
+
+    @property
+    def progress(self) -> int:
+        """It grows while the function gets outcomes, or builds a `gather` of a size to run."""
+        made = len(self._loop.tasks), len(self.operations.pending)
+        return self._outcomes + sum(min(count, MAX_ITEMS) // _WIDE for count in made)
 
     @property
     def has_tasks(self) -> bool:
@@ -164,7 +173,7 @@ class Execution:
         if self.conclusion is None:
             self.furthest = max(self.furthest, place)
         self._place = place
-        self.progress += 1
+        self._outcomes += 1
         # A signal may have come long before it was asked for.
         self._clock = max(outcome.time, self._clock if isinstance(outcome, Received) else 0)
         if operation and operation.record and operation.record.fork:

@@ -74,6 +74,7 @@ local function switch()
   return take(Turns.choose(strand.queue, strand), { switched = true })
 end
 
+local MOST_SURPLUS = 100
 local Move = { go = proceed, fork = Fan.fork }
 
 function Move.wait(strand, move)
@@ -100,7 +101,9 @@ end
 function Move.close(strand, move)
   local fan = Fan.above(strand)
   Fan.close(strand, move)
-  local successor = strand.index >= 0 and Fan.open_next(fan) -- It takes its place in the lane.
+  -- It takes its place in the lane, unless lanes have piled up, as batches that are handed back do.
+  local goes_on = strand.index >= 0 and fan.queued <= fan.spare + MOST_SURPLUS
+  local successor = goes_on and Fan.open_next(fan)
   if not successor then return Fan.settle(fan, own) end
   Fan.settle(fan, woken)
   return proceed(successor)

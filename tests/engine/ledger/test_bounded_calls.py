@@ -11,6 +11,7 @@ from stretto import flow, skill, workflow
 from stretto.engine.client.operator import OperatorClient
 from stretto.engine.interpreter.steps import fanout, progress
 from stretto.engine.ledger.script import Script
+from stretto.engine.runtime import batch
 from stretto.engine.runtime.inline import InlineWorker
 from stretto.engine.settings import Settings
 from stretto.skills.graphs.graph import Graph
@@ -190,3 +191,19 @@ def test_many_graph_threads_leave_and_come_back_in_pages(redis_url, tmp_path):
             assert not redis.keys("stretto:thread:*") + redis.keys("stretto:run*")
             assert run.checkpoints("0/each[1099]/0")
             run.retry()
+
+
+def test_lanes_do_not_pile_up_when_batches_are_handed_back(worker, client, monkeypatch):
+    monkeypatch.setattr(batch, "next_size", lambda *_: 50)
+    defer, due = batch.Batch.defer, []
+
+    def give_up(self, strand, move):
+        self._give_up()  # As on a machine so busy that every batch runs out of time.
+        due.append(worker.ledger._connection.redis.zcard("stretto:due:default"))
+        return defer(self, strand, move)
+
+    monkeypatch.setattr(batch.Batch, "defer", give_up)
+    run = client.submit({"steps": many(600, {"skill": "pad", "with": {"size": 1}})})
+    worker.work()
+    assert run.result(0) == list(map(str, range(600)))
+    assert 50 < max(due) < 200
