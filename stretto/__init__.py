@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from stretto.engine.client.asynchronous import AsyncClient, AsyncRun
     from stretto.engine.client.client import Client
     from stretto.engine.client.keys import KeyInfo, NewKey
+    from stretto.engine.client.logs import LogLine
     from stretto.engine.client.run import Run
     from stretto.engine.client.schedules import Backfill, ScheduledRun, ScheduleInfo
     from stretto.engine.client.views import (
@@ -81,6 +82,7 @@ _HOMES = {
     "engine.client.asynchronous": "AsyncClient AsyncRun",
     "engine.client.client": "Client",
     "engine.client.keys": "KeyInfo NewKey",
+    "engine.client.logs": "LogLine",
     "engine.client.run": "Run",
     "engine.client.schedules": "Backfill ScheduleInfo ScheduledRun",
     "engine.client.views": "EventToken Question RunInfo Status StepInfo WorkflowInfo",
@@ -126,6 +128,7 @@ __all__ = [
     "InvalidWorkflow",
     "KeyInfo",
     "KeyNotFound",
+    "LogLine",
     "Message",
     "MissingExtra",
     "NewKey",

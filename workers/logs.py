@@ -35,6 +35,21 @@ _QUIET = (
     *("celery.app.trace", "celery.pool", "celery.worker.request", "celery.worker.strategy"),
     *("httpx", "httpx2", "httpcore", "httpcore2"),
 )
+#: Where no one has set logging up, a run's logs also get skills' `info`, which is not printed.
+#: Each level is one below the standard one, which tells it from any that the application sets.
+_UNASKED_INFO, _UNASKED_WARNING = logging.INFO - 1, logging.WARNING - 1
+_UNASKED = {
+    **dict.fromkeys(("", "celery.task"), _UNASKED_INFO),
+    **dict.fromkeys(("stretto", "celery", "kombu"), _UNASKED_WARNING),
+}
+
+
+def was_asked_for(record: logging.LogRecord) -> bool:
+    """False if it was made only for a run's logs."""
+    return (
+        record.levelno >= logging.WARNING
+        or logging.getLogger(record.name).getEffectiveLevel() != _UNASKED_INFO
+    )
 
 
 class StepLabeller:
@@ -132,6 +147,23 @@ class Logging(celery_log.Logging):  # type: ignore[misc]
             logging.lastResort = last_resort
             logging.getLogger().addHandler(self._handler)
             self._apply_settings()
+            self._keep_info()
+
+    def _keep_info(self) -> None:
+        """Unless that would change what a handler of the application's gets."""
+        root = logging.getLogger()
+        known = (one for one in root.manager.loggerDict.values() if isinstance(one, logging.Logger))
+        handlers = (
+            h for one in (root, *known) if one is root or not one.level for h in one.handlers
+        )
+        is_set_up = any(
+            not isinstance(h, logging.NullHandler) and h is not self._handler for h in handlers
+        )
+        if self.level or root.level != logging.WARNING or is_set_up:
+            return
+        for name, level in _UNASKED.items():
+            logger = logging.getLogger(name)
+            logger.setLevel(level if logger is root else logger.level or level)
 
     def _open(self, logfile: str | None, hostname: str, colorize: bool | None) -> logging.Handler:
         handler: logging.Handler
@@ -140,6 +172,7 @@ class Logging(celery_log.Logging):  # type: ignore[misc]
         else:
             handler = logging.StreamHandler(sys.__stderr__)
             handler.addFilter(self._is_unseen)
+        handler.addFilter(was_asked_for)
         plain = ColorFormatter(self.format, use_color=colorize)
         handler.setFormatter(JsonFormatter() if self._settings.log_format == "json" else plain)
         return handler

@@ -34,6 +34,7 @@ from stretto.skills.loading import load, uses_django
 from stretto.workers import (
     application,
     autoscale,
+    capture,
     celery_patches,
     control,
     django,
@@ -46,6 +47,7 @@ from stretto.workers.keeper.keeper import Keeper
 from stretto.workers.replacement import Replacement
 from stretto.workers.slots import Slots
 from stretto.workers.task import take_steps
+from stretto.workers.user_code import UserCode
 
 log = logging.getLogger(__name__)
 
@@ -209,6 +211,7 @@ class WorkerProcess:
         except RuntimeError:
             log.exception("worker.unready: steps will fail until the function succeeds")
         processes.track()
+        capture.install(UserCode(self._registry))
         self.context.folder = str(Path.cwd())
 
     def _note_monitors(self, sender: Any, **_: Any) -> None:

@@ -174,7 +174,7 @@ class GuardedCall:
 
     def flush_notices(self) -> None:
         if "_notices" in vars(self):
-            self.notices.flush()
+            self.notices.close()
 
     @cached_property
     def values(self) -> Values:

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from stretto.engine.calls.attempt import CallSite
+from stretto.engine.calls.step_log import StepLog
 from stretto.skills.redaction import Redactor, redactor_for
 
 #: Past these, other events are dropped. At the second, a last event says that the stream is cut.
@@ -32,6 +33,14 @@ class Notices:
     def redactor(self) -> Redactor:
         return redactor_for(self._site.worker.settings)
 
+    @property
+    def log(self) -> StepLog:
+        """Made once, whichever thread wants it. Not under the lock, whose holder may log."""
+        made: StepLog = vars(self).get("_log") or vars(self).setdefault(
+            "_log", StepLog(self._site, self.redactor)
+        )
+        return made
+
     def token(self, text: str, **origin: Any) -> None:
         with self._lock:
             whose = tuple(origin.items())
@@ -49,6 +58,11 @@ class Notices:
         with self._lock:
             for whose in list(self._unsent):
                 self._send_tokens(whose)
+
+    def close(self) -> None:
+        self.flush()
+        if "_log" in vars(self):
+            self.log.close()
 
     def _send_tokens(self, whose: tuple[tuple[str, Any], ...], may_wait: bool = False) -> None:
         sent = self._begun.pop(whose, "")

@@ -13,6 +13,7 @@ from stretto.compose.labels import Labels
 from stretto.engine.client.client import Client
 from stretto.engine.client.handle import RunHandle
 from stretto.engine.client.keys import USUAL_SCOPES, KeyInfo, NewKey
+from stretto.engine.client.logs import LogLine
 from stretto.engine.client.order import Moment
 from stretto.engine.client.run import Run
 from stretto.engine.client.schedules import Backfill, PastTime, ScheduleHandle, ScheduleInfo
@@ -60,6 +61,9 @@ class AsyncRun(Generic[T_co]):
 
     async def steps(self) -> list[StepInfo]:
         return await asyncio.to_thread(self._run.steps)
+
+    async def logs(self, step: str | None = None, *, after: int = 0) -> list[LogLine]:
+        return await asyncio.to_thread(self._run.logs, step, after=after)
 
     async def state(self, at: str | None = None) -> dict[str, Any]:
         return await asyncio.to_thread(self._run.state, at)

@@ -6,6 +6,7 @@ from typing import Any, Generic, Self
 
 from typing_extensions import TypeVar
 
+from stretto.engine.client.logs import LogLine
 from stretto.engine.client.views import EventToken, Question, RunInfo, Status, StepInfo
 from stretto.engine.client.wire import TOKEN_LIFETIME
 from stretto.engine.graphs.checkpoint import Checkpoint
@@ -53,6 +54,14 @@ class Run(ABC, Generic[T_co]):
     @abstractmethod
     def steps(self) -> list[StepInfo]:
         """Every attempt that has ended, in the order they ended."""
+
+    @abstractmethod
+    def logs(self, step: str | None = None, *, after: int = 0) -> list[LogLine]:
+        """What its steps and its children's have logged and printed, after the line of this number.
+
+        `step` is an `id`, a path or a skill, with the steps inside it. Raises `StepNotFound`
+        if the run has ended without one.
+        """
 
     @abstractmethod
     def state(self, at: str | None = None) -> dict[str, Any]:

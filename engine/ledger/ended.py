@@ -11,7 +11,7 @@ from stretto.engine.ledger.snapshots.snapshot import Page, SnapshotHead, Snapsho
 from stretto.engine.ledger.threads import step_home
 
 #: The keys of `archive.lua` that most runs lack.
-_RARE = ("answers", "blobs", "plans", "early", "memo", "threads", "signals", "transcript")
+_RARE = ("answers", "blobs", "plans", "early", "memo", "threads", "signals", "transcript", "logs")
 _PAGE = 100
 
 
@@ -61,24 +61,28 @@ class EndedRun:
                 yield from ((name, page) for page in self._pages(name, first))
 
     def _pages(self, name: str, reply: Any) -> Iterator[Page]:
-        cursor = 0
+        cursor: int | str = 0
         while True:
             if type_of(name) in ("hash", "set"):
                 cursor, page = reply
+            elif len(page := reply) < _PAGE:
+                cursor = 0
             else:
-                cursor, page = cursor + _PAGE if len(reply) == _PAGE else 0, reply
+                cursor = page[-1][0] if type_of(name) == "stream" else int(cursor) + _PAGE
             yield page
             if not cursor:
                 return
             [reply] = self._connection.each([cursor], lambda one, at: _ask(one, name, at))
 
 
-def _ask(pipeline: Any, name: str, cursor: int) -> Any:
+def _ask(pipeline: Any, name: str, cursor: Any) -> Any:
     match type_of(name):
         case "hash":
             return pipeline.hscan(name, cursor, count=1 if name.endswith(":blobs") else _PAGE)
         case "set":
             return pipeline.sscan(name, cursor, count=_PAGE)
+        case "stream":
+            return pipeline.xrange(name, f"({cursor}", count=_PAGE)
         case "list":
             return pipeline.lrange(name, cursor, cursor + _PAGE - 1)
         case _:

@@ -17,6 +17,7 @@ from stretto.engine.ledger.connection import Connection
 from stretto.engine.ledger.deployments import Deployments
 from stretto.engine.ledger.fans import Fans
 from stretto.engine.ledger.journal import Journal
+from stretto.engine.ledger.logs import RunLogs
 from stretto.engine.ledger.lookups import Lookups
 from stretto.engine.ledger.memos import MemoStore
 from stretto.engine.ledger.outbox import Outboxes
@@ -60,6 +61,7 @@ class Ledger:
         self.scopes = Scopes(connection)
         self.fans = Fans(connection)
         self.journal = Journal(connection)
+        self.logs = RunLogs(connection)
         self.call_journals = CallJournals(connection)
         self.memos = MemoStore(connection)
         self.questions = Questions(connection)

@@ -13,7 +13,8 @@ from stretto.engine.ledger.bare import BareConnections, send
 
 #: Each may use the local names of those before it.
 _PARTS = """prelude run attention strand turns scope fan batch line question signal step start
-    archive gate permit quota breaker choices thread deploy schedule upkeep outbox pools main"""
+    archive gate permit quota breaker choices thread deploy schedule logs upkeep outbox pools
+    main"""
 _BODY = "\n".join(
     (files("stretto.engine.ledger") / "lua" / f"{part}.lua").read_text("utf-8")
     for part in _PARTS.split()

@@ -20,6 +20,7 @@ from stretto.ops.cli.commands import (
     flower,
     follow,
     keys,
+    logs,
     pools,
     rewind,
     route,
@@ -41,6 +42,7 @@ _COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
     "Answer and signal": (answer.questions, answer.answer, signal.signal),
     "Look back": (
         rewind.steps,
+        logs.logs,
         rewind.state,
         rewind.checkpoints,
         rewind.osoplog,

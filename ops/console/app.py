@@ -13,6 +13,7 @@ from stretto.ops.console.pages import (
     downloads,
     inbox,
     keys,
+    logs,
     pools,
     run,
     runs,
@@ -41,7 +42,7 @@ def add_console(app: FastAPI, backend: ApiBackend, *, flower_url: str | None) ->
     console.state.backend = backend
     console.state.site = Site(Traces(), CapacityLimiter(_THREADS), flower_url)
     sections = (runs, inbox, workflows, schedules, skills, pools, audit, keys)
-    for part in (assets, session, *sections, run, actions, downloads):
+    for part in (assets, session, *sections, run, logs, actions, downloads):
         console.include_router(part.router)
     console.add_middleware(ConsoleMiddleware, backend=backend)
     for path in ("/", PREFIX, f"{PREFIX}/"):

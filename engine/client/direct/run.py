@@ -12,7 +12,9 @@ from stretto.engine.archive.archive import Archive
 from stretto.engine.archive.inspection import Inspection
 from stretto.engine.archive.shape import Shape
 from stretto.engine.client import answering, deployments, signalling
+from stretto.engine.client.direct.logs import LogReader
 from stretto.engine.client.handle import RunHandle
+from stretto.engine.client.logs import LogLine
 from stretto.engine.client.views import (
     EventToken,
     Person,
@@ -105,6 +107,13 @@ class DirectRun(RunHandle):
         else:
             records = self._archive.steps(self._archived()["id"])
         return [step_info(record) for record in records]
+
+    def logs(self, step: str | None = None, *, after: int = 0) -> list[LogLine]:
+        return list(self.log_reader.of_step(None if step is None else str(step), after))
+
+    @property
+    def log_reader(self) -> LogReader:
+        return LogReader(self._ledger, self.id)
 
     def state(self, at: str | None = None) -> dict[str, Any]:
         if at is not None:

@@ -10,6 +10,7 @@ import httpx
 from stretto.compose.durations import parse_duration
 from stretto.engine.client import wire
 from stretto.engine.client.handle import RunHandle
+from stretto.engine.client.logs import LogLine
 from stretto.engine.client.remote.connection import (
     ApiConnection,
     RetryPolicy,
@@ -71,6 +72,10 @@ class RemoteRun(RunHandle):
     def steps(self) -> list[StepInfo]:
         found = self._api.items(f"{self._path}/steps", wire.MAX_STEPS_PAGE)
         return [view(StepInfo, one) for one in found]
+
+    def logs(self, step: str | None = None, *, after: int = 0) -> list[LogLine]:
+        found = self._api.items(f"{self._path}/logs", step=step, after=after)
+        return [view(LogLine, one) for one in found]
 
     def state(self, at: str | None = None) -> dict[str, Any]:
         return dict(self._api.get(f"{self._path}/state", at=at))

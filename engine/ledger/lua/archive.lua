@@ -6,7 +6,8 @@ local NEVER = 2 ^ 52
 
 -- The keys that an ended run still has, and those that few have.
 local USUAL = { '', ':done', ':scope:', ':events', ':transcript' }
-local RARE = { ':choices', ':answers', ':blobs', ':plans', ':early', ':memo', ':signals' }
+local RARE = { ':choices', ':answers', ':blobs', ':plans', ':early', ':memo', ':signals',
+  ':logs' }
 -- One call handles so many threads. A run that has more leaves their removal to keepers.
 local MOST_THREADS = 500
 -- A keeper removes a run when its time is up, which frees it in the background. Redis's own expiry

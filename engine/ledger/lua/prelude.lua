@@ -17,6 +17,7 @@
 --   run:R:signals      hash    the signals that wait to be received; signal.lua describes it
 --   run:R:receivers:N  zset    the refs that wait for a signal of the name N
 --   run:R:transcript   list    what its workflow function has asked for and been told, in order
+--   run:R:logs         stream  what its steps and its children's have logged and printed
 --   run:R:memo         hash    for a retry or a fork: what each position came to before
 --   run:R:threads      set     the keys of its graph steps' own threads
 --   run:R:children     set     the runs below it that its retry has yet to resume

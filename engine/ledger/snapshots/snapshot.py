@@ -23,6 +23,7 @@ KeyType: TypeAlias = Literal["hash", "stream", "list", "set", "zset"]
 _PART_BYTES = 256 * 1024
 _TYPES: dict[str, KeyType] = {
     "events": "stream",
+    "logs": "stream",
     "transcript": "list",
     "threads": "set",
     "index": "zset",

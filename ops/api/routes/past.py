@@ -1,10 +1,11 @@
-"""Looking back on a run: its steps, its state and its graphs' checkpoints."""
+"""Looking back on a run: its steps, its logs, its state and its graphs' checkpoints."""
 
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 
 from stretto.compose.errors import InvalidInput, Problem
+from stretto.engine.client.logs import LogLine
 from stretto.engine.client.views import StepInfo
 from stretto.engine.client.wire import MAX_STEPS_PAGE
 from stretto.engine.graphs.checkpoint import Checkpoint
@@ -13,7 +14,7 @@ from stretto.ops.api.http.responses import JsonResponse
 from stretto.ops.api.routes.bodies import InputSchemas
 from stretto.ops.api.routes.dependencies import Cursor, Limit, Tenant, TheRuns
 from stretto.ops.api.routes.runs import NOT_FOUND
-from stretto.ops.api.service.paging import Page, page_of
+from stretto.ops.api.service.paging import Page, number_in, page_of
 
 router = APIRouter(prefix=PREFIX, tags=["runs"])
 _AT = Query(description="A step's `id` or path.")
@@ -28,6 +29,21 @@ def list_steps(
 ) -> JsonResponse:
     """Every attempt that has ended, in the order they ended."""
     return JsonResponse(page_of(runs.steps(id), cursor, limit))
+
+
+@router.get("/runs/{id}/logs", response_model=Page[LogLine], responses=NOT_FOUND)
+def list_logs(
+    runs: TheRuns,
+    id: str,
+    step: Annotated[
+        str | None, Query(description="An `id`, a path or a skill, with the steps in it.")
+    ] = None,
+    after: Annotated[int, Query(ge=0, lt=10**15, description="The last line's `number`.")] = 0,
+    cursor: Cursor = None,
+    limit: Limit = 1000,
+) -> JsonResponse:
+    """What its steps and its children's have logged and printed. Only an admin gets tracebacks."""
+    return JsonResponse(runs.logs(id, step, number_in(cursor) if cursor else after, limit))
 
 
 @router.get("/runs/{id}/state", response_model=dict[str, Any], responses=NOT_FOUND)

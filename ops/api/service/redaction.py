@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from stretto.engine.client.logs import LogLine
 from stretto.engine.ledger.reports import Event
 from stretto.ops.api.access.caller import Caller, Scope
 
@@ -21,3 +22,8 @@ def event_for(caller: Caller, event: Event) -> Event:
     if caller.is_visitor and event.type == "step":  # These hold prompts.
         data = {name: value for name, value in data.items() if name not in ("requests", "calls")}
     return event if data is event.data else replace(event, data=data)
+
+
+def line_for(caller: Caller, line: LogLine) -> LogLine:
+    """As in `error_for`."""
+    return replace(line, traceback="") if line.traceback and not caller.may(Scope.ADMIN) else line

@@ -14,6 +14,7 @@ from stretto.engine.client.direct.listing import newest, place_of
 from stretto.engine.client.direct.run import DirectRun
 from stretto.engine.client.direct.transport import Direct
 from stretto.engine.client.handle import RunHandle, as_answer
+from stretto.engine.client.logs import LogLine
 from stretto.engine.client.order import Moment, Order
 from stretto.engine.client.transport import Selection, is_run_id
 from stretto.engine.client.views import Person, RunInfo, Status, StepInfo, ThreadInfo
@@ -24,7 +25,7 @@ from stretto.engine.ledger.run_index import RunPlace
 from stretto.ops.api.access.caller import Caller, Scope
 from stretto.ops.api.service.known_pools import require_known_pools
 from stretto.ops.api.service.paging import Page, number_in
-from stretto.ops.api.service.redaction import error_for
+from stretto.ops.api.service.redaction import error_for, line_for
 from stretto.ops.audit.period import parse_time
 from stretto.skills.values import exported, tags_of
 
@@ -123,6 +124,11 @@ class RunService:
             replace(step, error=error_for(self._caller, step.error)) if step.error else step
             for step in self.find(id).steps()
         ]
+
+    def logs(self, id: str, step: str | None, after: int, limit: int) -> Page[LogLine]:
+        found = list(islice(self.find(id).log_reader.of_step(step, after), limit + 1))
+        items = [line_for(self._caller, line) for line in found[:limit]]
+        return Page(items=items, next=str(items[-1].number) if len(found) > limit else None)
 
     def checkpoints(
         self, task_id: str | None, thread: str | None, tenant: str | None

@@ -26,6 +26,7 @@ from stretto.ops.console.graph.drawing import draw
 from stretto.ops.console.questions import QuestionForm
 from stretto.ops.console.run import values
 from stretto.ops.console.run.captions import caption_at
+from stretto.ops.console.run.log_tail import LogTail
 from stretto.ops.console.run.stages import ADDRESS, address_of
 from stretto.ops.console.run.timeline import Timeline
 from stretto.ops.console.run.trace import Trace
@@ -74,6 +75,7 @@ def show_run(view: TheView, runs: TheRuns, id: str, step: str = "") -> Response:
             unlisted=unlisted,
             receivers=trace.signals.wanted(info.waiting_for)[:_MOST_QUESTIONS],
             chosen=step,
+            logs=LogTail(view.caller, run, step),
             has_values=not ADDRESS.fullmatch(step),
             step=progress,
             repeats=_branches(trace, step) if trace.is_function else _repeats(position),

@@ -8,21 +8,22 @@ from stretto.ops.api.routes.dependencies import TheSchedules
 from stretto.ops.console.web.urls import url
 from stretto.ops.console.web.view import TheFields, TheView, redirect, slow, threaded
 
-router = APIRouter(prefix="/schedules")
+router = APIRouter()
 
 
-@router.get("")
+@router.get("/schedules")
 @threaded
 def list_schedules(view: TheView, schedules: TheSchedules) -> Response:
     return view.page("schedules.html", schedules=schedules.all())
 
 
-@router.get("/{name:path}")
+@router.get("/schedules/{name:path}")
+@router.get("/backfill/{name:path}")
 @threaded
 def show_schedule(
     view: TheView, schedules: TheSchedules, name: str, since: str = "", until: str = ""
 ) -> Response:
-    """With `since`, it also shows what a backfill would start."""
+    """With `since`, it also shows what a backfill would start, on an address of its own."""
     schedule, plan, refusal = schedules.info(name), None, ""
     if since:
         try:
@@ -41,27 +42,27 @@ def show_schedule(
     )
 
 
-@router.post("/{name:path}/pause")
+@router.post("/schedules/{name:path}/pause")
 @threaded
 def pause_schedule(view: TheView, schedules: TheSchedules, name: str) -> Response:
     schedules.pause(name)
     return redirect(url("schedules", name, did="paused"))
 
 
-@router.post("/{name:path}/resume")
+@router.post("/schedules/{name:path}/resume")
 @threaded
 def resume_schedule(view: TheView, schedules: TheSchedules, name: str) -> Response:
     schedules.resume(name)
     return redirect(url("schedules", name, did="resumed"))
 
 
-@router.post("/{name:path}/trigger")
+@router.post("/schedules/{name:path}/trigger")
 @threaded
 def trigger_schedule(view: TheView, schedules: TheSchedules, name: str) -> Response:
     return redirect(url("runs", schedules.trigger(name).id))
 
 
-@router.post("/{name:path}/backfill")
+@router.post("/schedules/{name:path}/backfill")
 @slow
 def backfill_schedule(
     view: TheView, schedules: TheSchedules, name: str, fields: TheFields
