@@ -56,7 +56,7 @@ function Gate.enqueue(name, strand)
 end
 
 function Gate.arrive(name, strand)
-  call('ZREM', key('gate', name, 'woken'), strand.ref)
+  if strand.gate == name then call('ZREM', key('gate', name, 'woken'), strand.ref) end
 end
 
 -- `used` must outlive any permit, and a permit may last as long as its step does.

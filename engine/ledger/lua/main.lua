@@ -16,10 +16,11 @@ local function main(_, args)
 
   local clock = call('TIME')
   now = clock[1] * 1000 + math.floor(clock[2] / 1000) + req.skew
-  runs, strands, fans, changed, own, woken = {}, {}, {}, {}, {}, {}
+  runs, strands, fans, changed, own, woken, unlisted = {}, {}, {}, {}, {}, {}, {}
   -- Redis undoes nothing after an error. The indexes have been changed by then, so the documents
   -- that they point to are saved all the same, and keepers can go on from there.
   local ok, reply = pcall(serve_with_riders)
+  for strand in pairs(unlisted) do Strand.list(strand) end
   for record in pairs(changed) do save(record) end
   if not ok then error(reply, 0) end
   reply = reply or {}

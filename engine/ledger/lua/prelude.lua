@@ -99,6 +99,8 @@ local runs, strands, fans, changed
 -- What it made due, and so needs a message: the caller's `own` next work, which it may carry on
 -- with, and whatever else was `woken`.
 local own, woken
+-- Its own work goes on the agenda only as the request ends, since it may be claimed before.
+local unlisted
 
 local function key(first, second, ...)
   if ... then return 'stretto:' .. table.concat({ first, second, ... }, ':') end

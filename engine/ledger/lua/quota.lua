@@ -54,6 +54,11 @@ local function usage(account, unit)
   return num(found[1]), num(found[2]), num(found[3])
 end
 
+local function committed(account, unit)
+  local spent, _, pledged = usage(account, unit)
+  return spent + pledged
+end
+
 local function refusal(index, unit)
   local spent, reserved, pledged = usage(req.accounts[index], unit)
   return { refused = index - 1, unit = unit, spent = int(spent), reserved = int(reserved + pledged) }
@@ -217,8 +222,7 @@ function Op.charge()
   if permit then Permit.put(strand, permit) end
   for i, account in ipairs(resolve(req.accounts)) do
     for unit, limit in pairs(account.limit or NONE) do
-      local spent, _, pledged = usage(account, unit)
-      if num(req.above[unit]) > 0 and spent + pledged > limit then
+      if num(req.above[unit]) > 0 and committed(account, unit) > limit then
         local run = req.undoes and Run.get(req.run)
         if run and not run.ended then set(run, { pledges = 1, overdrawn = 1 }) end
         return refusal(i, unit)

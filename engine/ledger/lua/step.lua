@@ -42,23 +42,22 @@ function Op.confirm()
   return { stale = not Strand.held() or nil }
 end
 
-local function has_backlog(pool, besides)
-  local first, second = unpack(up_to(key('due', pool), now - req.yield_after, 2))
-  return second or (first and first ~= besides.ref)
+local function has_backlog(pool)
+  return #up_to(key('due', pool), now - req.yield_after, 1) > 0
 end
 
 -- The caller runs ahead if the step is for one of its pools and, once its slice is spent, only
 -- while no other work is kept waiting.
-local function may_run_ahead(strand, pool)
+local function may_run_ahead(pool)
   local ahead = req.pools[pool]
   if ahead and req.yield_after then
-    for one in pairs(req.pools) do ahead = ahead and not has_backlog(one, strand) end
+    for one in pairs(req.pools) do ahead = ahead and not has_backlog(one) end
   end
   return ahead
 end
 
 local function proceed(strand)
-  if may_run_ahead(strand, strand.pool) then return Strand.claim(strand) end
+  if may_run_ahead(strand.pool) then return Strand.claim(strand) end
   Strand.due(strand, nil, own)
 end
 
@@ -69,9 +68,13 @@ local function switch()
   local run = Run.get(own[1][1])
   Run.check_time(run)
   local strand = Strand.get(run, own[1][2])
-  if not (strand and strand.state == 'due' and may_run_ahead(strand, strand.queue)) then return end
+  if not (strand and strand.state == 'due' and may_run_ahead(strand.queue)) then return end
   own = {}
-  return take(Turns.choose(strand.queue, strand), { switched = true })
+  if Turns.has_rival(strand) then
+    Strand.list(strand)
+    strand = Turns.choose(strand.queue, strand)
+  end
+  return take(strand, { switched = true })
 end
 
 local MOST_SURPLUS = 100

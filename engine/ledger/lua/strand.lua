@@ -89,8 +89,11 @@ end
 -- Takes the strand out of whichever index its state put it in.
 local function leave(strand)
   if strand.state == 'due' then
-    call('ZREM', key('due', strand.queue), strand.ref)
-    Turns.leave(strand)
+    if not unlisted[strand] then
+      call('ZREM', key('due', strand.queue), strand.ref)
+      Turns.leave(strand)
+    end
+    unlisted[strand] = nil
     Fan.count_queued(strand, -1)
   elseif strand.state == 'held' then
     call('HDEL', key('claims', Strand.worker(strand.holder)), strand.ref)
@@ -102,13 +105,19 @@ local function leave(strand)
   end
 end
 
+-- Puts a due strand on the agenda.
+function Strand.list(strand)
+  unlisted[strand] = nil
+  call('ZADD', key('due', strand.queue), int(now), strand.ref)
+  call('HSETNX', key('queues'), strand.queue, 0)
+  Turns.join(strand)
+end
+
 function Strand.due(strand, queue, list)
   leave(strand)
   queue = queue or strand.pool
   change(strand, { state = 'due', holder = false, queue = queue, since = now, suspected = false })
-  call('ZADD', key('due', queue), int(now), strand.ref)
-  call('HSETNX', key('queues'), queue, 0)
-  Turns.join(strand)
+  if list == own then unlisted[strand] = true else Strand.list(strand) end
   Fan.count_queued(strand, 1)
   table.insert(list or woken, { strand.run.id, strand.id, strand.at, queue })
 end

@@ -25,6 +25,11 @@ function Turns.leave(strand)
   end
 end
 
+function Turns.has_rival(strand)
+  local tenant, second = unpack(call('ZRANGE', rota(strand), 0, 1))
+  return second or (tenant or strand.run.tenant) ~= strand.run.tenant
+end
+
 local function first(name)
   local ref = call('ZRANGE', name, 0, 0)[1]
   return ref and Strand.of(ref)
