@@ -35,6 +35,7 @@ SUITES = (
     "recovery",
     "audit",
     "console",
+    "finding",
     "capacity",
     "soak",
 )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from datetime import datetime
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import unquote
 
 if TYPE_CHECKING:
@@ -98,3 +98,20 @@ def failure(error: Mapping[str, Any], *, with_step: bool = True) -> str:
     is_raised = error["kind"] in ("skill_error", "workflow_error") and error["type"]
     raised = f"{error['type']}: " if is_raised else ""
     return f"{error['kind']}{place}: {raised}{error['message']}"
+
+
+class BulkWords(NamedTuple):
+    verb: str
+    #: Which runs it is for.
+    scope: str
+    done: str
+
+
+BULK_WORDS = {
+    "cancel": BulkWords("Cancel", "not yet ended", "Cancelled"),
+    "retry": BulkWords("Retry", "that failed or got cancelled", "Retried"),
+    "retry-tolerated": BulkWords("Retry all failures in", "that ended", "Retried"),
+    "retry-undo": BulkWords("Repeat the failed undos of", "with a failed undo", "Reopened"),
+    "dismiss": BulkWords("Dismiss", "with a failed undo", "Dismissed"),
+    "delete": BulkWords("Erase", "that ended", "Erased"),
+}

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from stretto.compose.catalog import SkillInfo
     from stretto.compose.errors import InvalidInput, InvalidWorkflow, Problem, StrettoError
     from stretto.engine.client.asynchronous import AsyncClient, AsyncRun
+    from stretto.engine.client.bulk import BulkResult
     from stretto.engine.client.client import Client
     from stretto.engine.client.keys import KeyInfo, NewKey
     from stretto.engine.client.logs import LogLine
@@ -80,6 +81,7 @@ _HOMES = {
     "compose.catalog": "SkillInfo",
     "compose.errors": "InvalidInput InvalidWorkflow Problem StrettoError",
     "engine.client.asynchronous": "AsyncClient AsyncRun",
+    "engine.client.bulk": "BulkResult",
     "engine.client.client": "Client",
     "engine.client.keys": "KeyInfo NewKey",
     "engine.client.logs": "LogLine",
@@ -111,6 +113,7 @@ __all__ = [
     "AsyncClient",
     "AsyncRun",
     "Backfill",
+    "BulkResult",
     "Call",
     "CallFailed",
     "CannotRewind",

@@ -113,6 +113,12 @@ def test_a_case_that_is_in_no_title_is_refused_with_the_titles():
     assert all(title in ended.stderr for title in scale.WORKLOADS)
 
 
+def test_each_filter_is_measured_on_both_databases(tmp_path):
+    require_postgres()
+    rows = quick("--suites finding", tmp_path)["Finding among 6,000 runs"]
+    assert rows and all(row["SQLite"] > 0 and row["PostgreSQL"] > 0 for row in rows)
+
+
 def test_the_audit_is_measured_on_both_databases(tmp_path):
     require_postgres()
     rows = quick("--suites audit", tmp_path)["Auditing 2,000 steps"]

@@ -93,6 +93,10 @@ class Archive:
     def program(self, digest: str) -> str | None:
         return cast(str | None, self._look_up("program", digest))
 
+    def require(self) -> None:
+        """Raises `HistoryError` unless a lookup can be answered."""
+        self._source()
+
     def is_at_hand(self) -> bool:
         """Whether a lookup can be answered."""
         try:

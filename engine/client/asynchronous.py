@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
-from typing import Any, Generic, Self
+from typing import Any, Generic, Self, Unpack
 
 from typing_extensions import TypeVar
 
@@ -10,6 +10,7 @@ from stretto.compose.builders import LimitOptions
 from stretto.compose.bundle import Source
 from stretto.compose.catalog import SkillInfo
 from stretto.compose.labels import Labels
+from stretto.engine.client.async_bulk import AsyncRunSet
 from stretto.engine.client.client import Client
 from stretto.engine.client.handle import RunHandle
 from stretto.engine.client.keys import USUAL_SCOPES, KeyInfo, NewKey
@@ -17,6 +18,7 @@ from stretto.engine.client.logs import LogLine
 from stretto.engine.client.order import Moment
 from stretto.engine.client.run import Run
 from stretto.engine.client.schedules import Backfill, PastTime, ScheduleHandle, ScheduleInfo
+from stretto.engine.client.selection import RunFilters
 from stretto.engine.client.threads import ThreadHandle
 from stretto.engine.client.views import (
     EventToken,
@@ -84,8 +86,16 @@ class AsyncRun(Generic[T_co]):
     async def signal(self, name: str, value: Any = None, key: str | None = None) -> bool:
         return await asyncio.to_thread(self._run.signal, name, value, key)
 
-    async def retry(self) -> Self:
-        await asyncio.to_thread(self._run.retry)
+    async def retry(self, *, tolerated: bool = False) -> Self:
+        await asyncio.to_thread(self._run.retry, tolerated=tolerated)
+        return self
+
+    async def retry_undo(self) -> Self:
+        await asyncio.to_thread(self._run.retry_undo)
+        return self
+
+    async def dismiss(self) -> Self:
+        await asyncio.to_thread(self._run.dismiss)
         return self
 
     async def fork(
@@ -209,16 +219,12 @@ class AsyncClient:
         return AsyncRun(await asyncio.to_thread(self._client.get, id, key=key, tenant=tenant))
 
     async def runs(
-        self,
-        *,
-        status: str | None = None,
-        workflow: str | None = None,
-        tenant: str | None = None,
-        limit: int = 50,
+        self, *, limit: int = 50, before: RunInfo | str | None = None, **filters: Unpack[RunFilters]
     ) -> list[RunInfo]:
-        return await asyncio.to_thread(
-            self._client.runs, status=status, workflow=workflow, tenant=tenant, limit=limit
-        )
+        return await asyncio.to_thread(self._client.runs, limit=limit, before=before, **filters)
+
+    def matching(self, **filters: Unpack[RunFilters]) -> AsyncRunSet:
+        return AsyncRunSet(self._client.matching(**filters))
 
     async def skills(self) -> list[SkillInfo]:
         return await asyncio.to_thread(self._client.skills)

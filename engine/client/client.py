@@ -1,7 +1,7 @@
 """The way in for other services."""
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 from typing_extensions import TypeVar
 
@@ -10,13 +10,15 @@ from stretto.compose.bundle import Source
 from stretto.compose.catalog import SkillInfo
 from stretto.compose.errors import InvalidInput, Problem
 from stretto.compose.labels import Labels
+from stretto.engine.client.bulk import RunSet, check_narrowed
 from stretto.engine.client.keys import USUAL_SCOPES, KeyInfo, KeyTerms, NewKey
 from stretto.engine.client.order import DEFAULT_TENANT, Moment, Order, granted
 from stretto.engine.client.run import Run
 from stretto.engine.client.schedules import ScheduleHandle, ScheduleInfo
+from stretto.engine.client.selection import RunFilters, Selection, place_of
 from stretto.engine.client.submittable import submittable
 from stretto.engine.client.threads import ThreadHandle
-from stretto.engine.client.transport import Selection, Transport, is_run_id
+from stretto.engine.client.transport import Transport, is_run_id
 from stretto.engine.client.views import RunInfo, WorkflowInfo, no_such_run
 from stretto.engine.client.waiting import PATIENCE
 from stretto.engine.graphs.checkpoint import Checkpoint
@@ -91,15 +93,26 @@ class Client:
         return self._transport.get(id, tenant or self._tenant)
 
     def runs(
-        self,
-        *,
-        status: str | None = None,
-        workflow: str | None = None,
-        tenant: str | None = None,
-        limit: int = 50,
+        self, *, limit: int = 50, before: RunInfo | str | None = None, **filters: Unpack[RunFilters]
     ) -> list[RunInfo]:
-        """The latest runs, newest first."""
-        return self._transport.runs(Selection(tenant or self._tenant, status, workflow), limit)
+        """The runs that fit all the filters, live and ended alike, the last submitted first.
+
+        `since` and `until` bound the submission: each is a time, a date or how long ago.
+        `key_contains` ignores case. For the next page, give the last run, or its ID, as `before`.
+        """
+        selection = Selection.of(filters)
+        selection = selection._replace(tenant=selection.tenant or self._tenant)
+        last = (
+            self.get(before, tenant=selection.tenant).info() if isinstance(before, str) else before
+        )
+        return self._transport.runs(selection, limit, place_of(last) if last else None)
+
+    def matching(self, **filters: Unpack[RunFilters]) -> RunSet:
+        """The runs that fit the filters of `runs`, to cancel, retry or delete together."""
+        selection = check_narrowed(Selection.of(filters))
+        if self._tenant and selection.tenant not in (None, self._tenant):
+            raise InvalidInput([Problem(f"This client is for the tenant {self._tenant!r} alone.")])
+        return RunSet(self._transport, selection._replace(tenant=selection.tenant or self._tenant))
 
     def skills(self) -> list[SkillInfo]:
         """The skills that workers have published."""

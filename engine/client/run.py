@@ -101,8 +101,19 @@ class Run(ABC, Generic[T_co]):
         """
 
     @abstractmethod
-    def retry(self) -> Self:
-        """Repeat the failed, cancelled and undone steps, and go on. Raises `CannotRewind`."""
+    def retry(self, *, tolerated: bool = False) -> Self:
+        """Repeat the failed, cancelled and undone steps, and go on. Raises `CannotRewind`.
+
+        With `tolerated`, also the items that an `each` tolerated, and what followed them.
+        """
+
+    @abstractmethod
+    def retry_undo(self) -> Self:
+        """Run its failed undos again. It then ends as it had. Raises `CannotRewind`."""
+
+    @abstractmethod
+    def dismiss(self) -> Self:
+        """End its need for attention, without running an undo again. Raises `CannotRewind`."""
 
     @abstractmethod
     def fork(

@@ -114,8 +114,8 @@ class ScheduleHandle:
         done. It is safe to interrupt and to repeat. Raises `InvalidInput`.
         """
         name, tenant, backfill = self.name, self._tenant, self._transport.backfill
-        end = None if until is None else _text(until)
-        plan = backfill(name, tenant, _text(since), end, dry_run=True)
+        end = None if until is None else past_text(until)
+        plan = backfill(name, tenant, past_text(since), end, dry_run=True)
         if dry_run:
             return plan
         times: list[datetime] = []
@@ -136,7 +136,7 @@ def period_of(times: Sequence[datetime]) -> tuple[str, str]:
     return times[0].isoformat(), times[-1].replace(microsecond=500_000).isoformat()
 
 
-def _text(time: PastTime) -> str:
+def past_text(time: PastTime) -> str:
     if isinstance(time, timedelta):
         return f"{time.total_seconds()}s"
     return time.isoformat() if isinstance(time, date) else str(time)

@@ -1,28 +1,21 @@
 """What a `Client` needs of its way to the service, be that Redis or HTTP."""
 
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from stretto.compose.bundle import Source
 from stretto.compose.catalog import SkillInfo
+from stretto.engine.client.bulk import BulkTransport
 from stretto.engine.client.handle import RunHandle
 from stretto.engine.client.keys import KeyTransport
 from stretto.engine.client.order import Order
 from stretto.engine.client.schedules import ScheduleTransport
+from stretto.engine.client.selection import Selection
 from stretto.engine.client.views import RunInfo, ThreadInfo, WorkflowInfo
 from stretto.engine.graphs.checkpoint import Checkpoint
+from stretto.engine.ledger.reports import RunPlace
 
 
-class Selection(NamedTuple):
-    """Which runs to list. None admits any."""
-
-    tenant: str | None = None
-    status: str | None = None
-    workflow: str | None = None
-    #: The ID of the run that called them. Empty admits those that no run called.
-    parent: str | None = None
-
-
-class Transport(Protocol):
+class Transport(BulkTransport, Protocol):
     """`Client` describes the methods. Where no tenant is given, an API key may supply one."""
 
     url: str
@@ -39,7 +32,9 @@ class Transport(Protocol):
 
     def find(self, key: str, tenant: str | None) -> RunHandle: ...
 
-    def runs(self, selection: Selection, limit: int) -> list[RunInfo]: ...
+    def runs(
+        self, selection: Selection, limit: int, before: RunPlace | None = None
+    ) -> list[RunInfo]: ...
 
     def skills(self, tenant: str | None = None) -> list[SkillInfo]: ...
 

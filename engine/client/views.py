@@ -92,6 +92,9 @@ class RunInfo:
     children: int = field(default=0, kw_only=True)
     #: It has been asked to stop, and its steps are ending or being undone.
     cancelling: bool = field(default=False, kw_only=True)
+    labels: Mapping[str, str] = field(default_factory=dict, kw_only=True)
+    #: Why it needs a person, if it does: an undo failed, or it waits for code that no worker has.
+    attention: str | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -231,6 +234,8 @@ def run_info(
         fork_of=record.get("fork_of"),
         children=record.get("children", 0),
         cancelling=record.get("cancelling", False),
+        labels=record.get("labels", {}),
+        attention=record.get("attention"),
     )
 
 

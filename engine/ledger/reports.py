@@ -15,6 +15,14 @@ PAGE = 1000
 StreamEntry: TypeAlias = tuple[str, dict[str, str]]
 
 
+class RunPlace(NamedTuple):
+    """Where a run is in the list of all, which later runs do not change."""
+
+    #: Milliseconds since the epoch.
+    created: int
+    id: str
+
+
 class RunStream(NamedTuple):
     """A run's journal, or the stream that gets one entry when the run ends."""
 

@@ -1,30 +1,36 @@
 """Finding the runs that are in Redis."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 from stretto.engine.ledger.connection import Connection, key, pairs
+from stretto.engine.ledger.reports import RunPlace, RunRecord
 
-_RUNS, _ARCHIVED = key("runs"), key("expiring")
+_RUNS, _ARCHIVED, _ATTENTION = key("runs"), key("expiring"), key("attention")
+_FIELDS = ("tenant", "status", "workflow", "parent", "name", "labels", "created")
 _NEWEST = 500
 _MOST_REMEMBERED = 5000
 
 
-class RunPlace(NamedTuple):
-    """Where a run is in the list of all, which later runs do not change."""
-
-    #: Milliseconds since the epoch.
-    created: int
-    id: str
-
-
 class RunFacts(NamedTuple):
+    """What filters look at."""
+
     tenant: str
     status: str
     workflow: str
     #: Empty if it has none.
     parent: str
+    key: str | None
+    labels: Mapping[str, str]
+    #: Milliseconds since the epoch.
+    created: int
+
+    @classmethod
+    def of(cls, run: RunRecord) -> "RunFacts":
+        about = run["tenant"], run["status"], run["workflow"], run["parent"] or "", run["key"]
+        return cls(*about, run.get("labels", {}), round(run["created_at"] * 1000))
 
 
 class RunIndex:
@@ -47,12 +53,19 @@ class RunIndex:
         places = (RunPlace(int(score), id) for id, score in self._connection.do(read))
         return [place for place in places if before is None or place < before]
 
-    def facts(self, ids: Sequence[str]) -> list[RunFacts | None]:
-        """None for a run that has left Redis."""
+    def facts(self, ids: Sequence[str]) -> dict[str, RunFacts | None]:
+        """By ID. None for a run that has left Redis."""
         found = self._connection.each(
-            ids, lambda pipeline, id: pipeline.hmget(key("run", id), RunFacts._fields)
+            ids, lambda pipeline, id: pipeline.hmget(key("run", id), _FIELDS)
         )
-        return [RunFacts(*(one or "" for one in row)) if row[0] else None for row in found]
+        return {id: _facts(*row) if row[0] else None for id, row in zip(ids, found, strict=True)}
+
+    def needing_attention(self) -> list[str]:
+        """Their IDs, whether or not they are still in Redis."""
+        return self._connection.do(lambda redis: [*{*redis.sscan_iter(_ATTENTION, count=1000)}])
+
+    def count_needing_attention(self) -> int:
+        return int(self._connection.do(lambda redis: redis.scard(_ATTENTION)))
 
     def beginning_with(self, prefix: str) -> set[str]:
         """It passes over every run."""
@@ -72,6 +85,13 @@ class RunIndex:
             found = {id: int(float(score)) for id, score in pairs(flat).items()}
         self._last_unarchived = list(found) if len(found) <= _MOST_REMEMBERED else []
         return found
+
+
+def _facts(
+    tenant: str, status: str, workflow: str, parent: str, name: str, labels: str, created: str
+) -> RunFacts:
+    found = json.loads(labels) if labels else {}
+    return RunFacts(tenant, status, workflow, parent or "", name or None, found, int(created))
 
 
 def _unarchived_among(known: list[str], redis: Any) -> dict[str, int] | None:

@@ -12,6 +12,7 @@ from stretto.ops.api.http.metrics import Metrics, MetricsMiddleware
 from stretto.ops.api.http.middleware import ApiMiddleware
 from stretto.ops.api.http.problems import explain
 from stretto.ops.api.routes import (
+    bulk,
     catalog,
     events,
     keys,
@@ -44,7 +45,7 @@ def create_app(backend: ApiBackend) -> FastAPI:
         exception_handlers={HTTPException: _explain, RequestValidationError: _explain},
     )
     app.state.backend, app.state.metrics = backend, Metrics(backend.engine.services)
-    for part in (runs, events, past, threads, catalog, schedules, keys, operations, mcp):
+    for part in (runs, bulk, events, past, threads, catalog, schedules, keys, operations, mcp):
         app.include_router(part.router)
     app.add_middleware(ApiMiddleware, backend=backend)
     app.add_middleware(EventCorsMiddleware, origins=backend.event_origins)

@@ -3,7 +3,7 @@
 docs/operations/audit.md defines each figure.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 
@@ -99,6 +99,19 @@ class TenantFigures:
 
 
 @dataclass(frozen=True, slots=True)
+class LabelFigures:
+    """Of the runs that have one value of the label that the report is grouped by."""
+
+    #: The value. Empty for the runs that have none.
+    name: str
+    count: int
+    failed: int
+    tokens: int
+    usd: float
+    unpriced: int
+
+
+@dataclass(frozen=True, slots=True)
 class Errors:
     kind: str
     skill: str
@@ -184,3 +197,8 @@ class AuditReport:
     plan_depths: list[PlanDepth]
     branches: list[Branch]
     routing: list[Tier]
+    #: Those that its runs were chosen by.
+    labels: dict[str, str] = field(default_factory=dict)
+    #: The name of the label whose values `groups` has.
+    group_by: str | None = None
+    groups: list[LabelFigures] = field(default_factory=list)

@@ -1,6 +1,6 @@
 """Makes the report, in one pass over history."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import datetime
 
 from stretto.engine.archive.history.store import History
@@ -22,6 +22,8 @@ def report(
     until: datetime | None = None,
     workflow: str | None = None,
     tenant: str | None = None,
+    labels: Mapping[str, str] = {},
+    group_by: str | None = None,
     progress: Callable[[int], object] | None = None,
 ) -> AuditReport:
     """On the runs that ended from `since` to just before `until`. `progress` is told of runs read.
@@ -30,12 +32,14 @@ def report(
     """
     periods = Periods.of(since, until)
     recent_from, before_from = periods.recent.timestamp(), periods.before.timestamp()
-    recent, before, older = Tally(), Tally(), Tally()
+    recent, before, older = Tally(group_by), Tally(group_by), Tally(group_by)
     runs = history.audited(
         since=before_from if since else None,
         until=until.timestamp() if until else None,
         workflow=workflow,
         tenant=tenant,
+        labels=labels,
+        with_parent_labels=bool(group_by),
     )
     for number, run in enumerate(runs, 1):
         ended = run.ended_at
@@ -95,6 +99,9 @@ def report(
         plan_depths=decisions.plan_depths(whole),
         branches=decisions.branches(whole),
         routing=decisions.routing(whole),
+        labels=dict(labels),
+        group_by=group_by,
+        groups=spending.groups(whole),
     )
 
 

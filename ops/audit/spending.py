@@ -1,11 +1,18 @@
 """The figures of who spent, and on which model. Each table adds up to the report's totals."""
 
-from stretto.ops.audit.figures import ModelFigures, TenantFigures
+from stretto.ops.audit.figures import LabelFigures, ModelFigures, TenantFigures
 from stretto.ops.audit.tally import Spending, Tally
 
 
 def tenants(tally: Tally) -> list[TenantFigures]:
     return [TenantFigures(name, *_figures(one)) for name, one in _ranked(tally.tenants)]
+
+
+def groups(tally: Tally) -> list[LabelFigures]:
+    return [
+        LabelFigures(value, one.count, tally.failed_in_groups[value], *_figures(one)[1:])
+        for value, one in _ranked(tally.groups)
+    ]
 
 
 def models(tally: Tally) -> list[ModelFigures]:

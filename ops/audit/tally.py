@@ -78,7 +78,8 @@ class Suspects:
 
 
 class Tally:
-    def __init__(self) -> None:
+    def __init__(self, group_by: str | None = None) -> None:
+        self._group_by = group_by
         #: By workflow, and by chain as JSON.
         self.chains: defaultdict[tuple[str, str], RunTotals] = defaultdict(RunTotals)
         self.skills: defaultdict[str, SkillUse] = defaultdict(SkillUse)
@@ -90,12 +91,17 @@ class Tally:
         #: With each child run's usage counted once.
         self.tenants: defaultdict[str, Spending] = defaultdict(Spending)
         self.models: defaultdict[str, Spending] = defaultdict(Spending)
+        #: By their value of the label `group_by`.
+        self.groups: defaultdict[str, Spending] = defaultdict(Spending)
+        self.failed_in_groups: Counter[str] = Counter()
 
     def add(self, run: Audited) -> None:
         self.chains[run.workflow, run.chain].add(run)
         facts = run.facts
         spent = () if run.covered else (run.tokens, run.usd, facts.get("unpriced", 0))
         self.tenants[run.tenant].add(1, *spent)
+        if self._group_by:
+            self._add_to_group(run, self._group_by)
         for model, sums in facts.get("models", {}).items():
             self.models[model].add(**sums)
         for use in facts.get("skills", ()):
@@ -109,6 +115,14 @@ class Tally:
         if "growth" in facts and _has_swollen(facts["growth"]):
             self.swollen[run.workflow].merge(Suspects(1, run.id, Growth(*facts["growth"])))
 
+    def _add_to_group(self, run: Audited, label: str) -> None:
+        value = run.facts.get("labels", {}).get(label, "")
+        tokens, usd, unpriced = run.tokens, run.usd, run.facts.get("unpriced", 0)
+        self.groups[value].add(1, tokens, usd, unpriced)
+        self.failed_in_groups[value] += run.status == "failed"
+        if run.covered:  # Its parent's usage includes its own, and may be in another group.
+            self.groups[run.parent_labels.get(label, "")].add(0, -tokens, -usd, -unpriced)
+
     def merge(self, other: "Tally") -> None:
         for chain, runs in other.chains.items():
             self.chains[chain].merge(runs)
@@ -119,7 +133,9 @@ class Tally:
                 ours[workflow].merge(suspects)
         self.counts += other.counts
         self.depths += other.depths
-        for table, more in ((self.tenants, other.tenants), (self.models, other.models)):
+        self.failed_in_groups += other.failed_in_groups
+        tables = self.tenants, self.models, self.groups
+        for table, more in zip(tables, (other.tenants, other.models, other.groups), strict=True):
             for name, spending in more.items():
                 table[name].add(*astuple(spending))
 

@@ -26,6 +26,7 @@ def scope(report: AuditReport) -> str:
     parts = [
         f"workflow {report.workflow}" if report.workflow is not None else "",
         f"tenant {report.tenant}" if report.tenant is not None else "",
+        *(f"{name}={value}" for name, value in report.labels.items()),
         f"since {_moment(report.since)}" if report.since else "",
         f"until {_moment(report.until)}" if report.until else "",
     ]

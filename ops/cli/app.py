@@ -47,6 +47,7 @@ _COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
         rewind.checkpoints,
         rewind.osoplog,
         rewind.retry,
+        rewind.dismiss,
         rewind.fork,
     ),
     "Deploy workflows": (deploy.deploy, deploy.undeploy, deploy.workflows),

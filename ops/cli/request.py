@@ -1,7 +1,7 @@
 """What `run` and `submit` are asked to start."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +45,7 @@ class RunArguments:
     permissions: Sequence[str] = ()
     at: str | None = None
     priority: int = 0
+    labels: Mapping[str, str] = field(default_factory=dict)
     #: The function that `flow` names, once it is `loaded`.
     function: DeclaredWorkflow | None = None
 
@@ -62,7 +63,7 @@ class RunArguments:
         self.refuse_pipe()
         tenant = DEFAULT_TENANT if self.tenant is None else self.tenant
         source = deployments.resolve(self.workflow, catalog, ledger, tenant)
-        Order(source, None, tenant, [], self.key, self.at, self.priority)
+        Order(source, None, tenant, [], self.key, self.at, self.priority, labels=self.labels)
         inputs = self.inputs(
             lambda given: schemas_of(prepare(source, catalog, base=None, given=given))
         )
@@ -114,6 +115,7 @@ class Ready:
             permissions=request.permissions,
             at=request.at,
             priority=request.priority,
+            labels=request.labels,
         )
 
 

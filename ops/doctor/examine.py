@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 from stretto.engine.errors import RedisRefused, Unreachable
 from stretto.engine.runtime.services import Services
-from stretto.ops.doctor import history, redis, timers, workers
+from stretto.ops.doctor import attention, history, redis, timers, workers
 from stretto.ops.doctor.findings import DoctorFinding
 
 CHECKS: Mapping[str, Callable[[Services], Iterator[DoctorFinding]]] = {
@@ -12,6 +12,7 @@ CHECKS: Mapping[str, Callable[[Services], Iterator[DoctorFinding]]] = {
     "workers": workers.check,
     "timers": timers.check,
     "history": history.check,
+    "attention": attention.check,
 }
 
 

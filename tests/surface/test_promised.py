@@ -12,6 +12,7 @@ import typer.main
 import stretto
 from stretto.compose.syntax.steps import KINDS, VERTEX
 from stretto.compose.syntax.workflow import WORKFLOW
+from stretto.engine.client.bulk import RunSet
 from stretto.engine.client.schedules import ScheduleHandle
 from stretto.engine.client.views import Usage, Waiting
 from stretto.engine.settings import Settings
@@ -21,7 +22,7 @@ from tests.support.catalog import built_ins
 from tests.support.promises import assert_kept
 
 #: Users do not make these.
-_GIVEN = (LLM, ScheduleHandle, stretto.AsyncRun)
+_GIVEN = (LLM, RunSet, ScheduleHandle, stretto.AsyncRun)
 
 
 def parameters(name, function):
@@ -58,6 +59,7 @@ def members(name, cls):
 def python():
     public = {"ctx.llm": LLM, "RunInfo.usage": Usage, "RunInfo.waiting_for[]": Waiting}
     public["Client.schedule()"] = ScheduleHandle
+    public["Client.matching()"] = RunSet
     for module in (
         stretto,
         stretto.commands,

@@ -7,9 +7,22 @@ import zlib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, QueuePool, Table, create_engine, event, func, select
+from sqlalchemy import (
+    URL,
+    Connection,
+    Engine,
+    QueuePool,
+    Select,
+    Table,
+    create_engine,
+    event,
+    func,
+    select,
+)
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.dialects.sqlite.base import SQLiteCompiler
 from sqlalchemy.exc import DataError, DBAPIError, IntegrityError, StatementError
 
 from stretto.engine.archive.history.errors import HistoryError
@@ -24,7 +37,9 @@ def connect(url: URL) -> Engine:
     """Return an engine that threads can share."""
     match url.get_backend_name():
         case "sqlite":
-            return _connect_sqlite(url)
+            engine = _connect_sqlite(url)
+            engine.dialect.statement_compiler = _HintingCompiler
+            return engine
         case "postgresql" | "postgres":  # Many hosts hand out the shorter name.
             return _connect_postgres(url)
         case other:
@@ -117,6 +132,16 @@ def bound_locks(connection: Connection) -> None:
 def insert(engine: Engine, table: Table) -> sqlite.Insert | postgresql.Insert:
     """Return an INSERT that can take an ON CONFLICT clause."""
     return sqlite.insert(table) if engine.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def led_by(query: Select[Any], table: Table, index: str) -> Select[Any]:
+    """SQLite has no statistics to choose an index by. PostgreSQL does, and takes no such hint."""
+    return query.with_hint(table, f"INDEXED BY {index}", "sqlite")
+
+
+class _HintingCompiler(SQLiteCompiler):
+    def get_from_hint_text(self, table: object, text: str | None) -> str | None:
+        return text
 
 
 def is_about_a_row(error: Exception) -> bool:

@@ -15,15 +15,15 @@ from sqlalchemy import (
     make_url,
     null,
     select,
-    tuple_,
     type_coerce,
 )
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError, StatementError
 
-from stretto.engine.archive.history import database, schema, snapshots
+from stretto.engine.archive.history import database, schema, snapshots, terms
 from stretto.engine.archive.history.columns import matches
 from stretto.engine.archive.history.errors import HistoryError, RowRefused
 from stretto.engine.archive.history.records import Definition
+from stretto.engine.archive.history.search import RunSearch
 from stretto.engine.archive.history.tables import IdentityRow, ProgramRow, RunRow, StepRow
 from stretto.engine.archive.summary.records import Audited, Summary
 from stretto.engine.ledger.records import parse
@@ -98,6 +98,7 @@ class History:
                 connection.execute(self._add_program, [{"digest": d, "text": t} for d, t in texts])
             if rows:
                 connection.execute(self._replace_run, rows)
+                terms.save(connection, [run for _, run in latest])
             if steps:
                 connection.execute(self._add_step, steps)
             if heads:
@@ -134,32 +135,11 @@ class History:
         query = select(_RUNS.c.id).where(_RUNS.c.id >= prefix, _RUNS.c.id < f"{prefix}g")
         return [row["id"] for row in self._read(query)]
 
-    def runs(
-        self,
-        *,
-        tenant: str | None = None,
-        status: str | None = None,
-        workflow: str | None = None,
-        parent: str | None = None,
-        since: float | None = None,
-        before: tuple[float, str] | None = None,
-        limit: int = 50,
-    ) -> list[RunRecord]:
-        """Return the matching runs, the last created first, with None for their `output`.
-
-        `since` is the earliest `created_at`, and `before` the `created_at` and `id` of the last run
-        of the page before. An empty `parent` stands for the runs that have none.
-        """
-        query = select(*_WITHOUT_OUTPUT).where(*_having(_RUNS, tenant=tenant, workflow=workflow))
-        if status is not None:
-            query = query.where(_RUNS.c.status == status)
-        if parent is not None:
-            query = query.where(_RUNS.c.parent == (parent or None))
-        if since is not None:
-            query = query.where(_RUNS.c.created_at >= since)
-        if before:
-            query = query.where(tuple_(_RUNS.c.created_at, _RUNS.c.id) < tuple(before))
-        return list(map(_record, self._read(query.order_by(*_NEWEST_FIRST).limit(limit))))
+    def runs(self, **filters: Any) -> list[RunRecord]:
+        """Return the runs that a `RunSearch` finds, with None for their `output`."""
+        with self._reporting("read"), self._engine.connect() as connection:
+            query = RunSearch(**filters).statement(connection, _WITHOUT_OUTPUT)
+            return [_record(dict(row)) for row in connection.execute(query).mappings()]
 
     def steps(self, run_id: str, *, after: int = -1, limit: int | None = None) -> list[StepRecord]:
         """Return a run's ended attempts, in order of `seq`, from the one after this."""
@@ -181,30 +161,35 @@ class History:
         until: float | None = None,
         workflow: str | None = None,
         tenant: str | None = None,
+        labels: Mapping[str, str] = {},
+        with_parent_labels: bool = False,
     ) -> Iterator[Audited]:
         """Stream the matching runs that ended from `since` to just before `until`, in no order."""
 
         def matching(runs: FromClause) -> list[ColumnElement[bool]]:
             return [
                 *_having(runs, workflow=workflow, tenant=tenant),
+                *terms.labelled(runs, labels),
                 *([] if since is None else [runs.c.ended_at >= since]),
                 *([] if until is None else [runs.c.ended_at < until]),
             ]
 
         parents = _RUNS.alias("parents")
         has_parent = exists().where(parents.c.id == _RUNS.c.parent, *matching(parents))
+        facts_of_parent = select(parents.c.facts).where(parents.c.id == _RUNS.c.parent)
         computed = {
             "covered": case((_RUNS.c.parent.is_(None), False), else_=has_parent),
             "chain": type_coerce(_RUNS.c.chain, Text),
             # Parsed row by row: a whole page of them would keep the garbage collector busy.
             "facts": type_coerce(_RUNS.c.facts, Text),
+            "parent_labels": facts_of_parent.scalar_subquery() if with_parent_labels else null(),
         }
         columns = [computed[n] if n in computed else _RUNS.c[n] for n in Audited._fields]
         query = select(*columns).where(*matching(_RUNS)).execution_options(yield_per=_ROWS_AT_ONCE)
         with self._reporting("read"), self._engine.connect() as connection:
             for rows in connection.execute(query).partitions():
-                for *plain, facts in rows:
-                    yield Audited._make([*plain, parse(facts)])
+                for *plain, facts, above in rows:
+                    yield Audited._make([*plain, parse(facts), (above or {}).get("labels", {})])
 
     def close(self) -> None:
         self._engine.dispose()

@@ -5,13 +5,14 @@ A change here needs a file in `migrations/versions/`, and its revision as `schem
 
 from typing import Any, ClassVar
 
-from sqlalchemy import BigInteger, Double, Index, LargeBinary, MetaData, Table, column
+from sqlalchemy import BigInteger, Double, Index, LargeBinary, MetaData, Table, Text, column
 from sqlalchemy.orm import registry
 from sqlmodel import Field, SQLModel
 
 from stretto.engine.archive.history.columns import Amount, AnyText, Count, JsonText, prefix
 
 metadata = MetaData()
+_TENANT, _WORKFLOW = prefix(column("tenant")), prefix(column("workflow"))
 
 
 class _Row(SQLModel, registry=registry(metadata=metadata)):
@@ -23,11 +24,13 @@ class _Row(SQLModel, registry=registry(metadata=metadata)):
 class RunRow(_Row, table=True):
     __tablename__ = "stretto_runs"
     __table_args__ = (
-        Index("stretto_runs_by_time", "created_at"),
         Index("stretto_runs_by_end", "ended_at"),
-        Index("stretto_runs_by_tenant_prefix", prefix(column("tenant")), "created_at"),
-        Index("stretto_runs_by_workflow_prefix", prefix(column("workflow")), "created_at"),
-        Index("stretto_runs_by_status", "status", "created_at"),
+        # What follows `created_at` is there to be tested without reading the run.
+        Index("stretto_runs_by_created", "created_at", "parent"),
+        Index("stretto_runs_by_outcome", "status", "created_at", "parent"),
+        Index("stretto_runs_by_tenant", _TENANT, "created_at", "status", "parent"),
+        Index("stretto_runs_by_workflow", _WORKFLOW, "created_at", "status", "parent"),
+        Index("stretto_runs_by_names", _TENANT, _WORKFLOW, "created_at", "status", "parent"),
         Index(
             "stretto_runs_by_parent",
             "parent",
@@ -36,12 +39,7 @@ class RunRow(_Row, table=True):
             postgresql_where=column("parent").is_not(None),
         ),
         # Not unique: a key can be used again after `key_retention`.
-        Index(
-            "stretto_runs_by_key_prefix",
-            prefix(column("tenant")),
-            prefix(column("key")),
-            "created_at",
-        ),
+        Index("stretto_runs_by_key_prefix", _TENANT, prefix(column("key")), "created_at"),
     )
 
     id: str = Field(sa_type=AnyText, primary_key=True)
@@ -68,6 +66,22 @@ class RunRow(_Row, table=True):
     plans: dict[str, str] | None = Field(sa_type=JsonText)
     # Last, because SQLite reads through a large value to reach the columns after it.
     output: str | None = Field(sa_type=AnyText)
+
+
+class RunTermRow(_Row, table=True):
+    """`terms.py` describes it."""
+
+    __tablename__ = "stretto_run_terms"
+    __table_args__ = (
+        Index("stretto_run_terms_by_term", "term", "created_at", "run_id", "signature", "text"),
+        {"sqlite_with_rowid": False},
+    )
+
+    run_id: str = Field(sa_type=AnyText, primary_key=True)
+    term: int = Field(sa_type=BigInteger, primary_key=True)
+    created_at: float = Field(sa_type=Double)
+    signature: int = Field(sa_type=BigInteger)
+    text: str | None = Field(sa_type=Text)
 
 
 class StepRow(_Row, table=True):

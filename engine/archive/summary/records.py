@@ -1,5 +1,6 @@
 """A run's summary, as it is stored. docs/operations/audit.md defines its terms."""
 
+from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict
 
 from stretto.engine.archive.summary.use import StoredUse
@@ -37,6 +38,7 @@ class Facts(TypedDict, total=False):
     models: dict[str, dict[str, Any]]
     #: As in its record, and so with its children's.
     unpriced: int
+    labels: dict[str, str]
 
 
 class Summary(NamedTuple):
@@ -60,3 +62,5 @@ class Audited(NamedTuple):
     #: As JSON, left unparsed because many runs share one.
     chain: str
     facts: Facts
+    #: Empty unless they were asked for.
+    parent_labels: Mapping[str, str] = {}

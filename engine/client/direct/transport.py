@@ -8,19 +8,22 @@ from stretto.compose.catalog import SkillInfo
 from stretto.compose.errors import InvalidInput, Problem
 from stretto.engine.archive.archive import Archive
 from stretto.engine.client import deployments, submission
-from stretto.engine.client.direct import listing
+from stretto.engine.client.bulk import BulkAction, BulkPage
+from stretto.engine.client.direct.bulk import next_page
 from stretto.engine.client.direct.keys import Keys
+from stretto.engine.client.direct.listing import Listing
 from stretto.engine.client.direct.run import DirectRun
 from stretto.engine.client.direct.schedules import DirectSchedules
 from stretto.engine.client.order import DEFAULT_TENANT, Order, check_name
+from stretto.engine.client.selection import Selection
 from stretto.engine.client.temporary import is_temporary, require_kept
-from stretto.engine.client.transport import Selection, is_run_id
+from stretto.engine.client.transport import is_run_id
 from stretto.engine.client.views import RunInfo, ThreadInfo, WorkflowInfo, no_such_key, no_such_run
 from stretto.engine.errors import Unreachable
 from stretto.engine.graphs.checkpoint import Checkpoint
 from stretto.engine.ledger import threads
 from stretto.engine.ledger.blob_store import BlobStore
-from stretto.engine.ledger.run_index import RunPlace
+from stretto.engine.ledger.reports import RunPlace
 from stretto.engine.runtime.services import Services
 
 
@@ -70,7 +73,13 @@ class Direct:
     def runs(
         self, selection: Selection, limit: int, before: RunPlace | None = None
     ) -> list[RunInfo]:
-        return list(islice(listing.newest(self.services, self.archive, selection, before), limit))
+        listing = Listing(self.services, self.archive, selection, before, page=limit)
+        return list(islice(listing.infos(), limit))
+
+    def bulk(
+        self, action: BulkAction, selection: Selection, cursor: str | None, *, dry_run: bool
+    ) -> BulkPage:
+        return next_page(self.services, self.archive, action, selection, cursor, dry_run=dry_run)
 
     def skills(self, tenant: str | None = None) -> list[SkillInfo]:
         return list(self._ledger.catalog.read().seen_by(tenant).skills.values())

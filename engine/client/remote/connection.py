@@ -134,8 +134,8 @@ class ApiConnection:
         return self._send(request, RetryPolicy(self.url, patience))
 
     def items(self, path: str, size: int = wire.MAX_PAGE, /, **query: Any) -> Iterator[Any]:
-        """Those of every page."""
-        page = {"next": None}
+        """Those of every page, from that of the query's `cursor`."""
+        page = {"next": query.pop("cursor", None)}
         while True:
             page = self.get(path, **query, limit=size, cursor=page["next"])
             yield from page["items"] or ()

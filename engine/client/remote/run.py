@@ -86,8 +86,16 @@ class RemoteRun(RunHandle):
     def questions(self) -> list[Question]:
         return [view(Question, one) for one in self._api.get(self._path, output=False)["questions"]]
 
-    def retry(self) -> Self:
-        self._api.change("POST", f"{self._path}/retry")
+    def retry(self, *, tolerated: bool = False) -> Self:
+        self._api.change("POST", f"{self._path}/retry{'?tolerated=true' if tolerated else ''}")
+        return self
+
+    def retry_undo(self) -> Self:
+        self._api.change("POST", f"{self._path}/retry-undo")
+        return self
+
+    def dismiss(self) -> Self:
+        self._api.change("POST", f"{self._path}/dismiss")
         return self
 
     def checkpoints(self, at: str) -> list[Checkpoint]:

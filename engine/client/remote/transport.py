@@ -13,6 +13,7 @@ from stretto.compose.durations import parse_wait
 from stretto.compose.errors import InvalidInput, Problem
 from stretto.compose.hints import describe
 from stretto.engine.client import wire
+from stretto.engine.client.bulk import BulkAction, BulkPage
 from stretto.engine.client.handle import RunHandle
 from stretto.engine.client.order import Order, as_json
 from stretto.engine.client.remote.connection import ApiConnection, given, segment, types_of, view
@@ -20,10 +21,11 @@ from stretto.engine.client.remote.keys import RemoteKeys
 from stretto.engine.client.remote.run import RemoteRun
 from stretto.engine.client.remote.schedules import RemoteSchedules
 from stretto.engine.client.remote.upload import is_deployed_name, packed
-from stretto.engine.client.transport import Selection
+from stretto.engine.client.selection import Selection, cursor_of, label_texts
 from stretto.engine.client.views import RunInfo, Status, ThreadInfo, WorkflowInfo
 from stretto.engine.errors import RunNotFound
 from stretto.engine.graphs.checkpoint import Checkpoint
+from stretto.engine.ledger.reports import RunPlace
 
 
 class Remote:
@@ -45,6 +47,7 @@ class Remote:
             "permissions": order.permissions,
             "at": when.isoformat() if isinstance(when, datetime) else when,
             "priority": order.priority,
+            "labels": dict(order.labels) or None,
         }
         named = is_deployed_name(source)
         with nullcontext({"workflow": source}) if named else packed(source, self.skills) as fields:
@@ -67,11 +70,23 @@ class Remote:
         owner = f"The tenant '{tenant}'" if tenant else "This tenant"
         raise RunNotFound(f"{owner} has no run with the key '{key}'.")
 
-    def runs(self, selection: Selection, limit: int) -> list[RunInfo]:
+    def runs(
+        self, selection: Selection, limit: int, before: RunPlace | None = None
+    ) -> list[RunInfo]:
         if selection.status not in (None, *Status):
             return []
-        found = self._api.items("/v1/runs", min(limit, wire.MAX_PAGE), **selection._asdict())
+        query = selection.filters()
+        query["label"] = label_texts(query.pop("labels", {}))
+        query["cursor"] = before and cursor_of(before)
+        found = self._api.items("/v1/runs", min(limit, wire.MAX_PAGE), **query)
         return [view(RunInfo, one) for one in islice(found, limit)]
+
+    def bulk(
+        self, action: BulkAction, selection: Selection, cursor: str | None, *, dry_run: bool
+    ) -> BulkPage:
+        body = selection.filters() | given({"cursor": cursor, "dry_run": dry_run})
+        page = self._api.change("POST", f"/v1/bulk/{action}", body, repeatable=dry_run)
+        return view(BulkPage, page)
 
     def skills(self, tenant: str | None = None) -> list[SkillInfo]:
         return [view(SkillInfo, one) for one in self._api.items("/v1/skills", tenant=tenant)]

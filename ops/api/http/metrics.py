@@ -34,6 +34,7 @@ class _Deployment(Collector):
         try:
             pools = ledger.workers.pools()
             totals = ledger.runs.totals()
+            attention = ledger.run_index.count_needing_attention()
         except Unreachable:
             # No figure is better than a zero, on which an autoscaler would act.
             yield GaugeMetricFamily(*up, 0)
@@ -49,6 +50,9 @@ class _Deployment(Collector):
             if status.ended:
                 runs.add_metric([status.value], totals.get(status, 0))
         yield runs
+        yield GaugeMetricFamily(
+            "stretto_runs_needing_attention", "Child runs and their parents each count.", attention
+        )
         repairs, lost = (totals.get(name, 0) for name in ("repairs", "lost"))
         yield CounterMetricFamily("stretto_repairs", "Lost messages that were sent again.", repairs)
         yield CounterMetricFamily("stretto_steps_lost", "Steps that lost their worker.", lost)

@@ -95,6 +95,8 @@ class Submission(_Packed, _Typed):
     """A later start: seconds, a duration such as `10m`, or an ISO time with its zone."""
     priority: int = Field(0, ge=0, le=MAX_PRIORITY)
     """Higher goes first."""
+    labels: dict[Text, Value] = {}
+    """Texts or numbers, by which the run can be found. Its children inherit them."""
 
 
 class DeployBody(_Packed):

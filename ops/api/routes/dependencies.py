@@ -66,3 +66,6 @@ Tenant = Annotated[
 ]
 Name = Annotated[str | None, Query(pattern=NAME)]
 When = Annotated[str | None, Query(description="How long ago, as in `7d`, a date or an ISO time.")]
+Labels = Annotated[
+    list[str] | None, Query(max_length=100, description="`NAME=VALUE`. It may repeat.")
+]

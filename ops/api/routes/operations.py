@@ -1,17 +1,22 @@
 """For operators: the pools, the audit, health and metrics."""
 
+from typing import Annotated
+
 from anyio import to_thread
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.responses import PlainTextResponse
 
+from stretto.engine.client.selection import read_labels
 from stretto.engine.ledger.pools import PoolInfo
 from stretto.ops.api.http.middleware import PREFIX
 from stretto.ops.api.http.openapi import problem
 from stretto.ops.api.http.responses import JsonResponse
 from stretto.ops.api.routes.bodies import AffectedWorkers, Drain, Health, Resize
 from stretto.ops.api.routes.dependencies import (
+    NAME,
     Cursor,
+    Labels,
     Limit,
     Name,
     Tenant,
@@ -68,9 +73,11 @@ async def get_audit(
     until: When = None,
     workflow: Name = None,
     tenant: Tenant = None,
+    label: Labels = None,
+    group_by: Annotated[str | None, Query(pattern=NAME, description="A label's name.")] = None,
 ) -> JsonResponse:
     """The report of `chain_audit`, on the runs that the key can see."""
-    filters = since, until, workflow, tenant
+    filters = since, until, workflow, tenant, read_labels(label or ()), group_by
     return JsonResponse(await to_thread.run_sync(operations.audit, *filters, limiter=backend.slow))
 
 

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Body, Header, Query
 
 from stretto.compose.durations import parse_duration
 from stretto.compose.errors import InvalidInput, Problem
-from stretto.engine.client.transport import Selection
+from stretto.engine.client.selection import Selection, read_labels
 from stretto.engine.client.views import RunInfo, Status
 from stretto.engine.client.wire import LONGEST_WAIT, RunDocument
 from stretto.ops.api.http.middleware import PREFIX
@@ -16,7 +16,9 @@ from stretto.ops.api.http.responses import JsonResponse
 from stretto.ops.api.http.tracing import trace_of
 from stretto.ops.api.routes import bodies
 from stretto.ops.api.routes.dependencies import (
+    NAME,
     Cursor,
+    Labels,
     Limit,
     Name,
     Tenant,
@@ -53,6 +55,7 @@ def submit_run(
         permissions=body.permissions,
         at=body.at,
         priority=body.priority,
+        labels=body.labels,
         trace=trace_of({"traceparent": traceparent, "tracestate": tracestate}),
     )
     return accepted(run)
@@ -63,7 +66,10 @@ def list_runs(
     runs: TheRuns,
     status: Status | None = None,
     workflow: Name = None,
+    label: Labels = None,
     key: Name = None,
+    key_contains: Annotated[str | None, Query(pattern=NAME, description="In any case.")] = None,
+    attention: Annotated[bool, Query(description="Only those that need attention.")] = False,
     tenant: Tenant = None,
     since: When = None,
     until: When = None,
@@ -72,11 +78,15 @@ def list_runs(
 ) -> JsonResponse:
     """Newest first, by when they were submitted.
 
-    With `key`, the one that was submitted with that idempotency key. Keys are a tenant's own,
+    With `key`, those that were submitted with that idempotency key. Keys are a tenant's own,
     so for an administrator of all tenants, `tenant` is then `default` unless it is given.
     """
-    selection = Selection(tenant, status and status.value, workflow)
-    return JsonResponse(runs.latest(selection, key, cursor, limit, since, until))
+    selection = Selection.of(
+        {"tenant": tenant, "status": status, "workflow": workflow, "attention": attention}
+        | {"labels": read_labels(label or ()), "key": key, "key_contains": key_contains}
+        | {"since": since or None, "until": until or None}
+    )
+    return JsonResponse(runs.latest(selection, cursor, limit))
 
 
 @router.get("/{id}", response_model=RunDocument, responses=NOT_FOUND)
@@ -141,12 +151,30 @@ def signal_run(
 
 
 @router.post("/{id}/retry", status_code=202, response_model=RunDocument, responses=_REWINDING)
-def retry_run(runs: TheRuns, id: str) -> JsonResponse:
+def retry_run(
+    runs: TheRuns,
+    id: str,
+    tolerated: Annotated[
+        bool, Query(description="Also the items that an `each` tolerated, and what followed them.")
+    ] = False,
+) -> JsonResponse:
     """Repeat the failed, cancelled and undone steps, and go on.
 
     It needs the scope `submit`, and the run's permissions.
     """
-    return accepted(runs.retry(id))
+    return accepted(runs.retry(id, tolerated=tolerated))
+
+
+@router.post("/{id}/retry-undo", status_code=202, response_model=RunDocument, responses=_REWINDING)
+def retry_undos(runs: TheRuns, id: str) -> JsonResponse:
+    """Run the undos that failed again. It needs what a retry does."""
+    return accepted(runs.retry_undo(id))
+
+
+@router.post("/{id}/dismiss", status_code=202, response_model=RunDocument, responses=_REWINDING)
+def dismiss_attention(runs: TheRuns, id: str) -> JsonResponse:
+    """End its need for attention, without running an undo again. It needs what a retry does."""
+    return accepted(runs.dismiss(id))
 
 
 @router.post("/{id}/fork", status_code=202, response_model=RunDocument, responses=_REWINDING)

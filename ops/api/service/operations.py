@@ -1,5 +1,6 @@
 """The pools and the audit."""
 
+from collections.abc import Mapping
 from contextlib import closing, nullcontext
 
 from stretto.engine.client.direct.transport import Direct
@@ -33,7 +34,13 @@ class OperationsService:
         return pools.drain(self._settings, pool, worker)
 
     def audit(
-        self, since: str | None, until: str | None, workflow: str | None, tenant: str | None
+        self,
+        since: str | None,
+        until: str | None,
+        workflow: str | None,
+        tenant: str | None,
+        labels: Mapping[str, str],
+        group_by: str | None,
     ) -> AuditReport:
         """Raises `InvalidPeriod` or `HistoryError`."""
         # SQL libraries take a second to import, which a server's start need not wait for.
@@ -47,4 +54,12 @@ class OperationsService:
         # No worker has made a history yet, so the report is that of an empty one.
         found = self._engine.archive.local.open()
         with nullcontext(found) if found else closing(History("sqlite://")) as history:
-            return report(history, since=start, until=end, workflow=workflow, tenant=tenant)
+            return report(
+                history,
+                since=start,
+                until=end,
+                workflow=workflow,
+                tenant=tenant,
+                labels=labels,
+                group_by=group_by,
+            )

@@ -3,30 +3,29 @@
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import fields, replace
-from datetime import datetime
 from itertools import islice
 from typing import Any
 
 from stretto.compose.catalog import Deployment
 from stretto.compose.loader import Package
 from stretto.engine.client import deployments
-from stretto.engine.client.direct.listing import newest, place_of
+from stretto.engine.client.bulk import BulkAction, BulkPage, check_narrowed
+from stretto.engine.client.direct.bulk import next_page
 from stretto.engine.client.direct.run import DirectRun
 from stretto.engine.client.direct.transport import Direct
 from stretto.engine.client.handle import RunHandle, as_answer
 from stretto.engine.client.logs import LogLine
 from stretto.engine.client.order import Moment, Order
-from stretto.engine.client.transport import Selection, is_run_id
+from stretto.engine.client.selection import Selection, cursor_of, place_at, place_of
+from stretto.engine.client.transport import is_run_id
 from stretto.engine.client.views import Person, RunInfo, Status, StepInfo, ThreadInfo
 from stretto.engine.client.wire import RunDocument
 from stretto.engine.errors import RunNotFound
 from stretto.engine.graphs.checkpoint import Checkpoint
-from stretto.engine.ledger.run_index import RunPlace
 from stretto.ops.api.access.caller import Caller, Scope
 from stretto.ops.api.service.known_pools import require_known_pools
-from stretto.ops.api.service.paging import Page, number_in
+from stretto.ops.api.service.paging import Page
 from stretto.ops.api.service.redaction import error_for, line_for
-from stretto.ops.audit.period import parse_time
 from stretto.skills.values import exported, tags_of
 
 #: So many characters of a run's ID are enough to show, and to search by.
@@ -50,6 +49,7 @@ class RunService:
         permissions: Iterable[str] = (),
         at: Moment | None = None,
         priority: int = 0,
+        labels: Mapping[str, Any] = {},
         trace: Mapping[str, str],
     ) -> RunDocument:
         caller, services = self._caller, self._engine.services
@@ -65,7 +65,8 @@ class RunService:
         )
         if isinstance(source, Package) and not caller.is_operator:
             require_known_pools(services, source, inputs or (), owner)
-        order = Order(source, inputs, owner, granted, key, at, priority, caller.allowance, trace)
+        terms = key, at, priority, caller.allowance, trace
+        order = Order(source, inputs, owner, granted, *terms, labels=labels)
         return self._document(self._engine.submit(order))
 
     def find(self, id: str, tenant: str | None = None, scope: Scope = Scope.READ) -> DirectRun:
@@ -88,36 +89,26 @@ class RunService:
     def get(self, id: str, tenant: str | None = None, *, output: bool = True) -> RunDocument:
         return self._document(self.find(id, tenant), output=output)
 
-    def latest(
-        self,
-        selection: Selection,
-        key: str | None,
-        cursor: str | None,
-        limit: int,
-        since: str | None = None,
-        until: str | None = None,
-    ) -> Page[RunInfo]:
-        """Those created from `since` to just before `until`. Raises `InvalidPeriod`."""
-        self._caller.require(Scope.READ)
-        selection = selection._replace(tenant=self._caller.visible(selection.tenant))
-        start = _millis(parse_time(since)) if since else 0
-        ends = [RunPlace(_millis(parse_time(until)), "")] if until else []
-        if key is None:
-            if cursor:
-                created, _, id = cursor.partition("-")
-                ends.append(RunPlace(number_in(created), id))
-            services, archive = self._engine.services, self._engine.archive
-            listed = newest(services, archive, selection, min(ends, default=None), start)
-            found = list(islice(listed, limit + 1))
-        else:
-            found = [
-                one
-                for one in self._keyed(selection, key)
-                if place_of(one).created >= start and all(place_of(one) < end for end in ends)
-            ]
-        last = place_of(found[limit - 1]) if len(found) > limit else None
+    def latest(self, selection: Selection, cursor: str | None, limit: int) -> Page[RunInfo]:
+        found = self._engine.runs(self._visible(selection), limit + 1, place_at(cursor))
         items = [replace(one, error=error_for(self._caller, one.error)) for one in found[:limit]]
-        return Page(items=items, next=f"{last.created}-{last.id}" if last else None)
+        return Page(items=items, next=cursor_of(place_of(items[-1])) if found[limit:] else None)
+
+    def bulk(
+        self, action: BulkAction, selection: Selection, cursor: str | None, *, dry_run: bool
+    ) -> BulkPage:
+        self._caller.require(Scope.SUBMIT)
+        selection, engine = self._visible(check_narrowed(selection)), self._engine
+        restarts = action is not BulkAction.CANCEL
+        return next_page(
+            engine.services,
+            engine.archive,
+            action,
+            selection,
+            cursor,
+            dry_run=dry_run,
+            prepare=self._take_over if restarts else None,
+        )
 
     def steps(self, id: str) -> list[StepInfo]:
         return [
@@ -165,8 +156,14 @@ class RunService:
         run = self.find(id, scope=Scope.ANSWER)
         return run.signal(name, value, key), run.status()
 
-    def retry(self, id: str) -> RunDocument:
-        return self._document(self._to_restart(id, Scope.SUBMIT).retry())
+    def retry(self, id: str, *, tolerated: bool = False) -> RunDocument:
+        return self._document(self._to_restart(id, Scope.SUBMIT).retry(tolerated=tolerated))
+
+    def retry_undo(self, id: str) -> RunDocument:
+        return self._document(self._to_restart(id, Scope.SUBMIT).retry_undo())
+
+    def dismiss(self, id: str) -> RunDocument:
+        return self._document(self._to_restart(id, Scope.SUBMIT).dismiss())
 
     def fork(
         self, id: str, at: str, state: Mapping[str, Any], checkpoint: str | None
@@ -176,19 +173,17 @@ class RunService:
         return self._document(run.fork(at, state, checkpoint=checkpoint))
 
     def _to_restart(self, id: str, scope: Scope) -> DirectRun:
+        return self._take_over(self.find(id, scope=scope))
+
+    def _take_over(self, run: DirectRun) -> DirectRun:
         """The caller must hold the run's permissions, and pays for what it does from here on."""
-        run = self.find(id, scope=scope)
         self._caller.grant(run.header().permissions)
         run.amend(allowance=self._caller.allowance)
         return run
 
-    def _keyed(self, selection: Selection, key: str) -> list[RunInfo]:
-        try:
-            info = self._engine.find(key, selection.tenant).info()
-        except RunNotFound:
-            return []
-        fits = selection.status in (None, info.status)
-        return [info] if fits and selection.workflow in (None, info.workflow) else []
+    def _visible(self, selection: Selection) -> Selection:
+        self._caller.require(Scope.READ)
+        return selection._replace(tenant=self._caller.visible(selection.tenant))
 
     def _document(self, run: RunHandle, *, output: bool = True) -> RunDocument:
         info, reads = run.info(), self._caller.may(Scope.READ)
@@ -203,7 +198,3 @@ class RunService:
         facts["scheduled_at"] = run.scheduled_at if info.version or info.parent else None
         types = tags_of(stored)
         return RunDocument(**facts, output=exported(stored), types=types, questions=questions)
-
-
-def _millis(time: datetime) -> int:
-    return max(0, round(time.timestamp() * 1000))

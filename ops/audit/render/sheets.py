@@ -99,8 +99,11 @@ _LAYOUT: Mapping[str, tuple[str, Sequence[Column]]] = {
 
 
 def sheets(report: AuditReport) -> list[Sheet]:
-    made = []
-    for name, (title, columns) in _LAYOUT.items():
+    made, layout = [], _LAYOUT
+    if label := report.group_by:
+        figures = Column("name", label), _RUNS, Column("failed", "Failed", phrases.number), *_SPENT
+        layout = {"groups": (f"By {label}", figures), **layout}
+    for name, (title, columns) in layout.items():
         rows = [_row(name, one) for one in getattr(report, name)]
         total = report.distinct_chains if name == "chains" else len(rows)
         made.append(Sheet(name, title, columns, rows, total))
@@ -115,6 +118,8 @@ def _row(sheet: str, figures: Any) -> dict[str, Any]:
         row["chose"] = ", ".join(f"{name or 'none'} {n:,}" for name, n in figures.skills.items())
     elif sheet == "models":
         row["name"] = figures.name or "(other charges)"
+    elif sheet == "groups":
+        row["name"] = figures.name or "(none)"
     elif sheet == "fallbacks":
         row["step"] = figures.step or "(whole workflow)"
     return row

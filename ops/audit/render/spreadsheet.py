@@ -25,7 +25,8 @@ def as_csv(report: AuditReport) -> str:
     for sheet in sheets(report):
         shown = [column.name for column in sheet.columns]
         shown += ["unpriced"] if "usd" in shown else []
-        names += (name for name in shown if name not in _ENDINGS)
+        if sheet.name != "groups":  # Not every report has it, and it has no column of its own.
+            names += (name for name in shown if name not in _ENDINGS)
         rows += ({"table": sheet.name, **{name: row[name] for name in shown}} for row in sheet.rows)
     text = io.StringIO()
     columns = [name for name in dict.fromkeys([*names, *_TOTALS]) if name not in _LAST]

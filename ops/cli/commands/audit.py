@@ -42,6 +42,13 @@ def audit(
         str | None, Option(metavar="NAME", help="Only those of this workflow.")
     ] = None,
     tenant: Annotated[str | None, Option(metavar="NAME", help="Only this tenant's.")] = None,
+    label: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=VALUE", help="Only those with this label. It may repeat."),
+    ] = None,
+    group_by: Annotated[
+        str | None, Option(metavar="LABEL", help="Add a table with a row for each of its values.")
+    ] = None,
     top: Annotated[
         int, Option(metavar="N", min=1, help="How many rows a table shows. JSON and CSV have all.")
     ] = 20,
@@ -53,6 +60,7 @@ def audit(
     ] = None,
 ) -> None:
     """Report on past runs: their chains, skills and guards, and what needs a look."""
+    from stretto.engine.client.selection import read_labels
     from stretto.ops.audit import words
     from stretto.ops.audit.render import spreadsheet
     from stretto.ops.cli import audit_report
@@ -61,7 +69,8 @@ def audit(
         raise BadUsage("Give --json or --csv, not both.")
     settings = settings_from(url)
     source = _from_api if settings.remote and not settings.history_url else _from_history
-    report = source(settings, since=since, until=until, workflow=workflow, tenant=tenant)
+    filters = {"workflow": workflow, "tenant": tenant, "labels": read_labels(label or ())}
+    report = source(settings, since=since, until=until, group_by=group_by, **filters)
     if html:
         _write_page(report, top, html)
     if as_json:
@@ -75,13 +84,15 @@ def audit(
 
 
 def _from_api(
-    settings: "Settings", since: datetime | None, until: datetime | None, **filters: str | None
+    settings: "Settings", since: datetime | None, until: datetime | None, **filters: Any
 ) -> "AuditReport":
     from contextlib import closing
 
     from stretto.engine.client.remote.connection import ApiConnection, view
+    from stretto.engine.client.selection import label_texts
     from stretto.ops.audit.figures import AuditReport
 
+    filters["label"] = label_texts(filters.pop("labels"))
     period = {"since": since and since.isoformat(), "until": until and until.isoformat()}
     with closing(ApiConnection(str(settings.url), settings.api_key, settings.home)) as api:
         return view(AuditReport, api.get("/v1/audit", **period, **filters))

@@ -8,7 +8,7 @@ from stretto.ops.cli.service import connect
 
 
 def doctor(url: options.Url = None, as_json: options.Json = False) -> None:
-    """Check Redis, workers, timers and history. Exits with 1 on a problem."""
+    """Check Redis, workers, timers, history and runs. Exits with 1 on a problem."""
     from stretto.ops.doctor.examine import CHECKS, examine
 
     with connect(url) as service:

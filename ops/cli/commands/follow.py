@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from stretto.ops.cli import options, output
+from stretto.ops.cli.bulk import RunTargets
 from stretto.ops.cli.outcome import result_of
 from stretto.ops.cli.run_address import RunAddress
 from stretto.ops.phrases import cost, count, failure, moment
@@ -67,9 +68,12 @@ def watch(
             result_of(run, verbose=verbose)
 
 
-@options.including(RunAddress)
-def cancel(address: RunAddress, as_json: options.Json = False) -> None:
-    """Stop a run, and have its work undone."""
+@options.including(RunTargets)
+def cancel(targets: RunTargets, as_json: options.Json = False) -> None:
+    """Stop a run, or all that fit the filters, and have their work undone."""
+    if not (address := targets.one()):
+        targets.act_on_all("cancel", as_json)
+        return
     with address.find() as run:
         cancelled, now = run.cancel(), run.status()
     if as_json:
@@ -88,6 +92,7 @@ def _facts(info: "RunInfo") -> Iterator[tuple[str, str]]:
     yield "run", info.id
     yield "workflow", f"{info.workflow}@{info.version}" if info.version else info.workflow
     yield "status", info.status
+    yield "attention", info.attention or ""
     yield from (("waiting for", str(wait)) for wait in info.waiting_for)
     yield "error", failure(info.error) if info.error else ""
     yield (
@@ -96,6 +101,7 @@ def _facts(info: "RunInfo") -> Iterator[tuple[str, str]]:
     )
     yield "tenant", info.tenant
     yield "key", info.key or ""
+    yield from (("label", f"{name}={value}") for name, value in info.labels.items())
     yield "parent", info.parent or ""
     yield "created", moment(info.created_at)
     yield "ended", moment(info.ended_at) if info.ended_at else ""

@@ -1,10 +1,11 @@
-"""Time travel: `steps`, `osoplog`, `state`, `checkpoints`, `retry` and `fork`."""
+"""Time travel: `steps`, `osoplog`, `state`, `checkpoints`, `retry`, `dismiss` and `fork`."""
 
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from stretto.ops.cli import options, output
+from stretto.ops.cli.bulk import RunTargets
 from stretto.ops.cli.exits import BadUsage
 from stretto.ops.cli.outcome import announce
 from stretto.ops.cli.run_address import RunAddress, RunKey
@@ -69,11 +70,34 @@ def checkpoints(
     output.write_list(found, as_json, header, _row, hint)
 
 
-@options.including(RunAddress)
-def retry(address: RunAddress, as_json: options.Json = False) -> None:
-    """Repeat a run's failed, cancelled and undone steps, and go on."""
+@options.including(RunTargets)
+def retry(
+    targets: RunTargets,
+    tolerated: Annotated[
+        bool, Option("--tolerated", help="Also the items that an `each` tolerated.")
+    ] = False,
+    undo: Annotated[bool, Option("--undo", help="Only the undos that failed.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Repeat the failed, cancelled and undone steps of a run, or of all that fit the filters."""
+    if tolerated and undo:
+        raise BadUsage("Give --tolerated or --undo, not both.")
+    if not (address := targets.one()):
+        action = "retry-undo" if undo else "retry-tolerated" if tolerated else "retry"
+        targets.act_on_all(action, as_json)
+        return
     with address.find() as run:
-        announce(run.retry(), as_json)
+        announce(run.retry_undo() if undo else run.retry(tolerated=tolerated), as_json)
+
+
+@options.including(RunTargets)
+def dismiss(targets: RunTargets, as_json: options.Json = False) -> None:
+    """Say that you have made up for a run's failed undos, so that it needs no more attention."""
+    if not (address := targets.one()):
+        targets.act_on_all("dismiss", as_json)
+        return
+    with address.find() as run:
+        announce(run.dismiss(), as_json)
 
 
 @options.including(RunAddress)

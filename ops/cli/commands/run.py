@@ -49,11 +49,17 @@ def _request(
         str | None, Option(metavar="WHEN", help="Start after a duration, or at an ISO time.")
     ] = None,
     priority: Annotated[int, Option(metavar="N", help="From 0 to 10. Higher goes first.")] = 0,
+    label: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=VALUE", help="A label to find the run by. It may repeat."),
+    ] = None,
 ) -> "RunArguments":
+    from stretto.engine.client.selection import read_labels
     from stretto.ops.cli.request import RunArguments
 
+    labels = read_labels(label or ())
     return RunArguments(
-        flow, assignments or (), inputs, key, tenant, permission or (), at, priority
+        flow, assignments or (), inputs, key, tenant, permission or (), at, priority, labels
     )
 
 

@@ -29,7 +29,7 @@ def show_audit(
 ) -> Response:
     since = since or "all"
     start = None if since == "all" else since
-    report = operations.audit(start, until, workflow or None, tenant or None)
+    report = operations.audit(start, until, workflow or None, tenant or None, {}, None)
     if csv:
         headers = {"Content-Disposition": 'attachment; filename="audit.csv"'}
         return Response(storable(as_csv(report)), 200, headers, "text/csv")

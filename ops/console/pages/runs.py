@@ -6,7 +6,7 @@ from typing import Literal
 
 from fastapi import APIRouter, Response
 
-from stretto.engine.client.transport import Selection
+from stretto.engine.client.selection import Selection
 from stretto.engine.client.views import Status
 from stretto.engine.errors import RunNotFound
 from stretto.ops.api.routes.dependencies import Cursor, Name, TheCatalog, TheRuns
@@ -38,8 +38,8 @@ def list_runs(
         "since": since,
         "until": until,
     }
-    selection = Selection(tenant or None, status or None, workflow or None)
-    page = runs.latest(selection, None, cursor, _PAGE, since, until)
+    selection = Selection.of({name: value or None for name, value in filters.items()})
+    page = runs.latest(selection, cursor, _PAGE)
     return view.page(
         "runs.html",
         page=page,
@@ -59,7 +59,7 @@ def find_run(view: TheView, runs: TheRuns, run: Name = "", tenant: Name = "") ->
     text = (run or "").strip()
     with suppress(RunNotFound):
         return redirect(url("runs", runs.find(text).id))
-    keyed = runs.latest(Selection(tenant or None), text, None, 1).items
+    keyed = runs.latest(Selection(tenant or None, key=text), None, 1).items
     ids = [one.id for one in keyed] or [one.id for one in runs.beginning_with(text.lower())]
     if len(ids) == 1:
         return redirect(url("runs", ids[0]))

@@ -6,7 +6,7 @@ from stretto.compose import nodes
 from stretto.compose.errors import InvalidInput, Problem
 from stretto.compose.typed import from_text
 from stretto.engine.archive.shape import Shape
-from stretto.engine.client.transport import Selection
+from stretto.engine.client.selection import Selection
 from stretto.ops.api.routes.dependencies import TheCatalog, TheRuns
 from stretto.ops.api.service.catalog import CatalogService
 from stretto.ops.console import forms
@@ -39,7 +39,7 @@ def show_workflow(
         drawing=draw(DrawingContext(Shape(flow), chosen=step)),
         fields=forms.input_fields(workflow.inputs or {}),
         permissions=_required(flow, catalog),
-        recent=runs.latest(Selection(workflow=workflow.name), None, None, _RECENT).items,
+        recent=runs.latest(Selection(workflow=workflow.name), None, _RECENT).items,
     )
 
 

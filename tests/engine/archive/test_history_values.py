@@ -72,7 +72,7 @@ def test_searches_use_their_indexes(tmp_path):
         event.listen(history._engine, "before_cursor_execute", explain)
         for name in ("short", noise(512)):
             history.runs(tenant=name), history.runs(workflow=name), history.run_by_key(name, name)
-    indexes = [f"stretto_runs_by_{name}_prefix" for name in ("tenant", "workflow", "key")]
+    indexes = [f"stretto_runs_by_{name}" for name in ("tenant", "workflow", "key_prefix")]
     assert [plan.split()[4] for plan in plans] == indexes * 2
 
 
@@ -104,7 +104,7 @@ def test_a_migration_may_take_longer_than_any_other_statement(postgres, monkeypa
         url,
         "CREATE FUNCTION dawdle() RETURNS event_trigger AS "
         "'BEGIN PERFORM pg_sleep(2.5); END' LANGUAGE plpgsql",
-        "CREATE EVENT TRIGGER slow ON ddl_command_end WHEN TAG IN ('CREATE INDEX') "
+        "CREATE EVENT TRIGGER slow ON ddl_command_end WHEN TAG IN ('CREATE TABLE') "
         "EXECUTE FUNCTION dawdle()",
     )
     monkeypatch.setattr(connections, "REPLY_TIMEOUT", 2)

@@ -11,7 +11,7 @@ import pytest
 
 from stretto.engine.archive.history.store import History
 from stretto.engine.client.direct import listing
-from stretto.engine.client.transport import Selection
+from stretto.engine.client.selection import Selection
 from stretto.engine.ledger import run_index
 from stretto.engine.ledger.connection import key
 from stretto.engine.ledger.ledger import Ledger

@@ -1,0 +1,119 @@
+"""`client.runs()` with a million runs in history, under each kind of filter."""
+
+import random
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import timedelta
+from typing import Any
+
+import psycopg
+import redis
+
+from benchmarks.engines.stretto import connect
+from benchmarks.harness.errors import check
+from benchmarks.harness.options import Options
+from benchmarks.harness.rig import Rig
+from benchmarks.harness.rounds import progress, repeat
+from benchmarks.harness.tables import Figure, Table, duration
+from stretto.engine.archive.history.store import History
+from stretto.engine.ledger.connection import key
+from stretto.engine.ledger.reports import RunRecord
+
+PAGE = 50
+SPAN = timedelta(days=100)
+_RUNS_AT_ONCE = 5000
+_EU, _US = {"region": "eu"}, {"region": "us"}
+
+#: The filters, and how many runs the page has.
+CASES: dict[str, tuple[dict[str, Any], int]] = {
+    "None": ({}, PAGE),
+    "A day in the middle": ({"since": SPAN / 2, "until": SPAN / 2 - timedelta(days=1)}, PAGE),
+    "Failed, which 5% are": ({"status": "failed"}, PAGE),
+    "A tenant with one run, the oldest": ({"tenant": "rare", "status": "succeeded"}, 1),
+    "A label with one run, the oldest": ({"labels": {"customer": "rare"}}, 1),
+    "A label that half have": ({"labels": _EU}, PAGE),
+    "That, and the rare label": ({"labels": _EU | {"customer": "rare"}}, 1),
+    "That, and the rare tenant": ({"labels": _EU, "tenant": "rare"}, 1),
+    "A key": ({"tenant": "tenant_1", "key": "Order-1"}, 1),
+    "Part of the oldest run's key": ({"key_contains": "order-0"}, 1),
+    "Attention, which 100 need": ({"attention": True}, PAGE),
+    "Never both: a tenant and a workflow": ({"tenant": "tenant_0", "workflow": "flow_1"}, 0),
+    "Never both: a tenant and a status": ({"tenant": "tenant_0", "status": "failed"}, 0),
+    "Never both: a tenant and a label": ({"tenant": "tenant_0", "labels": _US}, 0),
+    "Never both: two labels": ({"labels": _US | {"plan": "free"}}, 0),
+}
+
+
+def run(options: Options) -> Iterator[Table]:
+    runs = options.size(1_000_000, 6000)
+    times = {name: dict(_measure(name, runs, options)) for name in ("SQLite", "PostgreSQL")}
+    yield Table(
+        f"Finding among {runs:,} runs",
+        [{"Filter": case, **{name: one[case] for name, one in times.items()}} for case in CASES],
+        f"The median for a page of {PAGE}. The runs are made up, each with a key and three labels. "
+        'In the rows that begin "Never both", each filter alone fits from 5% to half of them.',
+    )
+
+
+def _measure(database: str, runs: int, options: Options) -> Iterator[tuple[str, Figure]]:
+    with Rig() as rig:
+        url = rig.postgres.url if database == "PostgreSQL" else f"sqlite:///{rig.folder}/history.db"
+        (rig.folder / "stretto.toml").write_text(f'history_url = "{url}"')
+        progress(f"{database}: filling the history")
+        with redis.from_url(rig.redis.url) as ledger:
+            ledger.sadd(key("attention"), *fill(url, runs))
+        if database == "PostgreSQL":  # Autovacuum does this while a real history grows.
+            with psycopg.connect(url, autocommit=True) as connection:
+                connection.execute("VACUUM ANALYZE")
+        client = connect(rig)
+        for name, (filters, rows) in CASES.items():
+
+            def attempt(filters: dict[str, Any] = filters, rows: int = rows) -> float:
+                began = time.monotonic()
+                check(f"The runs with {filters}", len(client.runs(**filters, limit=PAGE)), rows)
+                return time.monotonic() - began
+
+            attempt()
+            seconds = sorted(repeat(name, attempt, options))
+            yield name, duration(seconds[len(seconds) // 2])
+
+
+def fill(url: str, runs: int) -> list[str]:
+    """Return the IDs of a hundred of the runs."""
+    chance, span, some = random.Random(0), SPAN.total_seconds(), []
+    start = time.time() - span
+    with closing(History(url)) as history:
+        for first in range(0, runs, _RUNS_AT_ONCE):
+            numbers = range(first, min(first + _RUNS_AT_ONCE, runs))
+            records = {n: _record(n, round(start + span * n / runs, 3), chance) for n in numbers}
+            history.save(list(records.values()), [])
+            some += [one["id"] for n, one in records.items() if n % (runs // 100) == 0]
+    return some
+
+
+def _record(number: int, created: float, chance: random.Random) -> RunRecord:
+    odd = number % 2
+    return RunRecord(
+        id=f"{chance.getrandbits(128):032x}",
+        tenant=f"tenant_{odd}" if number else "rare",
+        workflow=f"flow_{odd}",
+        version=None,
+        key=f"Order-{number}",
+        parent=None,
+        status="failed" if odd and chance.random() < 0.1 else "succeeded",
+        created_at=created,
+        started_at=created,
+        ended_at=created + 1,
+        output='"done"',
+        error=None,
+        tokens=0,
+        usd=0,
+        steps=3,
+        repairs=0,
+        labels={
+            "customer": str(chance.randrange(50_000)) if number else "rare",
+            "region": "us" if odd else "eu",
+            "plan": "paid" if odd else "free",
+        },
+    )

@@ -1,0 +1,87 @@
+"""What finds a run by its labels, or by a part of its key.
+
+Each label of a run is a row of `stretto_run_terms`, under its hash, and so is the key. Each row
+has the run's *signature*: a Bloom filter of its tenant, workflow, status and labels. So a search
+passes over the runs that fail its other filters within the index, without reading them.
+"""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from hashlib import blake2b
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, FromClause, select
+
+from stretto.engine.archive.history import database
+from stretto.engine.archive.history.tables import RunTermRow
+from stretto.engine.ledger.reports import RunRecord
+
+TERMS = RunTermRow.__table__
+#: The term of every key. Its rows have the key as their `text`.
+KEY = 0
+#: So many characters of a key fit in an entry of PostgreSQL's index, whichever they are.
+_SEARCHED = 512
+_BITS_OF_A_TERM = 4
+
+
+@lru_cache(maxsize=4096)
+def _term(*parts: str) -> int:
+    digest = blake2b(json.dumps(parts).encode(), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True)
+
+
+def of_labels(labels: Mapping[str, str]) -> list[int]:
+    return sorted(_term("label", name, value) for name, value in labels.items())
+
+
+def signature(labels: Mapping[str, str], **fields: str | None) -> int:
+    """That of a run has every bit of that of a search which finds it."""
+    given = (_term(name, value) for name, value in fields.items() if value is not None)
+    bits = 0
+    for term in (*of_labels(labels), *given):
+        for turn in range(_BITS_OF_A_TERM):
+            bits |= 1 << (term >> 16 * turn & 0xFFFF) % 63
+    return bits
+
+
+def folded(key: str) -> str:
+    """Without case, and without what a database cannot hold."""
+    return key.casefold().replace("\0", "?").encode(errors="replace").decode()[:_SEARCHED]
+
+
+def labelled(runs: FromClause, labels: Mapping[str, str]) -> list[ColumnElement[bool]]:
+    return [
+        runs.c.id.in_(select(TERMS.c.run_id).where(TERMS.c.term == term))
+        for term in of_labels(labels)
+    ]
+
+
+def save(connection: Connection, runs: Sequence[RunRecord]) -> None:
+    if not (rows := [row for run in runs for row in _rows(run)]):
+        return
+    insert = database.insert(connection.engine, TERMS)
+    # A retry changes the status. With the bits of both, it does not matter which copy comes last.
+    merged = TERMS.c.signature.bitwise_or(insert.excluded.signature)
+    upsert = insert.on_conflict_do_update(
+        index_elements=[TERMS.c.run_id, TERMS.c.term], set_={"signature": merged}
+    )
+    connection.execute(upsert, rows)
+
+
+def _rows(run: RunRecord) -> Iterator[dict[str, Any]]:
+    labels, key = run.get("labels", {}), run["key"]
+    if not (labels or key):
+        return
+    bits = signature(
+        labels,
+        tenant=run["tenant"],
+        workflow=run["workflow"],
+        status=run["status"],
+        parent=run["parent"] or "",
+    )
+    row = {"run_id": run["id"], "created_at": run["created_at"], "signature": bits}
+    if key:
+        yield row | {"term": KEY, "text": folded(key)}
+    for term in of_labels(labels):
+        yield row | {"term": term, "text": None}
