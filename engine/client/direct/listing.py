@@ -27,7 +27,7 @@ _IDS_AT_ONCE = 5000
 _ENDED = [status for status in Status if status.ended]
 
 
-class Found(NamedTuple):
+class Listed(NamedTuple):
     place: RunPlace
     #: None for a run that is in Redis.
     record: RunRecord | None
@@ -80,7 +80,7 @@ class Listing:
             return DirectRun(self._services, self._archive, id).info()
         return None
 
-    def _merged(self, *, may_skip_archived: bool) -> Iterator[Found]:
+    def _merged(self, *, may_skip_archived: bool) -> Iterator[Listed]:
         ended = [status for status in _ENDED if status in self._statuses]
         if ended and not self._archive.is_at_hand():
             log.warning("No worker is there to read history, so only the runs in Redis are listed.")
@@ -120,12 +120,12 @@ class Listing:
         within = (one for one in places if one.created >= since and (not before or one < before))
         return _split(sorted(within, reverse=True), _PAGE)
 
-    def _in_redis(self, pages: Iterable[Sequence[RunPlace]]) -> Iterator[Found]:
+    def _in_redis(self, pages: Iterable[Sequence[RunPlace]]) -> Iterator[Listed]:
         for places in pages:
             facts = self._index.facts([place.id for place in places])
-            yield from (Found(place, None, self._fits(facts[place.id])) for place in places)
+            yield from (Listed(place, None, self._fits(facts[place.id])) for place in places)
 
-    def _in_history(self, **narrowed: Any) -> Iterator[Found]:
+    def _in_history(self, **narrowed: Any) -> Iterator[Listed]:
         selection, before = self._selection, self._before
         last = (before.created / 1000, before.id) if before else None
         names = ("tenant", "workflow", "parent", "labels", "key", "key_contains")
@@ -137,7 +137,7 @@ class Listing:
             for record in records:
                 stored, live = RunFacts.of(record), in_redis[record["id"]]
                 place = RunPlace(stored.created, record["id"])
-                yield Found(place, None if live else record, self._fits(live or stored))
+                yield Listed(place, None if live else record, self._fits(live or stored))
             if len(records) < self._page:
                 return
             last = records[-1]["created_at"], records[-1]["id"]
@@ -156,7 +156,7 @@ class Listing:
         )
 
 
-def _place(found: Found) -> RunPlace:
+def _place(found: Listed) -> RunPlace:
     return found.place
 
 

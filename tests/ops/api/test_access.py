@@ -113,7 +113,7 @@ def test_the_commands_make_and_revoke_keys_and_guard_the_address(tmp_path, redis
 def test_a_tenants_administrator_cannot_change_what_all_share(api):
     headers = bearer(api.new_key("admin", tenant="beta"))
     shared = [one for one in every_request(api, "x") if one[0] != "get" and "/runs" not in one[1]]
-    own = ("/threads", "/schedules", "/keys")  # Each tenant has its own.
+    own = ("/threads", "/schedules", "/keys", "/bulk")  # Each tenant has its own.
     shared = [one for one in shared if not any(part in one[1] for part in own)]
     assert len(shared) == 4
     for method, url, body in shared:
