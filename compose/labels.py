@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
+from pydantic_core import to_jsonable_python
+
 from stretto.compose.expressions.conversion import as_text
 from stretto.compose.hints import describe, shorten
 
@@ -41,4 +43,5 @@ def _text(name: Any, value: Any) -> str:
 
 def _spelt(value: Any) -> str:
     """As in an expression, so that both ways to label a run agree. A UUID is its text."""
-    return str(as_text(value) if isinstance(value, bool | int | float) else value)
+    plain = value if isinstance(value, float) else to_jsonable_python(value, fallback=str)
+    return str(as_text(plain))

@@ -12,6 +12,8 @@ from stretto.engine.interpreter import undo, walk
 from stretto.engine.interpreter.fans import Fan, Outcome
 from stretto.engine.interpreter.moves import End, Fork, Go, Move, StartChild
 from stretto.engine.interpreter.positions import Awaited, Position, Step
+from stretto.engine.interpreter.replay.owed import owed
+from stretto.engine.interpreter.replay.past import Past
 from stretto.engine.interpreter.strand import Strand
 from stretto.engine.ledger.commits import (
     CloseRequest,
@@ -39,7 +41,18 @@ def request(strand: Strand, move: Move) -> CommitRequest:
         commit["lacks"] = lacks
     if isinstance(move, Go) and (reserve := _reservation(strand, move.to)):
         commit["reserve"] = reserve
+    if body["kind"] == "finish" and _has_made_good(strand):
+        commit["made_good"] = True
     return commit
+
+
+def _has_made_good(strand: Strand) -> bool:
+    """Whether it is a retry that began with failed undos, and ends with none."""
+    id = strand.outline.id
+    if not (strand.outline.header.round and strand.ledger.runs.needing_attention([id])):
+        return False
+    past = Past.of(strand.outlines, id)
+    return past is not None and not any(owed(past, strand.commit["events"]))
 
 
 def _lack(reason: str) -> str | None:

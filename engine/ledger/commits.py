@@ -120,6 +120,8 @@ class CommitRequest(TypedDict, total=False):
     #: Reasons for attention: an undo has failed, or the strand waits for code.
     undo_failed: str
     lacks: str
+    #: With a retry's end: no failed undo is left.
+    made_good: bool
     #: From `Budgets.reserve_ahead`.
     reserve: dict[str, Any]
 

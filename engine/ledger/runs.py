@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, NamedTuple
 
 from stretto.engine.errors import RunNotFound
@@ -178,6 +179,11 @@ class Runs:
 
     def header(self, id: str) -> str | None:
         return self._keys.field(key("run", id), "header")
+
+    def needing_attention(self, ids: Sequence[str]) -> list[str]:
+        """Those of these runs that do, whether or not they have left Redis."""
+        flags = ids and self._connection.do(lambda redis: redis.smismember(key("attention"), ids))
+        return list(compress(ids, flags))
 
     def is_in_redis(self, id: str) -> bool:
         return bool(self.tenant(id))

@@ -1,5 +1,6 @@
 """Opens an ended run again, to repeat only its undos that failed. It then ends as it had."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any, TypedDict
 
@@ -7,7 +8,8 @@ from stretto.engine.errors import CannotRewind
 from stretto.engine.interpreter.outline import Outline
 from stretto.engine.interpreter.positions import AMEND, Phase
 from stretto.engine.interpreter.replay import children, memos
-from stretto.engine.interpreter.replay.memos import Memos
+from stretto.engine.interpreter.replay.memos import Endings, Memos
+from stretto.engine.interpreter.replay.owed import owed
 from stretto.engine.interpreter.replay.past import Past
 from stretto.engine.interpreter.strand import Cursor
 from stretto.engine.ledger.new_run import NewRun
@@ -68,37 +70,32 @@ def amending(past: Past, round: int, *, dismiss: bool) -> NewRun:
         thread=None,
         turn=None,
         again=past.run.header,
-        memos=past.ledger.memos.stage(_memos(past)),
+        memos=past.ledger.memos.stage(_memos(past, undos)),
         amends=Cursor({AMEND: amends}).dump(),
     )
 
 
 def _failed(past: Past) -> tuple[dict[str, Ref], list[str]]:
     """Its own failed undos, in the order they ran, and its children that have some."""
-    undos: dict[str, Ref] = {}
-    below: dict[str, str] = {}
-    for _, fields in past.ledger.journal.entries(past.outline.id):
-        path, status = fields["step"], fields["status"]
-        if "inputs" in fields and fields["type"] == "run":
-            undos.clear()  # A retry has registered them afresh.
-        elif status == "undone":
-            undos.pop(path, None)
-            below.pop(path, None)
-        elif status == "undo_failed" and "child" in fields:
-            below[path] = fields["child"]
-        elif status == "undo_failed" and fields.get("undo"):
-            undos[path] = fields["undo"]
-    depth, found = len(past.outline.header.lineage), dict[str, None]()
-    for one in filter(None, (Past.of(past.outlines, id) for id in dict.fromkeys(below.values()))):
+    undos, below = owed(past)
+    depth, found = len(past.outline.header.lineage), {}
+    for one in filter(None, (Past.of(past.outlines, id) for id in below)):
         line = [*(id for id, *_ in one.outline.header.lineage), one.outline.id]
         found[line[depth + 1]] = None
     return undos, list(found)
 
 
-def _memos(past: Past) -> Memos:
-    """The steps of an undo that did finish are not repeated."""
-    found = past.ledger.memos.all(past.outline.id)
-    memos.absorb(found, past.rounds[-1])
+def _memos(past: Past, undos: Collection[str] = ()) -> Memos:
+    """Within these undos, what finished is not repeated, nor what a fallback made up for."""
+    found, entries = past.ledger.memos.all(past.outline.id), past.rounds[-1]
+    memos.absorb(found, entries)
+    endings = Endings(entries)
+    for place, failure in memos.failures(entries):
+        if steps := [path for path in memos.around(failure.path) if path in undos]:
+            if endings.absorbed(failure.path, place, inside=steps[-1]):
+                memos.settle_as_failed(found, failure)
+            elif f"{steps[-1]}/undo" in memos.around(failure.path):
+                memos.unsettle(found, failure)
     return found
 
 
@@ -107,9 +104,9 @@ def _to_resume(past: Past) -> list[str]:
     undos, below = _failed(past)
 
     def unfinished(one: Past) -> Memos:
-        found = _memos(one)
         if one is not past:
-            return found
+            return _memos(one)
+        found = _memos(past, undos)
         return {at: memo for at, memo in found.items() if undos.keys() & {*memos.around(at)}}
 
     found = children.to_resume(past, unfinished)

@@ -34,12 +34,22 @@ def absorb(memos: Memos, entries: Iterable[Entry]) -> None:
 
 
 def failures(entries: Sequence[Entry]) -> Iterator[tuple[int, Entry]]:
-    numbered = (pair for pair in enumerate(entries) if pair[1].status == "failure")
-    return (pair for pair in numbered if pair[1].data["kind"] != CANCELLED)
+    """Without those of an undo's steps that have been run again since, and succeeded."""
+    mended = {one.path: place for place, one in enumerate(entries) if one.status == "succeeded"}
+    for place, one in enumerate(entries):
+        is_failure = one.status == "failure" and one.data["kind"] != CANCELLED
+        if is_failure and mended.get(one.path, -1) < place:
+            yield place, one
 
 
 def settle_as_failed(memos: Memos, failure: Entry) -> None:
     memos.setdefault(failure.path, {}).update({"settled": True, "failure": failure.data})
+
+
+def unsettle(memos: Memos, failure: Entry) -> None:
+    """Have it tried again, though an earlier retry had let it stand."""
+    if "failure" in (memo := memos.get(failure.path, {})):
+        del memo["settled"], memo["failure"]
 
 
 class Endings:
@@ -51,11 +61,21 @@ class Endings:
             for place, one in enumerate(entries)
             if "result" in one.fields or one.status == "handled"
         }
+        #: An undo that is run again after the run's end counts where it was first tried.
+        self._first_tries: dict[str, int] = {}
+        for place, one in enumerate(entries):
+            if one.status == "undo_failed":
+                self._first_tries.setdefault(one.path, place)
 
     def absorbed(self, path: str, place: int, inside: str = "") -> bool:
         """Whether what happened here lies in a step, `inside` that path, that later ended well."""
-        outers = (outer for outer in around(path) if len(outer) > len(inside))
-        return any(self._at.get(outer, -1) > place for outer in outers)
+        return len(self.absorber(path, place)) > len(inside)
+
+    def absorber(self, path: str, place: int) -> str:
+        """The innermost such step, if there is one."""
+        place = min(place, self._first_tries.get(path, place))
+        outers = (outer for outer in around(path) if self._at.get(outer, -1) > place)
+        return max(outers, key=len, default="")
 
 
 def around(path: str) -> Iterator[str]:

@@ -6,7 +6,7 @@ from stretto.engine.errors import CannotRewind
 from stretto.engine.interpreter.replay import children, memos
 from stretto.engine.interpreter.replay.memos import Endings, Memos
 from stretto.engine.interpreter.replay.past import Entry, Past
-from stretto.engine.interpreter.replay.tolerated import Tolerated
+from stretto.engine.interpreter.replay.tolerated import Tolerated, skills_within
 from stretto.engine.interpreter.replay.transcripts import PastTranscript
 from stretto.engine.interpreter.starting import new_run
 from stretto.engine.ledger.new_run import NewRun
@@ -31,7 +31,7 @@ def retry(past: Past, tolerated: bool = False) -> None:
     def memos_of(one: Past) -> Memos:
         repeated = Tolerated(one, tolerated)
         _spare_once(one, repeated)
-        return _memos(one, _undone(one.rounds[-1], PastTranscript(one)), repeated)
+        return _memos(one, _undone(one.rounds[-1], PastTranscript(one), repeated), repeated)
 
     _spare_once(past, Tolerated(past, tolerated))
     resumes = children.to_resume(past, memos_of)
@@ -48,10 +48,10 @@ def again(run: NewRun, past: Past) -> NewRun:
     """The run as a retry of its past."""
     entries, ledger = past.rounds[-1], past.ledger
     transcript, declined = PastTranscript(past), _declined(entries, Endings(entries))
-    undone = _undone(entries, transcript)
     repeated = Tolerated(past, run.header.repeats_tolerated)
+    undone = _undone(entries, transcript, repeated)
     found = _memos(past, undone, repeated)
-    undone |= repeated.followers.keys()
+    undone |= repeated.followers
     return replace(
         run,
         again=past.run.header,
@@ -64,12 +64,14 @@ def again(run: NewRun, past: Past) -> NewRun:
     )
 
 
-def _undone(entries: list[Entry], transcript: PastTranscript) -> set[str]:
+def _undone(entries: list[Entry], transcript: PastTranscript, repeated: Tolerated) -> set[str]:
+    """An undoing stands if the failure that led to it does."""
     endings = Endings(entries)
+    reopened = {"", *(outer for step in repeated.steps for outer in memos.around(step))}
     paths = {
         entry.path
         for place, entry in enumerate(entries)
-        if entry.status == "undone" and not endings.absorbed(entry.path, place)
+        if entry.status == "undone" and endings.absorber(entry.path, place) in reopened
     }
     return paths | transcript.reversed_by(paths)
 
@@ -85,12 +87,14 @@ def _declined(entries: list[Entry], endings: Endings) -> set[str]:
 
 
 def _spare_once(past: Past, repeated: Tolerated) -> None:
-    skills = past.ledger.catalog.read().skills if repeated.followers else {}
-    for path, data in repeated.followers.items():
-        if (skill := skills.get(str(data.get("skill")))) and skill.once:
+    if not repeated.followers:
+        return
+    skills = past.ledger.catalog.read().skills
+    for step, name in skills_within(past, repeated.followers):
+        if (skill := skills.get(name)) and skill.once:
             raise CannotRewind(
-                f"Step {data.get('id') or path} followed the tolerated items, and its skill "
-                f"'{skill.name}' is declared `once`. Submit a new run for just those items."
+                f"Step {step} followed the tolerated items, and its skill "
+                f"'{name}' is declared `once`. Submit a new run for just those items."
             )
 
 
@@ -103,11 +107,11 @@ def _memos(past: Past, undone: set[str], repeated: Tolerated) -> Memos:
         item = max(repeated.items.intersection(memos.around(failure.path)), key=len, default="")
         if endings.absorbed(failure.path, place, inside=item):
             memos.settle_as_failed(found, failure)
-        elif item and "failure" in (memo := found.get(failure.path, {})):
-            del memo["settled"], memo["failure"]  # An earlier retry had let it stand.
+        elif item:
+            memos.unsettle(found, failure)
     for path in repeated.steps & found.keys():
         found[path] = Memo(generation=found[path].get("generation", 0))
-    undone = undone | repeated.followers.keys()
+    undone = undone | repeated.followers
     for path, memo in found.items():
         if undone and not undone.isdisjoint(memos.around(path)):
             generation = memo.get("generation", 0) + 1

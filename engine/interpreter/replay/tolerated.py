@@ -1,10 +1,12 @@
 """For a retry that also repeats the items which an `each` tolerated, and what followed them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from stretto.engine.interpreter.positions import within
 from stretto.engine.interpreter.replay.branches import is_beside
+from stretto.engine.interpreter.replay.memos import around
 from stretto.engine.interpreter.replay.past import Past
 from stretto.engine.ledger.records import parse
 from stretto.engine.ledger.reports import CALLS, GOOD
@@ -21,8 +23,23 @@ class Tolerated:
         self.items = {item for item in failed if "/call/" not in item}
         #: Those of the steps that will end otherwise: an `each`, or a `call` that has one inside.
         self.steps = {each.partition("/call/")[0] for each in failed.values()}
-        #: And of the steps that came after those, with the data of their events.
-        self.followers = _followers(past, self.steps) if self.steps else {}
+        #: And of the steps that came after those.
+        self.followers = _followers(past, self.steps) if self.steps else set()
+
+
+def skills_within(past: Past, paths: set[str]) -> Iterator[tuple[str, str]]:
+    """Each step at or below these paths with each skill that it called, in child runs too."""
+
+    def names(call: Mapping[str, Any]) -> Iterator[str]:
+        yield call.get("skill", "")
+        for inner in call.get("calls", ()):
+            yield from names(inner)
+
+    for _, fields in past.ledger.journal.entries(past.outline.id):
+        path = fields["step"]
+        if fields["type"] == "step" and not paths.isdisjoint(around(path)):
+            data = parse(fields["data"])
+            yield from ((data.get("id") or path, name) for name in names(data))
 
 
 def _failed_items(past: Past) -> dict[str, str]:
@@ -42,18 +59,20 @@ def _failed_items(past: Past) -> dict[str, str]:
     return {item: each for item, each in failed.items() if ended_well.get(each)}
 
 
-def _followers(past: Past, steps: set[str]) -> dict[str, Mapping[str, object]]:
+def _followers(past: Past, steps: set[str]) -> set[str]:
     ended: list[str] = []
-    found: dict[str, Mapping[str, object]] = {}
+    found: set[str] = set()
     for path, status, data, fields in past.rounds[-1]:
         # A signal does not come twice, and there is no need to sleep again.
         if fields["type"] != "step" or path in found or data["kind"] in ("receive", "sleep"):
             continue
+        if status in ("undone", "undo_failed") or "undo" in path.split("/"):
+            continue  # An undo goes with its step, which may have come before.
         if not ("skill" in data or data["kind"] in CALLS or path in steps):
             continue  # It is worked out again anyway.
         # The latest is the likeliest.
         if any(_follows(past, path, one) for one in reversed(ended)):
-            found[path] = data
+            found.add(path)
         elif path in steps and status in GOOD:
             ended.append(path)
     return found

@@ -5,6 +5,7 @@ from stretto.engine.interpreter import undo
 from stretto.engine.interpreter.moves import End, Move, StartChild
 from stretto.engine.interpreter.positions import Phase
 from stretto.engine.interpreter.replay.amends import Amends, amending
+from stretto.engine.interpreter.replay.owed import DISMISSED
 from stretto.engine.interpreter.replay.past import Past
 from stretto.engine.interpreter.strand import Strand
 
@@ -21,6 +22,8 @@ def run(strand: Strand, phase: Phase) -> Move:
             child = amending(past, strand.outline.header.round, dismiss=amends["dismiss"])
             child.parent, child.caller = strand.outline.id, strand.claim.strand
             return StartChild(phase, child)
+    if amends["dismiss"]:
+        strand.note("", DISMISSED, {})
     if amends["status"] == CANCELLED:
         return End(failure=Failure(CANCELLED, ""))
     return End(amends["result"], Failure(**failure) if (failure := amends["failure"]) else None)

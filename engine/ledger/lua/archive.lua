@@ -83,7 +83,6 @@ end
 function Run.revive(run)
   cancel_expiry(run)
   keep_key(run)
-  Attention.clear(run)
   call('ZREM', key('unarchived'), run.id)
   call('ZREM', key('expiring'), run.id)
   call('SREM', key('releasing'), run.id)

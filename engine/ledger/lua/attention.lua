@@ -23,7 +23,6 @@ function Attention.undo_failed(run, why)
   end
 end
 
--- For a run that starts again.
 function Attention.clear(run)
   call('HDEL', run.key, 'unsettled')
   show(run, nil)

@@ -73,6 +73,7 @@ end
 local function amend(spec, list)
   runs[spec.id] = nil -- It has more fields than those of the spec.
   local run = Run.get(spec.id)
+  Attention.clear(run)
   set(run, { status = 'running', amending = 1 })
   Run.emit(run, 'run', '', 0, 'running', '{"amending":true}')
   local root = Strand.new(run, '', spec.target)

@@ -143,6 +143,7 @@ function Op.commit()
   if req.joined then Fan.remove(strand) end
   if req.stopped then change(strand, { stop = false }) end
   for _, event in ipairs(req.events) do Run.emit(run, unpack(event)) end
+  if req.made_good then Attention.clear(run) end
   if req.undo_failed then Attention.undo_failed(run, req.undo_failed) end
   Attention.lacks_code(strand, req.lacks)
   if req.restart then Run.restart(run, req.restart) end

@@ -2,6 +2,8 @@
 
 from collections import Counter
 from contextlib import closing
+from datetime import UTC, datetime
+from enum import Enum
 
 import pytest
 
@@ -41,12 +43,24 @@ async def nightly():
     return await act.step(f"report {done}")
 
 
+@workflow(name="operated_journey")
+async def journey():
+    for what in ("seat", "room"):
+        await act.step(what)
+        flow.undo(act, f"free {what}")
+    await act.step("late")
+
+
 def do(what, **more):
     return {"skill": "operated_act", "with": {"what": what}, **more}
 
 
 def spend(ctx: Context):
     ctx.charge(tokens=40)
+
+
+def settle_up(ctx: Context):
+    ctx.call("pay")
 
 
 def send(customer: str = "nobody"):
@@ -57,10 +71,11 @@ def send(customer: str = "nobody"):
 def worker(redis_url, tmp_path):
     for record in (CALLS, BROKEN, KEYS):
         record.clear()
-    skills = [one.__stretto__ for one in (act, booking, nightly)] + [
+    skills = [one.__stretto__ for one in (act, booking, nightly, journey)] + [
         Skill(spend, {"estimate": {"tokens": 40}}),
         Skill(send, {"rate": "2/h", "concurrency": 1, "per": "customer"}),
         Skill(send, {"name": "pay", "once": True}),
+        Skill(settle_up, {}),
     ]
     quotas = {"daily": {"label": "user", "tokens": 100}}
     return InlineWorker(
@@ -250,9 +265,96 @@ def test_so_are_those_in_a_functions_child(worker, client, settle):
     assert CALLS == {"before": 1, 1: 1, 2: 2, "report [1]": 1, "report [1, 2]": 1}
 
 
-def test_but_not_if_a_once_skill_followed(worker, client):
+@pytest.mark.parametrize("paying", [{"skill": "pay"}, {"call": "bill"}, {"skill": "settle_up"}])
+def test_but_not_if_a_once_skill_followed(worker, client, paying):
     BROKEN.add(1)
-    run = client.submit({"steps": [{"each": [1], "do": do(1), "tolerate": 1}, {"skill": "pay"}]})
+    client.deploy({"name": "bill", "steps": {"skill": "pay"}})
+    run = client.submit({"steps": [{"each": [1], "do": do(1), "tolerate": 1}, paying]})
     worker.work()
     with pytest.raises(stretto.CannotRewind, match="'pay' is declared `once`"):
         run.retry(tolerated=True)
+
+
+def test_what_was_undone_in_a_tolerated_item_is_done_again(worker, client):
+    BROKEN.add("ship")
+    item = {"steps": [do("book", undo=do("refund")), do("ship")], "fallback": {"fail": "no"}}
+    run = client.submit({"steps": {"each": [1], "do": item, "tolerate": 1}})
+    worker.work()
+    BROKEN.clear()
+    run.retry(tolerated=True)
+    worker.work()
+    assert (run.result(0), CALLS) == (["ship"], {"book": 2, "refund": 1, "ship": 2})
+
+
+def test_a_step_whose_undo_failed_does_not_count_as_following_them(worker, client):
+    BROKEN.update({1, "refund", "late"})
+    tolerant = {"each": [1], "do": do(1), "tolerate": 1}
+    run = client.submit({"steps": [do("book", undo=do("refund")), tolerant, do("late")]})
+    worker.work()
+    BROKEN.clear()
+    run.retry(tolerated=True)
+    worker.work()
+    assert CALLS == {"book": 1, "refund": 1, 1: 2, "late": 2}
+
+
+SEAT, ROOM = (do(what, undo=do(f"free {what}")) for what in ("seat", "room"))
+JOURNEYS = {
+    "file": {"steps": [SEAT, ROOM, do("late")]},
+    "child": {"steps": [SEAT, {"call": "stay"}]},
+    "function": journey,
+}
+
+
+@pytest.mark.parametrize("kind", JOURNEYS)
+@pytest.mark.parametrize("reached", [False, True])
+def test_a_failed_undo_is_owed_until_a_retry_reaches_its_step(
+    worker, client, settle, kind, reached
+):
+    BROKEN.update({"free room", "late"})
+    client.deploy({"name": "stay", "steps": [ROOM, do("late")]})
+    run = client.submit(JOURNEYS[kind])
+    settle()
+    BROKEN.clear()
+    BROKEN.update([] if reached else ["seat"])
+    run.retry()
+    settle()
+    if reached:
+        with pytest.raises(stretto.CannotRewind, match="no failed undo"):
+            run.retry_undo()
+    else:
+        assert run.id in attended(worker)
+        run.retry_undo()
+        settle()
+    assert (CALLS["room"], CALLS["free room"], attended(worker)) == (1, 1 if reached else 2, set())
+
+
+@pytest.mark.parametrize("order", [("retry", "retry_undo"), ("retry_undo", "retry")])
+def test_one_on_the_way_to_a_fallback_is_run_again_before_or_after_a_retry(worker, client, order):
+    BROKEN.update({"wire", "tell", "late", "last"})
+    undo = [do("wire", fallback=do("cheque")), do("tell")]
+    booked = {"steps": [do("book", undo=undo), do("late")], "fallback": do("sorry")}
+    run = client.submit({"steps": [booked, do("last")]})
+    worker.work()
+    BROKEN.clear()
+    for action in order:
+        getattr(run, action)()
+        worker.work()
+    assert (run.result(0), attended(worker)) == ("last", set())
+    assert {what: n for what, n in CALLS.items() if n > 1} == {"tell": 2, "last": 2}
+
+
+def test_one_that_was_dismissed_is_not_run_again(worker, client):
+    BROKEN.update({"free room", "late"})
+    run = client.submit(JOURNEYS["file"])
+    worker.work()
+    run.dismiss()
+    worker.work()
+    with pytest.raises(stretto.CannotRewind, match="no failed undo"):
+        run.retry_undo()
+
+
+def test_a_label_is_spelt_alike_whether_it_is_given_or_made(worker, client):
+    values = {"tier": Enum("Tier", {"GOLD": "gold"}).GOLD, "at": datetime(2030, 1, 1, tzinfo=UTC)}
+    made = client.submit({"labels": {"tier": "${tier}", "at": "${at}"}, "steps": do("x")}, values)
+    given = client.submit({"steps": do("x")}, labels=values)
+    assert record(worker, made)["labels"] == record(worker, given)["labels"]

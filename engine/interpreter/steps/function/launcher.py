@@ -16,6 +16,7 @@ from stretto.engine.interpreter.functions.operations import Operation
 from stretto.engine.interpreter.functions.specs import StepSpec
 from stretto.engine.interpreter.moves import MOST_AT_ONCE, Fork, Go, Move
 from stretto.engine.interpreter.positions import Awaited, Phase, Step
+from stretto.engine.interpreter.replay.owed import REGISTERED, undo_digest
 from stretto.engine.interpreter.steps.fanout import SPARE_LANES
 from stretto.engine.interpreter.steps.function import rehearsed
 from stretto.engine.interpreter.steps.function.recorder import Recorder
@@ -76,6 +77,8 @@ class Launcher:
             path, previous = f"{self._step.path}/{segment}", reverses
             snapshot = {"frames": {path: [*spec._replace(is_undo=True)]}, "state": {}}
             undo.adopt(strand, [f"{path}/0 {strand.store(snapshot)}"])
+            if strand.outline.header.round:
+                strand.note(self._step.path, REGISTERED, {"undo": undo_digest(spec)})
         return not self._execution.undos
 
     def launch(self, is_busy: bool) -> Move:
