@@ -41,6 +41,10 @@ class CannotRewind(StrettoError):
     """The run cannot be retried, or cannot be forked at this step."""
 
 
+class CannotDelete(StrettoError):
+    """The run has not ended, or is a child of another."""
+
+
 class InvalidAnswer(StrettoError):
     """The answer does not fit its question, or it is not clear which question is meant."""
 

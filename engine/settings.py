@@ -137,6 +137,7 @@ class Settings(BaseSettings, SkillSettings):
     retention: Period = 60
     key_retention: Period = 30 * 86400
     thread_retention: Period = 30 * 86400
+    history_retention: Period | None = None
     lease: Annotated[Period, Field(ge=2)] = 10
     time_slice: Seconds = 0.05
     shutdown_grace: Seconds = 25

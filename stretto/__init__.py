@@ -49,6 +49,7 @@ if TYPE_CHECKING:
     from stretto.engine.client.wire import AccessDenied
     from stretto.engine.client.workflow import workflow
     from stretto.engine.errors import (
+        CannotDelete,
         CannotRewind,
         InvalidAnswer,
         InvalidSettings,
@@ -91,8 +92,8 @@ _HOMES = {
     "engine.client.wire": "AccessDenied",
     "engine.client.workflow": "workflow",
     "engine.errors": (
-        "CannotRewind InvalidAnswer InvalidSettings RunCancelled RunFailed RunNotFound "
-        "KeyNotFound SignalRefused StepNotFound Unreachable"
+        "CannotDelete CannotRewind InvalidAnswer InvalidSettings RunCancelled RunFailed "
+        "KeyNotFound RunNotFound SignalRefused StepNotFound Unreachable"
     ),
     "engine.graphs.checkpoint": "Checkpoint",
     "engine.ledger.reports": "Event",
@@ -116,6 +117,7 @@ __all__ = [
     "BulkResult",
     "Call",
     "CallFailed",
+    "CannotDelete",
     "CannotRewind",
     "Checkpoint",
     "Client",

@@ -105,6 +105,13 @@ class Archive:
             return False
         return True
 
+    def own(self) -> "History | None":
+        """The database here, if it is known to be the workers'."""
+        if not self._ledger.archiving.history().place:
+            return None
+        history = self.local.open()
+        return None if kept_elsewhere(self._ledger, self.local.url, history) else history
+
     def close(self) -> None:
         self.local.close()
 

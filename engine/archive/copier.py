@@ -75,6 +75,7 @@ class Copier:
     def _save_together(self, history: "History", ids: list[str]) -> dict[str, str | None]:
         """A run's row is saved with its last steps, or after."""
         copied: dict[str, str | None] = {}
+        erased: set[str] = set()
         records: list[RunRecord] = []
         rows: list[StepRecord] = []
         summaries: dict[str, Summary] = {}
@@ -83,7 +84,7 @@ class Copier:
 
         def flush() -> None:
             if records or rows:
-                history.save(records, rows, summaries, definitions, heads)
+                erased.update(history.save(records, rows, summaries, definitions, heads))
             for saved in (records, rows, summaries, definitions, heads):
                 saved.clear()
 
@@ -110,7 +111,8 @@ class Copier:
             if (run.result or "").startswith("@") or len(heads[id].data) > _LARGE:
                 flush()  # Large ones are not kept in memory together.
         flush()
-        return copied
+        # Those stay as they are, since their erasure needs to read them.
+        return {id: end for id, end in copied.items() if id not in erased}
 
     def open(self) -> "History":
         """Raises `HistoryError` unless it is this Redis's history."""

@@ -109,6 +109,9 @@ class AsyncRun(Generic[T_co]):
     async def cancel(self) -> bool:
         return await asyncio.to_thread(self._run.cancel)
 
+    async def delete(self) -> bool:
+        return await asyncio.to_thread(self._run.delete)
+
     async def result(self, timeout: Duration | None = None) -> T_co:
         result: T_co = await self._run.result_async(timeout)
         return result

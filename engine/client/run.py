@@ -75,6 +75,13 @@ class Run(ABC, Generic[T_co]):
         """Ask the run to stop and undo its work. False if it had already ended."""
 
     @abstractmethod
+    def delete(self) -> bool:
+        """Erase an ended run and its children everywhere, for good. False if it had already gone.
+
+        Raises `CannotDelete` for a run that has not ended, and for a child.
+        """
+
+    @abstractmethod
     def questions(self) -> list[Question]:
         """Those that are open, its children's too, oldest first."""
 

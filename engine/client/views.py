@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
+from shlex import quote
 from typing import Any
 
 from stretto.engine.errors import RunNotFound
@@ -188,6 +189,14 @@ class ThreadInfo:
 
 def no_such_run(id: str) -> RunNotFound:
     return RunNotFound(f"There is no run {id}. `stretto runs` lists them.")
+
+
+def lost_run(id: str, tenant: str, key: str) -> RunNotFound:
+    return RunNotFound(
+        f"The key {key!r} belongs to run {id}, which has ended, but is not in the history. If that "
+        "database was lost, restore it. To do the run's work again, use a new key, or free this "
+        f"one with `stretto delete --key {quote(key)} --tenant {quote(tenant)}`."
+    )
 
 
 def no_such_key(tenant: str, key: str) -> RunNotFound:

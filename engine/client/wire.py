@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from stretto.compose.errors import InvalidInput, InvalidWorkflow, StrettoError
 from stretto.engine.client.views import Question, RunInfo
 from stretto.engine.errors import (
+    CannotDelete,
     CannotRewind,
     InvalidAnswer,
     KeyNotFound,
@@ -55,6 +56,7 @@ KINDS: dict[type[StrettoError], Kind] = {
     StepNotFound: Kind("step-not-found", 404, "There is no such step"),
     KeyNotFound: Kind("key-not-found", 404, "There is no such key"),
     CannotRewind: Kind("cannot-rewind", 409, "The run cannot be retried or forked"),
+    CannotDelete: Kind("cannot-delete", 409, "The run cannot be deleted"),
     AccessDenied: Kind("access-denied", 403, "Access is denied"),
     Unreachable: Kind("unavailable", 503, "The service is unavailable"),
 }

@@ -75,6 +75,11 @@ class BlobStores:
             store.probe()
         self._connection.do(lambda redis: redis.transaction(lambda one: _admit(one, store), KEY))
 
+    def is_seen(self, url: str | None) -> bool:
+        """Whether every file that workers have stored is at this URL."""
+        record = self._connection.do(lambda redis: redis.hgetall(KEY))
+        return not record or bool(url and BlobStore(url).matches(record))
+
     def admit_client(self, store: BlobStore, *, storing: bool) -> bool:
         """Whether workers are known to see its store. Raises `InvalidSettings` if they do not.
 

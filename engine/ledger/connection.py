@@ -165,7 +165,9 @@ class Connection:
 
         Without `send`, the caller sends the work that it wakes.
         """
-        once = {**request, "caller": _caller.name, "nonce": f"{next(_caller.count)} "}
+        # The reply is stored with its nonce, which so tells an erasure whose data it has.
+        nonce = f"{next(_caller.count)} {request.get('run') if 'holder' in request else ''} "
+        once = {**request, "caller": _caller.name, "nonce": nonce}
         if riders.are_waiting(holder := request.get("holder", "")):
             once["riders"] = riders.take(holder)
         reply = self.ask(op, once, patience)

@@ -15,6 +15,9 @@ from stretto.engine.ledger.call_journal import CallJournals
 from stretto.engine.ledger.catalog import SharedCatalog
 from stretto.engine.ledger.connection import Connection
 from stretto.engine.ledger.deployments import Deployments
+from stretto.engine.ledger.erasure.erasures import Erasures
+from stretto.engine.ledger.erasure.remains import RunRemains
+from stretto.engine.ledger.erasure.vacuums import Vacuums
 from stretto.engine.ledger.fans import Fans
 from stretto.engine.ledger.journal import Journal
 from stretto.engine.ledger.logs import RunLogs
@@ -84,6 +87,9 @@ class Ledger:
         self.roster = RosterStore(connection)
         self.agenda = Agenda(connection)
         self.archiving = Archiving(connection, settings)
+        self.erasures = Erasures(connection)
+        self.remains = RunRemains(connection)
+        self.vacuums = Vacuums(connection)
         self.lookups = Lookups(connection)
         self.outboxes = Outboxes(connection)
         self.blob_stores = BlobStores(connection)

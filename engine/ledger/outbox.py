@@ -9,6 +9,8 @@ from stretto.engine.ledger.changes import Change, Subscription
 from stretto.engine.ledger.connection import Connection, Reply, key
 from stretto.engine.ledger.records import millis
 
+#: Begins the name of a webhook's consumer group.
+GROUP = "stretto.webhook."
 _PAGE = 500
 
 
@@ -26,7 +28,7 @@ class Outbox:
         self._name = name
         # A digest, because the URL may hold a secret.
         self._address = hashlib.sha256(url.encode()).hexdigest()
-        self._changes = Subscription(connection, f"stretto.webhook.{name}")
+        self._changes = Subscription(connection, GROUP + name)
         self.disabled_key = key("webhook", name, "disabled")
 
     def open(self) -> None:

@@ -107,6 +107,10 @@ def past_not_kept(id: str) -> RunNotFound:
     )
 
 
+def was_erased(id: str) -> RunNotFound:
+    return RunNotFound(f"Run {id} has been erased.")
+
+
 class Runs:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
@@ -138,7 +142,8 @@ class Runs:
         """`borrowed` has the homes that `Threads.borrow` gave."""
         copies = {name: dump(origin) for name, origin in origins.items()}
         request = {"run": run.request(), "origins": copies, "borrowed": borrowed}
-        self._connection.change("fork", request)
+        if "erased" in self._connection.change("fork", request):
+            raise was_erased(run.about["fork_of"])
 
     def retry(self, run: NewRun, resumes: Sequence[str]) -> None:
         """`resumes` names the children that it will need. Of two callers at once, one counts.
@@ -146,9 +151,11 @@ class Runs:
         Those that have left Redis are restored. Raises `RunNotFound` if one has no snapshot.
         """
         request = {"run": run.request(), "resumes": resumes}
-        while absent := self._connection.change("retry", request).get("absent"):
-            for id in absent:
+        while "absent" in (reply := self._connection.change("retry", request)):
+            for id in reply["absent"]:
                 self.restore(id)
+        if "erased" in reply:
+            raise was_erased(run.header.id)
 
     def restore(self, id: str) -> None:
         """Put it back in Redis, if it has left. Raises `RunNotFound` if it has no snapshot."""

@@ -14,7 +14,7 @@ from stretto.engine.ledger.bare import BareConnections, send
 #: Each may use the local names of those before it.
 _PARTS = """prelude run attention strand turns scope fan batch line question signal step start
     archive gate permit quota breaker choices thread deploy schedule logs upkeep outbox pools
-    main"""
+    storage lookups erase vacuum main"""
 _BODY = "\n".join(
     (files("stretto.engine.ledger") / "lua" / f"{part}.lua").read_text("utf-8")
     for part in _PARTS.split()
@@ -33,10 +33,15 @@ redis.register_function('{_NAME}_work', main)
 redis.register_function{{function_name='{_NAME}_tidy', callback=main, flags={{'allow-oom'}}}}"""
 #: These must go on when Redis is full: they report on runs, or make room.
 _TIDYING = frozenset(
-    {"inspect", "pools", "cancel", "go_on_stopping"}
+    {"beat", "inspect", "pools", "cancel", "go_on_stopping"}
     | {"name_history", "borrow", "give_back", "archived", "release_children"}
     | {"forget_expired", "evict"}
     | {"outbox_take", "outbox_defer", "outbox_remove", "outbox_pause", "outbox_disable"}
+    | {"ask_lookup", "answer_lookup", "close_lookup"}
+    | {"begin_erasure", "take_erasures", "renew_erasures", "end_erasures", "uncopied_children"}
+    | {"erase_names", "erase_changes", "erase_deliveries", "erase_cached", "erase_replies"}
+    | {"release_runs", "erase_programs", "erase_runs"}
+    | {"plan_vacuum", "take_vacuum", "end_vacuum", "rewrite_short_changes"}
 )
 _FCALL = b"*4\r\n$5\r\nFCALL\r\n$%d\r\n%b\r\n$1\r\n0\r\n$%d\r\n%b\r\n"
 

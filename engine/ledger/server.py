@@ -21,6 +21,9 @@ class ServerInfo:
     def ping(self) -> None:
         self._connection.do(lambda redis: redis.ping())
 
+    def time(self) -> float:
+        return self._connection.time()
+
     def info(self) -> dict[str, Any]:
         """What INFO gives, which `flaws.py` judges."""
         return dict(self._connection.do(lambda redis: redis.info()))

@@ -2,6 +2,8 @@
 
 import secrets
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from typing import Any, TypeVar
 
@@ -16,8 +18,28 @@ _OVERHEAD = 50
 STAGED_FOR = 3600
 
 
+_noted: ContextVar[list[str] | None] = ContextVar("staged", default=None)
+
+
 def staged_key() -> str:
-    return key("staged", secrets.token_hex(16))
+    return noted(key("staged", secrets.token_hex(16)))
+
+
+def noted(name: str) -> str:
+    """For a key that expires unless a run adopts it."""
+    if (names := _noted.get()) is not None:
+        names.append(name)
+    return name
+
+
+@contextmanager
+def noting() -> Iterator[list[str]]:
+    """Gives the names of the keys that are staged inside the block."""
+    token = _noted.set(names := list[str]())
+    try:
+        yield names
+    finally:
+        _noted.reset(token)
 
 
 def stage_hash(connection: Connection, fields: Iterable[tuple[str, str]]) -> str:

@@ -2,6 +2,7 @@
 
 from stretto.engine.ledger.connection import Connection, key
 from stretto.engine.ledger.records import RUN_FORMAT, millis
+from stretto.engine.ledger.values import INLINE_BYTES
 
 
 class ResultCache:
@@ -12,9 +13,13 @@ class ResultCache:
         text: str | None = self._connection.do(lambda redis: redis.get(_cached(tenant, digest)))
         return text
 
-    def put(self, tenant: str, digest: str, text: str, seconds: float) -> None:
-        lifetime = max(1, millis(seconds))
-        self._connection.do(lambda redis: redis.set(_cached(tenant, digest), text, px=lifetime))
+    def put(self, tenant: str, digest: str, text: str, seconds: float, family: str) -> None:
+        """`family` is the submitted run that made it, and with which it is erased."""
+        name, lifetime = _cached(tenant, digest), max(1, millis(seconds))
+        is_small = len(text) <= INLINE_BYTES
+        request = {"name": name, "lifetime": lifetime, "family": family, "text": is_small and text}
+        if "erased" not in self._connection.ask("cache", request) and not is_small:
+            self._connection.do(lambda redis: redis.set(name, text, px=lifetime))
 
 
 def _cached(tenant: str, digest: str) -> str:

@@ -11,7 +11,7 @@ from stretto.compose.hints import describe
 from stretto.compose.tagged import json_type
 from stretto.engine.ledger.connection import Connection, key
 from stretto.engine.ledger.records import Fence, dump, millis, parse
-from stretto.engine.ledger.staging import STAGED_FOR
+from stretto.engine.ledger.staging import STAGED_FOR, noted
 
 #: Between the parts of a field's name. It sorts just before the space.
 SEPARATOR = "\x1f"
@@ -183,13 +183,13 @@ class Threads:
 
         A thread that belongs to another run leaves Redis with that, maybe before the fork reads it.
         """
-        copy, source = key("thread", "fork", fork, secrets.token_hex(8)), self.at(home)
+        copy = noted(key("thread", "fork", fork, secrets.token_hex(8)))
+        index, source = noted(f"{copy}:index"), self.at(home)
         pending = iter(set(self._connection.run_keys.names(home)) - {"about"})
 
         def write(redis: Any) -> None:
             pipeline = redis.pipeline().hset(copy, mapping=page).expire(copy, STAGED_FOR)
-            pipeline.zadd(f"{copy}:index", dict.fromkeys(page, 0))
-            pipeline.expire(f"{copy}:index", STAGED_FOR).execute()
+            pipeline.zadd(index, dict.fromkeys(page, 0)).expire(index, STAGED_FOR).execute()
 
         while names := list(islice(pending, _PAGE)):
             found = zip(names, source.get(names), strict=True)

@@ -3,6 +3,7 @@
 import hashlib
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any, TypeAlias, TypeVar
 
 from stretto.engine.errors import BlobError
@@ -103,11 +104,22 @@ class Values:
 
     def discard(self) -> None:
         """Delete what was stored for a run that never came to be."""
-        if self._has_blobs and self._blob_url:
-            system, folder = self._folder()
-            system.rm(folder, recursive=True)
-        elif self._has_blobs:
-            self._connection.do(lambda client: client.unlink(key("run", self._family, "blobs")))
+        if self._has_blobs:
+            self.erase()
+
+    def erase(self) -> None:
+        """Delete all of the family's large values, whoever stored them."""
+        self._connection.do(lambda client: client.unlink(key("run", self._family, "blobs")))
+        if self._blob_url:
+            _patiently(self._remove_folder)
+
+    def _remove_folder(self) -> None:
+        system, folder = self._folder()
+        system.invalidate_cache(folder)
+        while system.exists(folder):
+            with suppress(FileNotFoundError):  # Another process is removing it too.
+                system.rm(folder, recursive=True)
+                return
 
     def _write_fields(self, client: Any, fields: list[str], text: str) -> None:
         blobs = key("run", self._family, "blobs")

@@ -12,6 +12,7 @@ from stretto.ops.cli.commands import (
     audit,
     check,
     compile,
+    delete,
     demo,
     deploy,
     doctor,
@@ -51,7 +52,7 @@ _COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
         rewind.fork,
     ),
     "Deploy workflows": (deploy.deploy, deploy.undeploy, deploy.workflows),
-    "Operate": (up.up, serve.serve, flower.flower, audit.audit, doctor.doctor),
+    "Operate": (up.up, serve.serve, flower.flower, audit.audit, doctor.doctor, delete.delete),
     "Write workflows": (
         check.check,
         check.draw,

@@ -37,6 +37,8 @@ LASTING = [
     "stretto:fired:*",
     "stretto:totals",
     "stretto:attention",
+    "stretto:callers",
+    "stretto:vacuum:*",
     "stretto:changes",
     "stretto:keys",
     "stretto:webhooks",

@@ -12,6 +12,7 @@ from stretto.engine.runtime.services import Services
 from stretto.workers.keeper.agenda import AgendaDuty
 from stretto.workers.keeper.children import ChildMonitor
 from stretto.workers.keeper.duties import DutyThreads, take_turn
+from stretto.workers.keeper.erasure import ErasureFinisher, HistoryPruner, VacuumDuty
 from stretto.workers.keeper.history import HistoryCopier, HistoryRelay, RunCleaner
 from stretto.workers.keeper.liveness import Liveness
 from stretto.workers.keeper.scheduler import Scheduler
@@ -29,6 +30,7 @@ class Keeper:
         describe: Callable[[], WorkerReport],
     ) -> None:
         activity, hooks = context.activity, context.settings.webhooks
+        retention = context.settings.history_retention
         self._context = context
         self.children = ChildMonitor(activity, on_child_lost)
         self._liveness = Liveness(context, self.children, describe)
@@ -39,6 +41,9 @@ class Keeper:
             HistoryCopier(services, lambda: bool(activity.busy_threads or activity.children())),
             HistoryRelay(services),
             RunCleaner(services.ledger),
+            ErasureFinisher(services),
+            VacuumDuty(services),
+            *([HistoryPruner(services, retention)] if retention else []),
             OutboxCleaner(services.ledger, list(hooks)),
             *(WebhookSender(services.ledger, *named) for named in hooks.items()),
         )

@@ -30,7 +30,7 @@ from stretto.skills.extras import MissingExtra
 
 #: Seconds that a SQLite writer waits for another, which may be storing a 100 MiB output.
 _BUSY_TIMEOUT = 30.0
-_SCHEMA_LOCK = zlib.crc32(b"stretto_schema")
+_SCHEMA_LOCK, _ERASURE_LOCK = zlib.crc32(b"stretto_schema"), zlib.crc32(b"stretto_erasure")
 
 
 def connect(url: URL) -> Engine:
@@ -72,6 +72,7 @@ def _connect_sqlite(url: URL) -> Engine:
         _make_private(Path(url.database))
     engine = create_engine(url, connect_args=options)
     event.listen(engine, "connect", _use_wal)
+    event.listen(engine, "connect", _zero_deleted_rows)
     return engine
 
 
@@ -101,6 +102,10 @@ def _use_wal(connection: sqlite3.Connection, _: object) -> None:
             time.sleep(0.01)
 
 
+def _zero_deleted_rows(connection: sqlite3.Connection, _: object) -> None:
+    connection.execute("PRAGMA secure_delete=ON").close()
+
+
 @contextmanager
 def migrating(connection: Connection) -> Iterator[None]:
     """Keep other processes from migrating until this transaction ends, however long it takes."""
@@ -127,6 +132,16 @@ def bound_locks(connection: Connection) -> None:
     """Keep this transaction's rows from staying locked for ever if its process freezes."""
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '30s'")
+
+
+def order_erasures(connection: Connection, *, is_erasing: bool) -> None:
+    """Begin a transaction that erases, or one that saves. The two kinds never overlap."""
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        return
+    bound_locks(connection)
+    lock = func.pg_advisory_xact_lock if is_erasing else func.pg_advisory_xact_lock_shared
+    connection.execute(select(lock(_ERASURE_LOCK)))
 
 
 def insert(engine: Engine, table: Table) -> sqlite.Insert | postgresql.Insert:

@@ -9,7 +9,7 @@ from stretto.engine.archive.history.database import migrating
 from stretto.engine.archive.history.errors import HistoryError
 
 #: The newest revision. They count up, so a database can be judged without importing Alembic.
-HEAD = "0005"
+HEAD = "0006"
 VERSION_TABLE = "stretto_schema_version"
 MIGRATIONS = Path(__file__).with_name("migrations")
 

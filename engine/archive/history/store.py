@@ -9,22 +9,34 @@ from sqlalchemy import (
     ColumnElement,
     Executable,
     FromClause,
+    Select,
+    Table,
     Text,
     case,
     exists,
+    literal,
     make_url,
     null,
+    or_,
     select,
     type_coerce,
+    union_all,
 )
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError, StatementError
 
 from stretto.engine.archive.history import database, schema, snapshots, terms
 from stretto.engine.archive.history.columns import matches
+from stretto.engine.archive.history.erasure import HistoryErasure, buried
 from stretto.engine.archive.history.errors import HistoryError, RowRefused
 from stretto.engine.archive.history.records import Definition
 from stretto.engine.archive.history.search import RunSearch
-from stretto.engine.archive.history.tables import IdentityRow, ProgramRow, RunRow, StepRow
+from stretto.engine.archive.history.tables import (
+    IdentityRow,
+    ProgramRow,
+    RunRow,
+    StepRow,
+    TombstoneRow,
+)
 from stretto.engine.archive.summary.records import Audited, Summary
 from stretto.engine.ledger.records import parse
 from stretto.engine.ledger.reports import RunRecord, StepRecord
@@ -33,6 +45,7 @@ from stretto.engine.ledger.snapshots.snapshot import SnapshotHead
 _RUNS = RunRow.__table__
 _STEPS = StepRow.__table__
 _PROGRAMS = ProgramRow.__table__
+_TOMBSTONES = TombstoneRow.__table__
 _NEWEST_FIRST = (_RUNS.c.created_at.desc(), _RUNS.c.id.desc())
 #: A record's optional fields are kept among the facts.
 _OPTIONAL = sorted(RunRecord.__optional_keys__)
@@ -62,6 +75,7 @@ class History:
                 self.close()
                 raise
 
+        self.erasure = HistoryErasure(self._engine, self._reporting)
         insert_run = database.insert(self._engine, _RUNS)
         self._replace_run = insert_run.on_conflict_do_update(
             index_elements=[_RUNS.c.id],
@@ -79,21 +93,26 @@ class History:
         summaries: Mapping[str, Summary] = {},
         definitions: Mapping[str, Definition] = {},
         heads: Mapping[str, SnapshotHead] = {},
-    ) -> None:
+    ) -> set[str]:
         """Store all of the records or none. The mappings have, by ID, what goes with each run.
 
-        A known step is ignored. A known run is replaced if it has ended again since.
+        A known step is ignored. A known run is replaced if it has ended again since. A run that
+        has a tombstone is left out, and its ID returned.
         """
-        # Writers that take rows in the same order cannot deadlock.
-        latest = sorted({run["id"]: run for run in runs}.items())
-        rows = [
-            _row(run, summaries.get(id, _NO_SUMMARY)) | _followed(definitions.get(id))
-            for id, run in latest
-        ]
-        texts = sorted({one.digest: one.program for one in definitions.values()}.items())
-        steps = sorted(steps, key=lambda step: (step["run_id"], step["seq"]))
+        ids = {*(run["id"] for run in runs), *(step["run_id"] for step in steps)}
         with self._reporting("write to"), self._engine.begin() as connection:
-            database.bound_locks(connection)
+            kept = ids - buried(connection, ids)
+            # Writers that take rows in the same order cannot deadlock.
+            latest = sorted({run["id"]: run for run in runs if run["id"] in kept}.items())
+            rows = [
+                _row(run, summaries.get(id, _NO_SUMMARY)) | _followed(definitions.get(id))
+                for id, run in latest
+            ]
+            followed = (one for id, one in definitions.items() if id in kept)
+            texts = sorted({one.digest: one.program for one in followed}.items())
+            steps = [step for step in steps if step["run_id"] in kept]
+            steps.sort(key=lambda step: (step["run_id"], step["seq"]))
+            heads = {id: head for id, head in heads.items() if id in kept}
             if texts:
                 connection.execute(self._add_program, [{"digest": d, "text": t} for d, t in texts])
             if rows:
@@ -103,11 +122,13 @@ class History:
                 connection.execute(self._add_step, steps)
             if heads:
                 snapshots.save_heads(connection, dict(latest), heads)
+        return ids - kept
 
     def save_part(self, run: RunRecord, copy: str, number: int, data: bytes) -> None:
         """Of a snapshot, before its head."""
         with self._reporting("write to"), self._engine.begin() as connection:
-            snapshots.save_part(connection, run, copy, number, data)
+            if not buried(connection, [run["id"]]):
+                snapshots.save_part(connection, run, copy, number, data)
 
     def snapshot_head(self, run: str) -> bytes | None:
         return cast(bytes | None, self._value(snapshots.head(run)))
@@ -174,18 +195,29 @@ class History:
                 *([] if until is None else [runs.c.ended_at < until]),
             ]
 
-        parents = _RUNS.alias("parents")
-        has_parent = exists().where(parents.c.id == _RUNS.c.parent, *matching(parents))
-        facts_of_parent = select(parents.c.facts).where(parents.c.id == _RUNS.c.parent)
-        computed = {
-            "covered": case((_RUNS.c.parent.is_(None), False), else_=has_parent),
-            "chain": type_coerce(_RUNS.c.chain, Text),
-            # Parsed row by row: a whole page of them would keep the garbage collector busy.
-            "facts": type_coerce(_RUNS.c.facts, Text),
-            "parent_labels": facts_of_parent.scalar_subquery() if with_parent_labels else null(),
-        }
-        columns = [computed[n] if n in computed else _RUNS.c[n] for n in Audited._fields]
-        query = select(*columns).where(*matching(_RUNS)).execution_options(yield_per=_ROWS_AT_ONCE)
+        def read(runs: Table, id: ColumnElement[str]) -> Select[Any]:
+            has_parent = (
+                exists().where(parents.c.id == runs.c.parent, *matching(parents))
+                for parents in (_RUNS.alias(), _TOMBSTONES.alias())
+            )
+            parent = _RUNS.alias()
+            facts_of_parent = select(parent.c.facts).where(parent.c.id == runs.c.parent)
+            computed = {
+                "id": id,
+                "covered": case((runs.c.parent.is_(None), False), else_=or_(*has_parent)),
+                "chain": type_coerce(runs.c.chain, Text),
+                # Parsed row by row: a whole page of them would keep the garbage collector busy.
+                "facts": type_coerce(runs.c.facts, Text),
+                "parent_labels": facts_of_parent.scalar_subquery()
+                if with_parent_labels
+                else null(),
+            }
+            columns = [computed[n] if n in computed else runs.c[n] for n in Audited._fields]
+            return select(*columns).where(*matching(runs))
+
+        is_erased = ~exists().where(_RUNS.c.id == _TOMBSTONES.c.id)
+        both = read(_RUNS, _RUNS.c.id), read(_TOMBSTONES, literal("")).where(is_erased)
+        query = union_all(*both).execution_options(yield_per=_ROWS_AT_ONCE)
         with self._reporting("read"), self._engine.connect() as connection:
             for rows in connection.execute(query).partitions():
                 for *plain, facts, above in rows:

@@ -38,6 +38,7 @@ class RunRow(_Row, table=True):
             sqlite_where=column("parent").is_not(None),
             postgresql_where=column("parent").is_not(None),
         ),
+        Index("stretto_runs_by_program", "program"),
         # Not unique: a key can be used again after `key_retention`.
         Index("stretto_runs_by_key_prefix", _TENANT, prefix(column("key")), "created_at"),
     )
@@ -137,9 +138,37 @@ class GraphTaskRow(_Row, table=True):
     """The run whose snapshot has a graph step's checkpoints."""
 
     __tablename__ = "stretto_graph_tasks"
+    __table_args__ = (Index("stretto_graph_tasks_by_run", "run_id"),)
 
     task_id: str = Field(sa_type=AnyText, primary_key=True)
     run_id: str = Field(sa_type=AnyText)
+
+
+class TombstoneRow(_Row, table=True):
+    """What is kept of an erased run. Its columns are among those of `RunRow`."""
+
+    __tablename__ = "stretto_tombstones"
+    __table_args__ = (
+        Index("stretto_tombstones_by_end", "ended_at"),
+        Index(
+            "stretto_tombstones_by_parent",
+            "parent",
+            sqlite_where=column("parent").is_not(None),
+            postgresql_where=column("parent").is_not(None),
+        ),
+    )
+
+    id: str = Field(sa_type=AnyText, primary_key=True)
+    tenant: str = Field(sa_type=AnyText)
+    workflow: str = Field(sa_type=AnyText)
+    parent: str | None = Field(sa_type=AnyText)
+    status: str = Field(sa_type=AnyText)
+    started_at: float | None = Field(sa_type=Double)
+    ended_at: float = Field(sa_type=Double)
+    tokens: int = Field(sa_type=Count)
+    usd: float = Field(sa_type=Amount)
+    chain: list[Any] = Field(sa_type=JsonText)
+    facts: dict[str, Any] = Field(sa_type=JsonText)
 
 
 class IdentityRow(_Row, table=True):

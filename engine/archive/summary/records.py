@@ -49,6 +49,7 @@ class Summary(NamedTuple):
 class Audited(NamedTuple):
     """A run as the audit reads it."""
 
+    #: Empty if it has been erased.
     id: str
     tenant: str
     workflow: str

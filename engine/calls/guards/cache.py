@@ -27,7 +27,7 @@ def guard(call: GuardedCall, proceed: Callable[[], Any]) -> Any:
     models = call.worker.settings.models.fingerprint if call.used_model else None
     with suppress(ValueError):  # With these few bytes, it is over the limit for one value.
         text = encode([spread, result.values if spread else result, models])
-        call.ledger.cache.put(call.tenant, digest, text, lifetime)
+        call.ledger.cache.put(call.tenant, digest, text, lifetime, call.site.header.family)
     return result
 
 

@@ -1,9 +1,10 @@
 """A run, read and changed in Redis."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Iterator, Mapping
+from collections.abc import AsyncGenerator, Callable, Iterator, Mapping
 from contextlib import aclosing, suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 from stretto.compose.answers import read_answer
@@ -12,6 +13,7 @@ from stretto.engine.archive.archive import Archive
 from stretto.engine.archive.inspection import Inspection
 from stretto.engine.archive.shape import Shape
 from stretto.engine.client import answering, deployments, signalling
+from stretto.engine.client.direct import deleting
 from stretto.engine.client.direct.logs import LogReader
 from stretto.engine.client.handle import RunHandle
 from stretto.engine.client.logs import LogLine
@@ -22,6 +24,7 @@ from stretto.engine.client.views import (
     RunInfo,
     Status,
     StepInfo,
+    lost_run,
     no_such_run,
     run_info,
     step_info,
@@ -32,6 +35,7 @@ from stretto.engine.errors import InvalidSettings, RunCancelled, RunFailed, Unre
 from stretto.engine.graphs.checkpoint import Checkpoint
 from stretto.engine.interpreter.outline import Outline
 from stretto.engine.interpreter.replay.amends import retry_undo
+from stretto.engine.interpreter.replay.erased import unless_erased
 from stretto.engine.interpreter.replay.fork import fork
 from stretto.engine.interpreter.replay.past import Past
 from stretto.engine.interpreter.replay.retry import retry
@@ -53,8 +57,16 @@ _GLANCE = 0.05
 
 
 class DirectRun(RunHandle):
-    def __init__(self, services: Services, archive: Archive, id: str, family: str | None = None):
+    def __init__(
+        self,
+        services: Services,
+        archive: Archive,
+        id: str,
+        family: str | None = None,
+        named: deleting.Named | None = None,
+    ) -> None:
         self.id = id
+        self._named = named
         self._services = services
         self._ledger = services.ledger
         self._archive = archive
@@ -132,20 +144,20 @@ class DirectRun(RunHandle):
     def cancel(self) -> bool:
         return self._ledger.runs.cancel(self.id)
 
+    def delete(self) -> bool:
+        return deleting.delete(self._services, self._archive, self.id, self._dangling_key)
+
     def questions(self) -> list[Question]:
         return answering.open_questions(self._ledger, self.id)
 
     def retry(self, *, tolerated: bool = False) -> Self:
-        retry(self.past(), tolerated)
-        return self
+        return self._restart(partial(retry, tolerated=tolerated))
 
     def retry_undo(self) -> Self:
-        retry_undo(self.past())
-        return self
+        return self._restart(retry_undo)
 
     def dismiss(self) -> Self:
-        retry_undo(self.past(), dismiss=True)
-        return self
+        return self._restart(partial(retry_undo, dismiss=True))
 
     def checkpoints(self, at: str) -> list[Checkpoint]:
         from stretto.engine.graphs.history import checkpoints
@@ -200,6 +212,11 @@ class DirectRun(RunHandle):
         return self._outline is not None and signalling.send(
             self._ledger, self._outline, name, value, key
         )
+
+    def _restart(self, how: Callable[[Past], None]) -> Self:
+        with unless_erased(past := self.past(), self.id):
+            how(past)
+        return self
 
     def _fork(self, at: str, state: dict[str, Any], checkpoint: str | None) -> "DirectRun":
         id = fork(self.past(), at, state, checkpoint)
@@ -265,7 +282,12 @@ class DirectRun(RunHandle):
     def _archived(self) -> RunRecord:
         if record := self._archive.run(self.id):
             return record
-        raise no_such_run(self.id)
+        raise lost_run(self.id, *named) if (named := self._dangling_key()) else no_such_run(self.id)
+
+    def _dangling_key(self) -> deleting.Named | None:
+        """The key that it was asked for by, if that still names it though it is not found."""
+        is_named = self._named and self._ledger.runs.with_key(*self._named) == self.id
+        return self._named if is_named else None
 
     def _output(self, entries: list[StreamEntry]) -> Any:
         return self.present(self._stored_output(entries))

@@ -52,12 +52,16 @@ class Direct:
             program, _ = submission.check(source, order.inputs, catalog)
             require_kept(self.services.settings, program, order.tenant, order.key)
         id = submission.submit(self.services, order)
-        return DirectRun(self.services, self.archive, id, family=id)
+        named = None if order.key is None else (order.tenant, order.key)
+        return DirectRun(self.services, self.archive, id, family=id, named=named)
 
     def get(self, id: str, tenant: str | None) -> DirectRun:
         if is_run_id(id):
             run = DirectRun(self.services, self.archive, id)
             owner = self._ledger.runs.tenant(id)
+            # So that an erasure which was interrupted can be repeated.
+            if not owner and (erasure := self._ledger.erasures.read(id)):
+                owner = erasure.tenant
             if tenant in (owner or run.info().tenant, None):
                 return run
         raise no_such_run(id)
@@ -65,7 +69,7 @@ class Direct:
     def find(self, key: str, tenant: str | None) -> DirectRun:
         owner = tenant or DEFAULT_TENANT
         if id := self._ledger.runs.with_key(owner, key):
-            return self.get(id, owner)
+            return DirectRun(self.services, self.archive, id, named=(owner, key))
         if record := self.archive.run_by_key(owner, key):
             return self.get(record["id"], owner)
         raise no_such_key(owner, key)

@@ -23,7 +23,7 @@ from stretto.engine.client.remote.connection import (
 from stretto.engine.client.remote.stream import EventStream
 from stretto.engine.client.views import EventToken, Person, Question, RunInfo, Status, StepInfo
 from stretto.engine.client.waiting import LOOK_EVERY, PATIENCE, WAITING_PATIENCE, RunWait
-from stretto.engine.errors import InvalidAnswer, RunCancelled, RunFailed
+from stretto.engine.errors import InvalidAnswer, RunCancelled, RunFailed, RunNotFound
 from stretto.engine.graphs.checkpoint import Checkpoint
 from stretto.engine.ledger.reports import Event
 from stretto.skills.options import Duration
@@ -82,6 +82,12 @@ class RemoteRun(RunHandle):
 
     def cancel(self) -> bool:
         return bool(self._api.change("POST", f"{self._path}/cancel")["cancelled"])
+
+    def delete(self) -> bool:
+        try:
+            return bool(self._api.change("DELETE", self._path, repeatable=True)["deleted"])
+        except RunNotFound:
+            return False
 
     def questions(self) -> list[Question]:
         return [view(Question, one) for one in self._api.get(self._path, output=False)["questions"]]

@@ -11,6 +11,7 @@ from stretto.engine.interpreter.outline import Outline
 from stretto.engine.interpreter.positions import step_of, strand_of, within
 from stretto.engine.interpreter.replay import memos
 from stretto.engine.interpreter.replay.branches import is_beside
+from stretto.engine.interpreter.replay.erased import unless_erased
 from stretto.engine.interpreter.replay.memos import Endings, Memos
 from stretto.engine.interpreter.replay.origins import origins
 from stretto.engine.interpreter.replay.past import Entry, Past
@@ -24,6 +25,12 @@ from stretto.engine.ledger.values import BUNDLE, Ref
 
 def fork(past: Past, at: str, state: Mapping[str, Any], checkpoint: str | None) -> str:
     """The new run's ID. `state` holds JSON values."""
+    with unless_erased(past, id := uuid4().hex):
+        _make(id, past, at, state, checkpoint)
+    return id
+
+
+def _make(id: str, past: Past, at: str, state: Mapping[str, Any], checkpoint: str | None) -> None:
     ledger, old = past.ledger, past.outline.header
     if old.lineage:
         raise CannotRewind(f"Run {old.id} is a child. Fork the run {old.family}.")
@@ -35,7 +42,6 @@ def fork(past: Past, at: str, state: Mapping[str, Any], checkpoint: str | None) 
     else:
         last = next(n for n, one in enumerate(entries) if one.path == point.path) - 1
 
-    id = uuid4().hex
     values = ledger.values(id)
 
     def carry(ref: Ref) -> Ref:
@@ -90,7 +96,6 @@ def fork(past: Past, at: str, state: Mapping[str, Any], checkpoint: str | None) 
     sources = origins(past, found, id, graft and graft["at"]).items()
     lasting = {name: replace(one, home=borrow(one.home)) for name, one in sources}
     ledger.runs.fork(run, lasting, list(borrowed.values()))
-    return id
 
 
 def _check_point(past: Past, point: Entry, checkpoint: str | None) -> None:

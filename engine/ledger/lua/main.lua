@@ -5,6 +5,14 @@ local function serve_with_riders()
   return Op[req.op]()
 end
 
+-- So that an erasure finds every reply. Each new caller clears away those that have gone.
+local function list_caller()
+  for _, caller in ipairs(call('SRANDMEMBER', key('callers'), 2)) do
+    if call('EXISTS', key('reply', caller)) == 0 then call('SREM', key('callers'), caller) end
+  end
+  call('SADD', key('callers'), req.caller)
+end
+
 local function main(_, args)
   call, req = redis.call, cjson.decode(args[1])
   -- A caller that lost a reply sends the same request again, and gets the same answer.
@@ -29,6 +37,7 @@ local function main(_, args)
   if #woken > 0 then reply.woken = woken end
   local text = cjson.encode(reply)
   if slot then call('SET', slot, req.nonce .. text, 'EX', '600') end
+  if slot and not last then list_caller() end
   req, runs, strands, fans, changed = nil, nil, nil, nil, nil
   return text
 end

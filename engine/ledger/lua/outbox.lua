@@ -67,13 +67,19 @@ function Op.outbox_retire()
   end
 end
 
+-- What XINFO gives, as a table.
+local function named(flat)
+  local fields = {}
+  for i = 1, #flat, 2 do fields[flat[i]] = flat[i + 1] end
+  return fields
+end
+
 -- By consumer group, how many changes it has not acknowledged, counting up to `most` unread ones.
 local function uncollected(most)
   local counts = {}
   if call('EXISTS', key('changes')) == 0 then return counts end
   for _, flat in ipairs(call('XINFO', 'GROUPS', key('changes'))) do
-    local group = {}
-    for i = 1, #flat, 2 do group[flat[i]] = flat[i + 1] end
+    local group = named(flat)
     local after = '(' .. group['last-delivered-id']
     counts[group.name] = group.pending + #call('XRANGE', key('changes'), after, '+', 'COUNT', most)
   end

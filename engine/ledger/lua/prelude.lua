@@ -35,8 +35,12 @@
 --   expiring           zset    archived runs, by when they leave Redis
 --   evictable          zset    those of them that have a snapshot, and so may leave sooner
 --   releasing          set     archived runs whose children have yet to be given their expiry
---   restoring:R        string  a token that changes whenever the run is restored
---   lookups            list    what clients ask workers to read in history; beside it :TOKEN, a reply
+--   restoring:R        string  a token that changes whenever the run is restored, or is erased
+--   erasing            zset    the runs that are being erased, by when a keeper may take over
+--   erasure:R          hash    what its erasure needs to know of it
+--   vacuum:WHAT        hash    when something is to be rewritten; vacuum.lua describes it
+--   lookups            list    what clients ask workers to read in history; beside it :TOKEN, a reply,
+--                              and :open, a zset of the tokens by when they expire
 --   due:POOL           zset    the agenda: refs of unclaimed strands, by when they fell due
 --   turns:POOL|P       zset    the tenants with due work of priority P, by when they last had a
 --                              turn; beside it :TENANT, a zset of that work
@@ -51,6 +55,7 @@
 --   strays:WORKER      hash    the slots of skills that go on after their timeouts
 --   secured            string  written so that there is a write to wait for
 --   reply:CALLER       string  a thread's last reply, in case it was lost on the way
+--   callers            set     the threads that have one
 --   gated              zset    the gates that have waiters, by when to look at them again
 --   attention          set     the runs that need it, whether or not they are still in Redis
 --   gate:NAME          hash    capacity and use; beside it :waiting, :woken, :log and :wants
@@ -63,7 +68,8 @@
 --   started:NAME       zset    the times of its schedule that have had a run; see schedule.lua
 --   fired:NAME         list    the last runs of its schedule
 --   allowance:KEY:N    hash    an API key's usage in window N
---   changes            stream  submitted runs' statuses, for other services and webhooks
+--   changes            stream  submitted runs' statuses, for other services and webhooks; beside it
+--                              :copy, while it is rewritten
 --   webhooks           set     the names of the webhooks that workers serve
 --   webhook:NAME:due   zset    its outbox: changes, by their next attempt; beside it :entries, a
 --                              hash of their fields, and the strings :paused and :disabled
@@ -76,6 +82,7 @@
 --   label:NAME:DIGEST:N hash   the same, for one value of a quota's label
 --   breaker:SKILL      hash    failures in a row, and the probe
 --   cache:DIGEST       string  a skill's result
+--   cached:R           zset    the keys of those that a run and its children made, by expiry
 --   store:TENANT       hash    `ctx.store`
 --   memory:[TENANT]    hash    the items of LangGraph's store; beside it :index
 --   roster             hash    what each worker was started with; see roster.py

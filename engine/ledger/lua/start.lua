@@ -140,6 +140,7 @@ end
 
 -- `again` is the header that the caller read, so of two callers only one succeeds.
 function Op.retry()
+  if Run.is_erased(req.run.id) then return { erased = true } end
   local run = Run.get(req.run.id)
   if not run then return { absent = { req.run.id } } end
   if not (run.ended and Run.field(run, 'header') == req.run.again) then return end

@@ -18,6 +18,8 @@ T = TypeVar("T")
 _LEAVING = re.compile(r"stretto:(?:(?:run|thread:fork):(?P<run>\w+)|thread:step:(?P<task>[^:]+))")
 #: Seconds for which a head is used again, unless its run is restored.
 _FRESH = 10
+#: What a run's restoring key holds while the run is erased, and for a while after.
+ERASED = "erased"
 
 
 def restoring_key(run: str) -> str:
@@ -83,6 +85,8 @@ class RunKeys:
     def snapshot(self, run: str) -> RunSnapshot | None:
         """Of a run that is not in Redis."""
         restored = self._do(lambda redis: redis.get(restoring_key(run)))
+        if restored == ERASED:
+            return None
         return self._snapshot(run, restored, time.monotonic() // _FRESH)
 
     def _read(self, name: str, live: Callable[[Any], Any], stored: Callable[[RunSnapshot], T]) -> T:
@@ -91,11 +95,16 @@ class RunKeys:
         if is_there or not self.history or not (owner := _LEAVING.match(name)):
             return found
         witness = f"stretto:run:{owner['run']}" if owner["run"] else owner[0]
-        # Together, or a run that has just been restored would seem to have no such key.
-        found, is_in_redis = self._do(
-            lambda redis: live(redis.pipeline()).exists(witness).execute()
+        # Before and after, since it may be restored or leave meanwhile. A full Redis would refuse
+        # a transaction.
+        was_in_redis, found, is_in_redis = self._do(
+            lambda redis: (
+                live(redis.pipeline(transaction=False).exists(witness)).exists(witness).execute()
+            )
         )
-        run = not is_in_redis and (owner["run"] or self.history.run_of_task(owner["task"]))
+        if was_in_redis and is_in_redis:
+            return found
+        run = owner["run"] or self.history.run_of_task(owner["task"])
         return stored(snapshot) if (snapshot := run and self.snapshot(run)) else found
 
     def _load(self, run: str, *_: object) -> RunSnapshot | None:

@@ -156,6 +156,11 @@ class Drain(Body):
     """By default, all of the pool's."""
 
 
+class Deleted(BaseModel):
+    id: str
+    deleted: bool = Field(description="False if another request has just erased it.")
+
+
 class Cancelled(BaseModel):
     id: str
     status: Status

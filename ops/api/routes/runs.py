@@ -31,6 +31,7 @@ from stretto.ops.api.service.paging import Page
 router = APIRouter(prefix=f"{PREFIX}/runs", tags=["runs"])
 NOT_FOUND: dict[int | str, dict[str, object]] = {404: problem("There is no such run or step.")}
 _REWINDING = NOT_FOUND | {409: problem("The run cannot be retried, or forked there.")}
+_DELETING = NOT_FOUND | {409: problem("The run has not ended, or is a child.")}
 
 
 @router.post("", status_code=202, response_model=RunDocument)
@@ -108,6 +109,12 @@ async def get_run(
         await to_thread.run_sync(runs.find, id, tenant)
         await backend.watcher.wait(id, seconds)
     return await to_thread.run_sync(lambda: JsonResponse(runs.get(id, tenant, output=output)))
+
+
+@router.delete("/{id}", response_model=bodies.Deleted, responses=_DELETING)
+def delete_run(runs: TheRuns, id: str) -> JsonResponse:
+    """Erase an ended run and its children everywhere, for good. It needs the scope `admin`."""
+    return JsonResponse(bodies.Deleted(id=id, deleted=runs.delete(id)))
 
 
 @router.post("/{id}/cancel", response_model=bodies.Cancelled, responses=NOT_FOUND)

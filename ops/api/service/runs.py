@@ -143,6 +143,9 @@ class RunService:
         run = self.find(id, scope=Scope.SUBMIT)
         return run.cancel(), run.status()
 
+    def delete(self, id: str) -> bool:
+        return self.find(id, scope=Scope.ADMIN).delete()
+
     def answer(
         self, id: str, value: Any, question: str | None, *, typed: bool = False
     ) -> tuple[bool, Status]:

@@ -1,0 +1,1 @@
+"""Redis's part in erasing runs. `lua/erase.lua` is the other half."""

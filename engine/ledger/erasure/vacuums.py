@@ -1,0 +1,50 @@
+"""Rewrites what deleting leaves bytes in. `lua/vacuum.lua` is the other half."""
+
+from typing import Literal, TypeAlias
+
+from stretto.engine.errors import RedisRefused
+from stretto.engine.ledger.changes import STREAM
+from stretto.engine.ledger.connection import Connection
+from stretto.engine.ledger.records import millis
+
+#: SQLite's file, or the stream of changes.
+Vacuumed: TypeAlias = Literal["history", "changes"]
+
+#: Seconds after which one that failed is tried again.
+_LEASE = 3600
+_PAGE = 1000
+#: A long stream waits a second for so many entries, so rewrites take about a hundredth of the time.
+_ENTRIES_A_SECOND = 1000
+
+
+class Vacuums:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def plan(self, what: Vacuumed, within: float) -> None:
+        """Have a keeper rewrite it within so many seconds."""
+        self._connection.ask("plan_vacuum", {"what": what, "delay": millis(within)})
+
+    def take(self, what: Vacuumed) -> str | None:
+        """If one is due, what `end` takes."""
+        request = {"what": what, "lease": millis(_LEASE)}
+        return self._connection.ask("take_vacuum", request).get("erasures")
+
+    def end(self, what: Vacuumed, taken: str) -> None:
+        """Another stays planned if a run was erased meanwhile."""
+        self._connection.ask("end_vacuum", {"what": what, "erasures": taken})
+
+    def scrub_changes(self) -> float | None:
+        """Rewrite a short stream. If `rewrite_changes` must follow, the seconds it can wait."""
+        length = self._connection.ask("rewrite_short_changes", {"most": _PAGE}).get("length")
+        return None if length is None else length / _ENTRIES_A_SECOND
+
+    def rewrite_changes(self) -> None:
+        reply = self._connection.ask("copy_changes", {"most": _PAGE, "afresh": True})
+        while "done" not in reply:
+            if "pending" in reply:
+                raise RedisRefused(
+                    f"{STREAM} cannot be rewritten while its consumers have {reply['pending']:,} "
+                    "changes unacknowledged. Have them acknowledge those, or delete their group."
+                )
+            reply = self._connection.ask("copy_changes", {"most": _PAGE})
