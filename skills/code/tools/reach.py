@@ -41,11 +41,12 @@ def reach_of(space: Workspace) -> Reach:
     users = (one.path for one in (*callers, *(test for one in both for test in one.tests)))
     near = (one for each in new for one in (*each.changed, *each.callers) if one.distance < 2)
     weak = (one.symbol for one in near if one.symbol != one.path and _is_weak(one))
+    flows = [receiver for one in new for receiver in one.receivers]
     code = all(path not in known or known[path].language for path in changed)
     return Reach(
         [path for path in dict.fromkeys(users) if path in known and path not in changed],
         [path for path in dict.fromkeys(tests) if path in known],
-        [*dict.fromkeys(f"{one.symbol} {one.edge} {one.via}" for one in callers)],
+        [*dict.fromkeys(f"{one.symbol} {one.edge} {one.via}" for one in callers + flows)],
         [*dict.fromkeys(f"{m.path}:{m.line} names {m.name}" for i in both for m in i.documents)],
         [*dict.fromkeys(weak)],
         code and all(one.complete for one in both),
