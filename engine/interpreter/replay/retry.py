@@ -67,7 +67,7 @@ def again(run: NewRun, past: Past) -> NewRun:
 def _undone(entries: list[Entry], transcript: PastTranscript, repeated: Tolerated) -> set[str]:
     """An undoing stands if the failure that led to it does."""
     endings = Endings(entries)
-    reopened = {"", *(outer for step in repeated.steps for outer in memos.around(step))}
+    reopened = {"", *repeated.reopened}
     paths = {
         entry.path
         for place, entry in enumerate(entries)
@@ -105,9 +105,10 @@ def _memos(past: Past, undone: set[str], repeated: Tolerated) -> Memos:
     memos.absorb(found, entries)
     for place, failure in memos.failures(entries):
         item = max(repeated.items.intersection(memos.around(failure.path)), key=len, default="")
-        if endings.absorbed(failure.path, place, inside=item):
+        is_reopened = failure.path in repeated.reopened
+        if not is_reopened and endings.absorbed(failure.path, place, inside=item):
             memos.settle_as_failed(found, failure)
-        elif item:
+        elif item or is_reopened:
             memos.unsettle(found, failure)
     for path in repeated.steps & found.keys():
         found[path] = Memo(generation=found[path].get("generation", 0))

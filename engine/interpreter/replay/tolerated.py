@@ -8,6 +8,7 @@ from stretto.engine.interpreter.positions import within
 from stretto.engine.interpreter.replay.branches import is_beside
 from stretto.engine.interpreter.replay.memos import around
 from stretto.engine.interpreter.replay.past import Past
+from stretto.engine.interpreter.replay.transcripts import PastTranscript
 from stretto.engine.ledger.records import parse
 from stretto.engine.ledger.reports import CALLS, GOOD
 
@@ -23,8 +24,10 @@ class Tolerated:
         self.items = {item for item in failed if "/call/" not in item}
         #: Those of the steps that will end otherwise: an `each`, or a `call` that has one inside.
         self.steps = {each.partition("/call/")[0] for each in failed.values()}
-        #: And of the steps that came after those.
-        self.followers = _followers(past, self.steps) if self.steps else set()
+        #: Of the calls that came after those, and of the other steps that did.
+        self.followers, later = _followers(past, self.steps) if self.steps else (set(), set())
+        #: Of the steps that are worked out again, and so need not fail as they did.
+        self.reopened = later.union(*map(around, self.steps))
 
 
 def skills_within(past: Past, paths: set[str]) -> Iterator[tuple[str, str]]:
@@ -59,23 +62,26 @@ def _failed_items(past: Past) -> dict[str, str]:
     return {item: each for item, each in failed.items() if ended_well.get(each)}
 
 
-def _followers(past: Past, steps: set[str]) -> set[str]:
+def _followers(past: Past, steps: set[str]) -> tuple[set[str], set[str]]:
     ended: list[str] = []
-    found: set[str] = set()
+    calls: set[str] = set()
+    others: set[str] = set()
+    concurrent = PastTranscript(past).started_before_any_ended(steps)
     for path, status, data, fields in past.rounds[-1]:
         # A signal does not come twice, and there is no need to sleep again.
-        if fields["type"] != "step" or path in found or data["kind"] in ("receive", "sleep"):
+        if fields["type"] != "step" or path in calls or data["kind"] in ("receive", "sleep"):
             continue
         if status in ("undone", "undo_failed") or "undo" in path.split("/"):
             continue  # An undo goes with its step, which may have come before.
-        if not ("skill" in data or data["kind"] in CALLS or path in steps):
+        is_call = "skill" in data or data["kind"] in CALLS or path in steps
+        if not (is_call or status == "failed"):
             continue  # It is worked out again anyway.
         # The latest is the likeliest.
-        if any(_follows(past, path, one) for one in reversed(ended)):
-            found.add(path)
+        if path not in concurrent and any(_follows(past, path, one) for one in reversed(ended)):
+            (calls if is_call else others).add(path)
         elif path in steps and status in GOOD:
             ended.append(path)
-    return found
+    return calls, others
 
 
 def _follows(past: Past, path: str, ended: str) -> bool:

@@ -6,6 +6,7 @@ It is the old one, up to the first thing that must go otherwise. What came after
 
 import secrets
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from itertools import takewhile
 
 from stretto.engine.errors import CannotRewind
 from stretto.engine.interpreter.functions.entries import (
@@ -59,6 +60,13 @@ class PastTranscript:
                 found.update(map(_path, reverses))
                 reverses = ()  # The next undos may have the same, which need not be added again.
         return found
+
+    def started_before_any_ended(self, paths: Collection[str]) -> set[str]:
+        """The paths of the steps that cannot depend on those at these paths."""
+        before = takewhile(
+            lambda one: not (isinstance(one, Ended) and _path(one.segment) in paths), self._entries
+        )
+        return {_path(one.segment) for one in before if isinstance(one, Started)}
 
     def for_retry(self, memos: Memos, undone: Collection[str]) -> str | None:
         """Staged, for `NewRun`."""

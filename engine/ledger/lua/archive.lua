@@ -95,7 +95,8 @@ function Run.revive(run)
     call('SADD', run.key .. ':children', id)
   end
   call('UNLINK', run.key .. ':done')
-  call('HDEL', run.key, 'ended', 'result', 'failure', 'aborted', 'deadline')
+  -- Another strand may call it this time, and the run's own leaves no `caller`.
+  call('HDEL', run.key, 'ended', 'result', 'failure', 'aborted', 'deadline', 'caller')
   if run.lineage then call('SREM', key('run', Run.ancestors(run)[1][1], 'children'), run.id) end
 end
 

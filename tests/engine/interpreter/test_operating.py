@@ -1,5 +1,6 @@
 """Labels, limits for each customer, attention, and repeating what a run had let go."""
 
+import asyncio
 from collections import Counter
 from contextlib import closing
 from datetime import UTC, datetime
@@ -43,6 +44,11 @@ async def nightly():
     return await act.step(f"report {done}")
 
 
+@workflow(name="operated_both")
+async def both():
+    return await asyncio.gather(flow.run(LOADING), flow.run([{"sleep": 100}, do("mail")]))
+
+
 @workflow(name="operated_journey")
 async def journey():
     for what in ("seat", "room"):
@@ -53,6 +59,9 @@ async def journey():
 
 def do(what, **more):
     return {"skill": "operated_act", "with": {"what": what}, **more}
+
+
+LOADING = {"each": [1, 2], "do": do("${item}"), "tolerate": 1, "as": "all"}
 
 
 def spend(ctx: Context):
@@ -71,7 +80,7 @@ def send(customer: str = "nobody"):
 def worker(redis_url, tmp_path):
     for record in (CALLS, BROKEN, KEYS):
         record.clear()
-    skills = [one.__stretto__ for one in (act, booking, nightly, journey)] + [
+    skills = [one.__stretto__ for one in (act, booking, nightly, both, journey)] + [
         Skill(spend, {"estimate": {"tokens": 40}}),
         Skill(send, {"rate": "2/h", "concurrency": 1, "per": "customer"}),
         Skill(send, {"name": "pay", "once": True}),
@@ -275,6 +284,35 @@ def test_but_not_if_a_once_skill_followed(worker, client, paying):
         run.retry(tolerated=True)
 
 
+@pytest.mark.parametrize(
+    ("steps", "result"),
+    [
+        ([LOADING, {"set": {"last": "${all[1]}"}, "fallback": do("sorry")}, do("${last}")], 2),
+        ({"parallel": [[LOADING, do("${all[1]}")]], "fallback": do("sorry")}, [2]),
+    ],
+    ids=["after them", "around them"],
+)
+def test_a_failure_that_they_caused_does_not_stand(worker, client, steps, result):
+    BROKEN.add(2)
+    run = client.submit({"steps": steps}, {"last": 0})
+    worker.work()
+    BROKEN.clear()
+    run.retry(tolerated=True)
+    worker.work()
+    assert (run.result(0), CALLS["sorry"]) == (result, 1)
+
+
+def test_what_a_function_ran_beside_them_is_not_repeated(worker, client):
+    BROKEN.add(2)
+    run = client.submit(both)
+    worker.work()
+    for still_broken in ({2}, set()):
+        BROKEN.intersection_update(still_broken)
+        run.retry(tolerated=True)
+        worker.work()
+    assert (run.result(0), CALLS) == ([[1, 2], "mail"], {1: 1, 2: 3, "mail": 1})
+
+
 def test_what_was_undone_in_a_tolerated_item_is_done_again(worker, client):
     BROKEN.add("ship")
     item = {"steps": [do("book", undo=do("refund")), do("ship")], "fallback": {"fail": "no"}}
@@ -301,6 +339,7 @@ SEAT, ROOM = (do(what, undo=do(f"free {what}")) for what in ("seat", "room"))
 JOURNEYS = {
     "file": {"steps": [SEAT, ROOM, do("late")]},
     "child": {"steps": [SEAT, {"call": "stay"}]},
+    "child in a branch": {"steps": [SEAT, {"parallel": [{"call": "stay"}]}]},
     "function": journey,
 }
 
