@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
+from itertools import count
 from typing import Any
 
 import celery
@@ -26,6 +27,7 @@ class Broker:
     def __init__(self, app: App) -> None:
         self.app = app
         self._takers = BareConnections(app.redis_pool()) if app.on_redis else None
+        self._turns = count()
 
     def signature(self, canvas: Canvas, membership: Mapping[str, Any] | None = None) -> Signature:
         """`membership` makes the canvas's last task a member of an outer chord."""
@@ -60,8 +62,10 @@ class Broker:
             return None
         # To Redis, no time at all means for ever.
         verb = ("BLMPOP", max(seconds, 0.002)) if seconds else ("LMPOP",)
+        # The queues take turns at being first, or a backlog in one would starve the others.
+        first = next(self._turns) % len(pools)
         try:
-            found = self._takers.use(send, *verb, *_lists(pools))
+            found = self._takers.use(send, *verb, *_lists(pools[first:] + pools[:first]))
             if found and not (request := envelope.unseal(found[1][0], TASK)):
                 self._takers.use(send, "RPUSH", found[0], found[1][0])
             elif found:

@@ -78,7 +78,8 @@ def amending(past: Past, round: int, *, dismiss: bool) -> NewRun:
 def _failed(past: Past) -> tuple[dict[str, Ref], list[str]]:
     """Its own failed undos, in the order they ran, and its children that have some."""
     undos, below = owed(past)
-    depth, found = len(past.outline.header.lineage), {}
+    depth = len(past.outline.header.lineage)
+    found: dict[str, None] = {}
     for one in filter(None, (Past.of(past.outlines, id) for id in below)):
         line = [*(id for id, *_ in one.outline.header.lineage), one.outline.id]
         found[line[depth + 1]] = None

@@ -44,6 +44,13 @@ def test_a_message_is_taken_as_it_was_sent_but_another_tasks_is_left(broker, red
     assert redis_server.client.llen("stretto.default") == 1
 
 
+def test_a_backlog_in_one_queue_does_not_starve_another(broker):
+    for pool in ["io"] * 5 + ["control"]:
+        broker.send([Link("run", "0", pool, "work")])
+    taken = [broker.take(("io", "control"), 0).delivery_info["routing_key"] for _ in range(2)]
+    assert "stretto.control" in taken
+
+
 @pytest.mark.parametrize("text", [r'{"headers": {"task": "\ud800"}}', "{}", "[]", "no JSON"])
 def test_a_message_that_only_celery_may_understand_is_left(broker, redis_server, text):
     redis_server.client.lpush("stretto.default", text)
