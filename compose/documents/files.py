@@ -48,7 +48,7 @@ def read_data(path: Path, *, limit: int) -> Document:
 def _parse(text: str, path: Path) -> Document:
     file = str(path)
     try:
-        data = json.loads(text, object_pairs_hook=_without_repeats, parse_float=exact_float)
+        data = json.loads(text, object_pairs_hook=without_repeats, parse_float=exact_float)
     except json.JSONDecodeError as error:
         # Read as YAML, a slip such as a missing comma could quietly change the meaning.
         if path.suffix.lower() == ".json" and text.strip():
@@ -62,7 +62,7 @@ def _parse(text: str, path: Path) -> Document:
     return Document(data, file, lambda: _lines_of_json(text, file))
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     mapping = dict(pairs)
     if len(mapping) < len(pairs):
         raise ValueError("a key is repeated")

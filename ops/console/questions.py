@@ -16,7 +16,9 @@ from stretto.engine.client.direct.run import DirectRun
 from stretto.engine.client.views import Question, RunInfo
 from stretto.engine.errors import BlobError, RunNotFound, StepNotFound
 from stretto.ops.approvers import who_decides
-from stretto.ops.console import forms, words
+from stretto.ops.console import words
+from stretto.ops.console.forms.fields import Field, fields_of
+from stretto.ops.console.forms.reading import FormReader
 from stretto.ops.console.graph.context import DrawingContext
 from stretto.ops.console.graph.drawing import Drawing, draw
 from stretto.ops.console.web.view import Fields
@@ -73,18 +75,19 @@ class QuestionForm:
         return whole.options if whole.control == "one" else ()
 
     @property
-    def fields(self) -> list[forms.Field]:
+    def fields(self) -> list[Field]:
         """Beside choices, a schema admits other answers too."""
         schema = self.question.schema
         if schema and self._is_record:
-            return forms.fields_of(schema["properties"], schema.get("required", ()), schema)
+            return fields_of(schema["properties"], schema.get("required", ()), schema)
         closed = self.choices and (not schema or self._whole.control == "one")
         return [] if closed else [self._whole]
 
     def read(self, given: Fields) -> Any:
-        if "choice" in given:
-            return forms.pick(self.choices, given["choice"])
-        values = forms.read(self.fields, given)
+        with FormReader(given) as form:
+            if "choice" in given:
+                return form.choice("choice", self.choices)
+            values = form.fields(self.fields)
         if self._is_record:
             return values
         if _ANSWER not in values and (self.question.schema or self.choices):
@@ -128,6 +131,6 @@ class QuestionForm:
         return bool(schema.get("properties")) and schema.get("type", "object") == "object"
 
     @property
-    def _whole(self) -> forms.Field:
+    def _whole(self) -> Field:
         schema = self.question.schema or {}
-        return forms.fields_of({_ANSWER: schema}, [_ANSWER] * bool(schema))[0]
+        return fields_of({_ANSWER: schema}, [_ANSWER] * bool(schema))[0]

@@ -18,8 +18,10 @@ STATUSES = {
     "succeeded": "Succeeded",
     "failed": "Failed",
     "cancelled": "Cancelled",
+    "cancelling": "Cancelling",
     "retrying": "Retrying",
     "lost": "Worker lost",
+    "interrupted": "Interrupted",
     "planned": "Planned",
     "recovered": "Recovered by its fallback",
     "reused": "Reused",
@@ -60,6 +62,11 @@ def glimpse(value: Any, most: int = 80) -> str:
     return text if len(text) <= most else f"{text[: most - 1]}…"
 
 
+def literal(value: Any) -> str:
+    """As a glimpse, but text has its quotes, which tell "1" from 1."""
+    return glimpse([value], 200).removeprefix("[").removesuffix("]")
+
+
 def coded(message: str) -> Markup:
     """A message or a docstring, whose names and commands are in backticks."""
     parts = enumerate(message.split("`"))
@@ -85,6 +92,8 @@ def relative(time: datetime) -> str:
 
 def cause(error: Mapping[str, Any]) -> str:
     """A `KeyError`'s message, for one, means nothing without its type."""
+    if error["kind"] == "failed":  # A `fail` step's message says all.
+        return str(error["message"][:1000])
     was_raised = error["kind"] in ("skill_error", "workflow_error")
     name = error["type"] if was_raised and error["type"] else error["kind"]
     return f"{name}: {error['message'][:1000]}"

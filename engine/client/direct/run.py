@@ -189,6 +189,10 @@ class DirectRun(RunHandle):
             name: values.load(ref) for name, ref in self._ledger.journal.inputs(self.id).items()
         }
 
+    def relative(self, id: str) -> "DirectRun":
+        """A run of the same tenant that it names, such as its child."""
+        return DirectRun(self._services, self._archive, id)
+
     def archived_steps(self, after: int, limit: int) -> list[StepRecord]:
         return self._archive.steps(self.id, after=after, limit=limit)
 

@@ -42,7 +42,7 @@ def _seen(past: Past, entries: list[Entry]) -> Iterator[Entry]:
     position = past.outline.resolve(entries[-1].path)
     undo = next((frame for frame in frames(position) if frame.kind == "undo"), None)
     strands = _strands(position)
-    if undo:  # It sees the state just after its step.
+    if undo and not past.outline.is_function:  # It sees the state just after its step.
         ends = (n for n, one in enumerate(entries) if one.path == undo.owner.path)
         yield from _seen(past, entries[: max(ends) + 1])
         strands = strands[strands.index(undo.path) :]

@@ -41,6 +41,11 @@ def exit_state(status: str) -> str:
 
 def _news(step: StepProgress, status: str) -> str:
     """The step's progress or outcome, to show in place of the caption's note. It may be empty."""
+    if step.undos_failed or (step.undone and step.items):
+        undone = [f"{step.undone:,} undone"] * bool(step.undone)
+        return ", ".join(
+            undone + [f"{count(step.undos_failed, 'undo')} failed"] * bool(step.undos_failed)
+        )
     if items := step.items:
         done = items.total - items.failed if status in GOOD else items.done
         return f"{done:,} of {items.total:,} done" + (

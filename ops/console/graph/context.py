@@ -28,6 +28,8 @@ class DrawingContext:
     #: The path of the step that the reader has chosen.
     chosen: str = ""
     now: float = 0
+    #: The paths of the steps that best tell what went wrong, the best first.
+    telling: Sequence[str] = ()
     #: How many cards have been drawn, and the paths of the items among them.
     cards: int = 0
     shown: set[str] = field(default_factory=set)
@@ -53,7 +55,10 @@ class DrawingContext:
 
     def chosen_pass(self, step: Step) -> int | None:
         """The number of the item, turn or visit that holds the chosen step."""
-        found = re.match(re.escape(step.path) + r"/\w+\[(\d{1,9})\]", self.chosen)
+        return self.pass_with(step, self.chosen)
+
+    def pass_with(self, step: Step, path: str) -> int | None:
+        found = re.match(re.escape(step.path) + r"/\w+\[(\d{1,9})\]", path)
         return int(found[1]) if found else None
 
     def some(

@@ -1,7 +1,7 @@
 """Turns a workflow, and what a run has made of it, into one figure.
 
-A body that is repeated is drawn once, for one item or turn: the chosen one, the first that failed,
-or else the first item and the latest turn.
+A body that is repeated is drawn once, for one item or turn: the chosen one, the one that failed
+the run or an undo, the first that failed, or else the first item and the latest turn.
 """
 
 from dataclasses import dataclass
@@ -27,8 +27,10 @@ from stretto.ops.console.graph.figures import (
     stacked,
 )
 from stretto.ops.console.graph.functions import function
+from stretto.ops.console.graph.graphs import with_nodes
 from stretto.ops.console.graph.plans import plans
 from stretto.ops.console.graph.replacements import replacements
+from stretto.ops.console.run import canvases
 from stretto.ops.console.run.captions import caption, caption_at, source
 from stretto.ops.console.run.progress import AHEAD, KEPT
 from stretto.ops.phrases import count
@@ -79,17 +81,22 @@ class _Drawer:
         return stacked([whole, remark("end", whole.exit or "")]) if loose else whole
 
     def _block(self, frame: Frame, dead: bool) -> Figure:
-        def one(index: int) -> Figure:
+        every = [frame.step(index) for index in range(len(frame.block))]
+        steps = [step for step in every if not canvases.only_keeps_a_value(step.node)] or every
+
+        def one(place: int) -> Figure:
             nonlocal dead
-            figure = self._step(frame.step(index), dead)
+            figure = self._step(steps[place], dead)
             dead = dead or figure.exit == "untaken"
             return figure
 
-        paths = [frame.step(index).path for index in range(len(frame.block))]
+        paths = [step.path for step in steps]
         return stacked(self._context.some(paths, MOST_STEPS, ("step", "steps"), one))
 
     def _step(self, step: Step, dead: bool) -> Figure:
         context, node = self._context, step.node
+        if canvases.is_aside(node):
+            return self._block(step.enter("steps"), dead)
         is_function = isinstance(node, nodes.FunctionStep)
         named = caption_at(step.path, context.shape) if is_function else caption(node)
         card = context.card(named, step.path, dead)
@@ -104,7 +111,14 @@ class _Drawer:
         )
         if node.undo:
             figure = beside(figure, self._block(step.enter("undo"), True), "undo")
+        if errbacks := canvases.errbacks_of(step):
+            return beside(figure, self._errbacks(errbacks), "errback")
         return figure if node.fallback is None else self._rescued(step, figure, "on failure")
+
+    def _errbacks(self, parallel: Step) -> Figure:
+        if len(parallel.node.blocks()) == 1:
+            return self._block(parallel.enter("branch", 0), True)
+        return self._step(parallel, True)
 
     def _opened(self, step: Step, card: Card, dead: bool) -> Figure | None:
         """A step with those inside it. None if it is only a card."""
@@ -123,6 +137,8 @@ class _Drawer:
                 return framed(card, function(self._context))
             case nodes.Plan():
                 return framed(card, plans(self._context, step, dead, self._block))
+            case nodes.GraphStep():
+                return with_nodes(self._context, card)
             case nodes.SkillStep() if self._context.passes(step):
                 return framed(card, replacements(self._context, step, dead, self._block))
             case nodes.Dag() if dags.can_be_drawn(node):
@@ -139,12 +155,14 @@ class _Drawer:
     def _branches(self, step: Step, node: nodes.Parallel, card: Card, dead: bool) -> list[Figure]:
         frames = [step.enter("branch", number) for number in range(len(node.branches))]
         paths, taken = self._leads(step, "branch", len(frames)), entry_state(card.status) == "taken"
-        return self._context.some(
-            paths,
-            _MOST_BRANCHES,
-            ("branch", "branches"),
-            lambda n: self._arm(frames[n], dead, taken),
-        )
+
+        def one(number: int) -> Figure:
+            arm = self._arm(frames[number], dead, taken)
+            if node.settles and any(map(canvases.is_aside, node.branches[number])):
+                arm.label = "link"
+            return arm
+
+        return self._context.some(paths, _MOST_BRANCHES, ("branch", "branches"), one)
 
     def _cases(self, step: Step, node: nodes.Match, dead: bool) -> list[Figure]:
         known = self._context.progress(step.path)
@@ -187,7 +205,9 @@ class _Drawer:
         context, items = self._context, card.items
         if (number := context.chosen_pass(step)) is None:
             failed = {*context.passes(step)}.intersection(items.failures(KEPT) if items else ())
-            number = min(failed, default=0)
+            told = (context.pass_with(step, path) for path in context.telling)
+            number = next((n for n in told if n in context.passes(step)), None)
+            number = min(failed, default=0) if number is None else number
         frame = step.enter("each", number)
         context.shown.add(frame.path)
         body = self._block(frame, dead)

@@ -34,6 +34,8 @@ class Card:
     hint: str = ""
     width: float = CARD_WIDTH
     height: float = CARD_HEIGHT
+    #: Whether it is only a part of the step at its `path`, as a graph's node is.
+    is_part: bool = False
 
     @property
     def head(self) -> float:

@@ -15,6 +15,7 @@ from stretto.ops.console.graph.figures import (
     single,
     stacked,
 )
+from stretto.ops.console.graph.graphs import with_nodes
 from stretto.ops.console.run.captions import caption_at
 from stretto.ops.console.run.progress import AHEAD, KEPT
 from stretto.ops.console.run.stages import MOST_BRANCHES, DrawnStage, StageRow, Stages, address_of
@@ -84,13 +85,14 @@ class _FunctionDrawer:
         return _passed(forked(Card("step", "together", kind="parallel"), arms))
 
     def _folded(self, stage: DrawnStage, branches: Sequence[int]) -> Figure:
-        """Around one branch: the chosen one, the first that failed, or else the first."""
+        """Around one branch: the chosen one, the one that matters most, or else the first."""
         card, chosen = self._card(stage.fan.path), self._chosen
         if not branches:
             return _passed(single(card))
         number = min({*branches}.intersection(stage.items.failures(KEPT)), default=branches[0])
-        if chosen and chosen.stage == stage.number and chosen.branch is not None:
-            number = chosen.branch
+        told = (self._stages.place_of(path) for path in self._context.telling)
+        places = (one for one in (chosen, *told) if one and one.stage == stage.number)
+        number = next((one.branch for one in places if one.branch is not None), number)
         self._context.shown.update(stage.rows[number].paths)
         body = self._row(stage.rows[number], _MOST_IN_A_BRANCH)
         return _passed(framed(card, headed(f"branch {number:,}", body)))
@@ -109,11 +111,15 @@ class _FunctionDrawer:
             paths,
             most,
             ("step", "steps"),
-            lambda place: _passed(single(self._card(paths[place]))),
+            lambda place: _passed(self._step(paths[place])),
             focus=paths.index(chosen) if chosen in paths else len(paths),
             beyond=beyond,
         )
         return _passed(stacked(figures))
+
+    def _step(self, path: str) -> Figure:
+        card = self._card(path)
+        return with_nodes(self._context, card) or single(card)
 
     def _card(self, path: str) -> Card:
         context = self._context

@@ -8,6 +8,7 @@ from stretto.ops.console.graph.cards import entry_state, exit_state
 from stretto.ops.console.graph.context import DrawingContext
 from stretto.ops.console.graph.figures import Figure, FigureEdge, network, remark, single, stacked
 from stretto.ops.console.run.captions import planner_caption
+from stretto.ops.console.run.plans import has_plan, replan_reason
 from stretto.ops.console.run.progress import AHEAD
 
 _MOST_PLANS = 6
@@ -23,8 +24,13 @@ def plans(
     def one(place: int) -> Figure:
         frame = frames[place]
         card = context.card(planner_caption(frame), frame.path, dead)
+        if context.trace and (reason := replan_reason(context.trace, frame)):
+            card.hint = f"{card.title} plans again, after {reason.text}"
+            card.note = (
+                f"after {reason.text}" if card.status in ("planned", "running") else card.note
+            )
         figures = [single(card, entry_state(card.status), exit_state(card.status))]
-        if card.status in ("planned", "reused", "waiting"):
+        if context.trace and has_plan(context.trace, frame.path):
             frame.block = context.shape.plan(frame.path)
         if frame.block:
             figures.append(block(frame, dead or frame is not frames[-1]))

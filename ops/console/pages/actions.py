@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 
 from stretto.ops.api.access.caller import Scope
 from stretto.ops.api.routes.dependencies import TheRuns
-from stretto.ops.console import forms
+from stretto.ops.console.forms.reading import FormReader
 from stretto.ops.console.questions import QuestionForm
 from stretto.ops.console.web.urls import local_address, url
 from stretto.ops.console.web.view import TheFields, TheView, redirect, threaded
@@ -29,7 +29,8 @@ def retry_run(view: TheView, runs: TheRuns, id: str) -> Response:
 @router.post("/fork")
 @threaded
 def fork_run(view: TheView, runs: TheRuns, id: str, fields: TheFields) -> Response:
-    state = forms.read_object("The state", fields.get("state", ""))
+    with FormReader(fields) as form:
+        state = form.mapping("state", "The state")
     return redirect(url("runs", runs.fork(id, fields.get("at", ""), state, None).id, did="forked"))
 
 
@@ -50,7 +51,8 @@ def answer_question(view: TheView, runs: TheRuns, id: str, fields: TheFields) ->
 @router.post("/signal")
 @threaded
 def send_signal(view: TheView, runs: TheRuns, id: str, fields: TheFields) -> Response:
-    value = forms.read_json("The value", fields.get("value", ""))
+    with FormReader(fields) as form:
+        value = form.json("value", "The value")
     kept, _ = runs.signal(id, fields.get("name", ""), value, fields.get("key") or None)
     back = local_address(fields.get("back", "")).partition("?")[0]
     return redirect(f"{back}?did={'signalled' if kept else 'unsent'}")

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Response
 
 from stretto.compose.text import storable
 from stretto.ops.api.routes.dependencies import Name, TheCatalog, TheOperations
+from stretto.ops.audit.period import InvalidPeriod
 from stretto.ops.audit.render.page import as_fragment
 from stretto.ops.audit.render.spreadsheet import as_csv
 from stretto.ops.console.web.urls import url
@@ -21,15 +22,26 @@ def show_audit(
     view: TheView,
     operations: TheOperations,
     catalog: TheCatalog,
-    since: str = "7d",
+    since: str | None = None,
     until: str = "",
     workflow: Name = "",
     tenant: Name = "",
     csv: bool = False,
 ) -> Response:
-    since = since or "all"
-    start = None if since == "all" else since
-    report = operations.audit(start, until, workflow or None, tenant or None, {}, None)
+    # A week ago may be later than the end that is asked for.
+    since = since or ("7d" if since is None and not until else "all")
+    workflow, tenant = (workflow or "").strip(), (tenant or "").strip()
+    filters = {"since": since, "until": until, "workflow": workflow, "tenant": tenant}
+    try:
+        report = operations.audit(
+            None if since == "all" else since, until, workflow or None, tenant or None, {}, None
+        )
+    except InvalidPeriod as error:  # With the filters, so that they can be mended.
+        page = view.page(
+            "audit.html", report=None, problem=str(error), filters=filters, workflows=()
+        )
+        page.status_code = 422
+        return page
     if csv:
         headers = {"Content-Disposition": 'attachment; filename="audit.csv"'}
         return Response(storable(as_csv(report)), 200, headers, "text/csv")
@@ -37,6 +49,6 @@ def show_audit(
         "audit.html",
         report=report,
         body=as_fragment(report, _ROWS, partial(url, "runs")),
-        filters={"since": since, "until": until, "workflow": workflow, "tenant": tenant},
+        filters=filters,
         workflows=sorted({*catalog.workflow_names(), *(one.name for one in report.workflows)}),
     )

@@ -3,6 +3,7 @@
 import hashlib
 import time
 from functools import partial
+from typing import Any, Literal
 
 from fastapi import APIRouter, Response
 
@@ -12,6 +13,7 @@ from stretto.engine.client.views import RunInfo, Status
 from stretto.engine.errors import StepNotFound
 from stretto.engine.interpreter.positions import (
     CHOSEN,
+    FUNCTION,
     Frame,
     Position,
     Step,
@@ -19,14 +21,18 @@ from stretto.engine.interpreter.positions import (
     frames,
 )
 from stretto.engine.ledger.records import task_id
-from stretto.ops.api.routes.dependencies import TheRuns
+from stretto.ops.api.routes.dependencies import Cursor, TheRuns
+from stretto.ops.api.service.paging import number_in
 from stretto.ops.api.service.runs import RunService
 from stretto.ops.console.graph.context import DrawingContext
 from stretto.ops.console.graph.drawing import draw
 from stretto.ops.console.questions import QuestionForm
 from stretto.ops.console.run import values
+from stretto.ops.console.run.canvases import is_task
 from stretto.ops.console.run.captions import caption_at
+from stretto.ops.console.run.forks import changes_of
 from stretto.ops.console.run.log_tail import LogTail
+from stretto.ops.console.run.plans import proposal, replan_reason
 from stretto.ops.console.run.stages import ADDRESS, address_of
 from stretto.ops.console.run.timeline import Timeline
 from stretto.ops.console.run.trace import Trace
@@ -54,7 +60,10 @@ def show_run(view: TheView, runs: TheRuns, id: str, step: str = "") -> Response:
         if step and not (_can_be_chosen(position) or step in trace.steps or reading.behind):
             raise StepNotFound(f"This run has no step {step!r:.80}.")
         ended = info.status.ended and not reading.behind
-        context = shape and DrawingContext(shape, trace, step, now)
+        failed_step = _failed_step(info, trace)
+        undos = (one.path for one in trace.troubles.undos.items[:1] if not one.child)
+        telling = [*filter(None, [failed_step]), *undos]
+        context = shape and DrawingContext(shape, trace, step, now, telling)
         drawing = context and draw(context, ended=ended)
         progress = trace.steps.get(step)
         moment = (progress and progress.status) if step else info.status.ended and info.status
@@ -70,20 +79,47 @@ def show_run(view: TheView, runs: TheRuns, id: str, step: str = "") -> Response:
             drawing=drawing,
             timeline=Timeline.of(trace, context.shown if context else set(), step, now),
             caption_at=lambda path: caption_at(path, shape, trace.steps.get(path)),
-            failed_step=_failed_step(info, trace),
+            failed_step=failed_step,
+            planning=_planning(trace, position),
+            changes=partial(changes_of, run),
+            answer_to=partial(values.answer_to, run),
             asked=asked,
             unlisted=unlisted,
-            receivers=trace.signals.wanted(info.waiting_for)[:_MOST_QUESTIONS],
+            receivers=trace.signals.wanted(info.waiting_for),
             chosen=step,
             logs=LogTail(view.caller, run, step),
             has_values=not ADDRESS.fullmatch(step),
+            reads_state=_reads_state(position),
             step=progress,
             repeats=_branches(trace, step) if trace.is_function else _repeats(position),
-            task_url=_task_url(view.site.flower_url, id, position),
+            # Flower shows every tenant's steps.
+            task_url=view.caller.is_operator and _task_url(view.site.flower_url, id, position),
             stamp=_stamp(id, step, moment, trace.round_began, has_past),
             parts=partial(values.of_step, run, step)
             if step
             else partial(values.of_run, run, info, has_past),
+        )
+
+
+@router.get("/runs/{id}/troubles")
+@threaded
+def list_troubles(
+    view: TheView,
+    runs: TheRuns,
+    id: str,
+    kind: Literal["failures", "undos", "signals"] = "failures",
+    cursor: Cursor = None,
+) -> Response:
+    run = runs.find(id)
+    info, first = run.info(), number_in(cursor or "0")
+    with view.site.traces.read(run, info, run.has_past(), "", first) as reading:
+        return view.page(
+            "troubles.html",
+            run=info,
+            kind=kind,
+            troubles=reading.trace.troubles,
+            behind=reading.behind,
+            pace=_PACE[Status.RUNNING] if reading.behind else _ENDED_PACE,
         )
 
 
@@ -116,11 +152,24 @@ def _questions(runs: RunService, run: DirectRun, trace: Trace) -> tuple[list[Que
 
 def _failed_step(info: RunInfo, trace: Trace) -> str | None:
     """The path of the step that failed the run, which its error names by `id` or by path."""
-    name = info.error["step"].partition("/call/")[0] if info.error else None
-    failed = [one for one in trace.steps.values() if one.status == "failed"]
-    return next(
-        (one.path for one in failed if name and name in (one.path, one.label.get("id"))), None
-    )
+    if not info.error:
+        return None
+    name = info.error["step"].partition("/call/")[0]
+    is_path = name and trace.shape and trace.shape.find(name)
+    own = FUNCTION if trace.is_function else None
+    return trace.troubles.culprit(info.error) or (name if is_path else own)
+
+
+def _reads_state(position: Position | None) -> bool:
+    """A function's steps read none, and a canvas's is only how its results are passed on."""
+    return not (isinstance(position, Step) and (awaited_around(position) or is_task(position.node)))
+
+
+def _planning(trace: Trace, position: Position | None) -> dict[str, Any]:
+    """For a planner's call."""
+    if not (isinstance(position, Frame) and position.kind in CHOSEN):
+        return {"reason": None, "proposal": None}
+    return {"reason": replan_reason(trace, position), "proposal": proposal(trace, position.path)}
 
 
 def _repeats(position: Position | None) -> list[tuple[str, str, int]]:

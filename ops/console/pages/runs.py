@@ -29,22 +29,31 @@ def list_runs(
     tenant: Name = "",
     since: str = "",
     until: str = "",
+    parent: Name = "",
+    children: bool = False,
     cursor: Cursor = None,
 ) -> Response:
+    workflow, tenant = (workflow or "").strip(), (tenant or "").strip()
     filters = {
         "status": status,
         "workflow": workflow,
         "tenant": tenant,
         "since": since,
         "until": until,
+        "parent": parent,
+        "children": "1" * children,
     }
-    selection = Selection.of({name: value or None for name, value in filters.items()})
-    page = runs.latest(selection, cursor, _PAGE)
+    # Whoever names a workflow wants its runs, whether or not another called them.
+    is_folded = not (parent or children or workflow)
+    given = {name: value or None for name, value in filters.items() if name != "children"}
+    page = runs.latest(Selection.of(given | ({"parent": ""} if is_folded else {})), cursor, _PAGE)
     return view.page(
         "runs.html",
         page=page,
         filters=filters,
         cursor=cursor,
+        is_folded=is_folded,
+        parent=runs.find(parent).info() if parent else None,
         statuses=list(Status),
         workflows=sorted({*catalog.workflow_names(), *(run.workflow for run in page.items)}),
         tenants=sorted({run.tenant for run in page.items}),
@@ -59,7 +68,7 @@ def find_run(view: TheView, runs: TheRuns, run: Name = "", tenant: Name = "") ->
     text = (run or "").strip()
     with suppress(RunNotFound):
         return redirect(url("runs", runs.find(text).id))
-    keyed = runs.latest(Selection(tenant or None, key=text), None, 1).items
+    keyed = runs.latest(Selection((tenant or "").strip() or None, key=text), None, 1).items
     ids = [one.id for one in keyed] or [one.id for one in runs.beginning_with(text.lower())]
     if len(ids) == 1:
         return redirect(url("runs", ids[0]))

@@ -6,7 +6,9 @@ from starlette.exceptions import HTTPException
 from stretto.compose.errors import InvalidInput, Problem
 from stretto.ops.api.routes.dependencies import Cursor, TheCatalog
 from stretto.ops.api.service.paging import page_of
-from stretto.ops.console import forms
+from stretto.ops.console.forms.fields import fields_of
+from stretto.ops.console.forms.reading import FormReader
+from stretto.ops.console.forms.schemas import type_of
 from stretto.ops.console.web.view import TheFields, TheView, slow, threaded
 
 router = APIRouter()
@@ -46,8 +48,8 @@ def show_skill(view: TheView, catalog: TheCatalog, name: str) -> Response:
         "skill.html",
         skill=skill,
         breaker=catalog.breakers().get(name),
-        parameters=forms.fields_of(schema.get("properties", {}), skill.required, schema),
-        type_of=forms.type_of,
+        parameters=fields_of(schema.get("properties", {}), skill.required, schema),
+        type_of=type_of,
     )
 
 
@@ -64,5 +66,5 @@ def try_router(view: TheView, catalog: TheCatalog, fields: TheFields) -> Respons
         for name, skill in skills.items()
         if skill.takes_requests or (skill.routable and "built_in" in fields)
     ]
-    decision = catalog.route(text, among, fields.get("tenant") or None)
+    decision = catalog.route(text, among, FormReader(fields).name("tenant"))
     return view.page("route.html", decision=decision, skills=skills, text=text)

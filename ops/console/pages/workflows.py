@@ -3,13 +3,13 @@
 from fastapi import APIRouter, Response
 
 from stretto.compose import nodes
-from stretto.compose.errors import InvalidInput, Problem
-from stretto.compose.typed import from_text
 from stretto.engine.archive.shape import Shape
 from stretto.engine.client.selection import Selection
+from stretto.engine.ledger.records import MAX_PRIORITY
 from stretto.ops.api.routes.dependencies import TheCatalog, TheRuns
 from stretto.ops.api.service.catalog import CatalogService
-from stretto.ops.console import forms
+from stretto.ops.console.forms.fields import input_fields
+from stretto.ops.console.forms.reading import FormReader
 from stretto.ops.console.graph.context import DrawingContext
 from stretto.ops.console.graph.drawing import draw
 from stretto.ops.console.web.urls import url
@@ -37,7 +37,7 @@ def show_workflow(
         workflow=workflow,
         flow=flow,
         drawing=draw(DrawingContext(Shape(flow), chosen=step)),
-        fields=forms.input_fields(workflow.inputs or {}),
+        fields=input_fields(workflow.inputs or {}),
         permissions=_required(flow, catalog),
         recent=runs.latest(Selection(workflow=workflow.name), None, _RECENT).items,
     )
@@ -48,18 +48,20 @@ def show_workflow(
 def start_run(view: TheView, catalog: TheCatalog, runs: TheRuns, fields: TheFields) -> Response:
     # With its version, so that the fields are read by the schemas that they were made from.
     reference = fields.get("workflow", "")
-    declared = forms.input_fields(catalog.workflow(reference).inputs or {})
-    inputs = forms.read_object("Inputs", fields.get("inputs", "")) | forms.read(declared, fields)
-    if missing := [one.label for one in declared if one.required and one.name not in inputs]:
-        raise InvalidInput(Problem(f"{label!r} is empty.", "Fill it in.") for label in missing)
+    declared = input_fields(catalog.workflow(reference).inputs or {})
+    with FormReader(fields) as form:
+        inputs, others = form.fields(declared), form.mapping("inputs", "Inputs")
+        for name in others.keys() & {one.name for one in declared}:
+            form.refuse("inputs", f"{name!r} has a field of its own.", "Give it there.")
+        priority = form.whole_number("priority", "The priority", 0, MAX_PRIORITY)
     run = runs.submit(
         reference,
-        inputs,
-        key=fields.get("key") or None,
-        tenant=fields.get("tenant") or None,
+        others | inputs,
+        key=form.name("key"),
+        tenant=form.name("tenant"),
         permissions=[*fields.getlist("permission"), *fields.get("permissions", "").split()],
-        at=fields.get("at") or None,
-        priority=from_text({}, fields.get("priority") or "0"),
+        at=form.name("at"),
+        priority=priority or 0,
         trace={},
     )
     return redirect(url("runs", run.id))

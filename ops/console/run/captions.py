@@ -8,6 +8,7 @@ from stretto.compose.expressions.conversion import as_text
 from stretto.engine.archive.shape import Shape
 from stretto.engine.interpreter.functions.entries import CLEANUP, name_in
 from stretto.engine.interpreter.positions import Frame, awaited_around, step_of
+from stretto.ops.console.run.canvases import celery_name, is_task
 from stretto.ops.console.run.progress import StepProgress
 from stretto.ops.phrases import count
 
@@ -21,6 +22,10 @@ class Caption(NamedTuple):
 
 def caption(node: nodes.Node) -> Caption:
     kind, title, note = _plain(node)
+    if is_task(node):
+        return Caption(kind, title, "task")
+    if name := celery_name(node):
+        return Caption(kind, name, "of tasks")
     if node.target:
         note = f"{note} → {node.target}".strip()
     if node.id and node.id != title:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
+from stretto.ops.console.run.inside import Inside
+
 #: With these, a step has not ended.
 GOING = ("running", "waiting", "retrying")
 #: With these, it is yet to end.
@@ -88,6 +90,10 @@ class StepProgress:
     #: The run that it called.
     child: str | None = None
     undo_error: Mapping[str, Any] | None = None
+    #: Of the steps inside it, and inside the run that it called.
+    undone: int = 0
+    undos_failed: int = 0
+    inside: Inside | None = None
 
     @property
     def detail(self) -> Mapping[str, Any]:
@@ -101,6 +107,11 @@ class StepProgress:
         self.attempts = [*self.attempts[-_MOST_ATTEMPTS + 1 :], AttemptProgress(number, time)]
         self.status, self.notice, self.text = "running", None, ""
         return self.attempts[-1]
+
+    def entered(self) -> Inside:
+        """Most steps have nothing inside, so it is made when it is needed."""
+        self.inside = self.inside or Inside()
+        return self.inside
 
     def say(self, text: str) -> None:
         self.text = (self.text + text)[-_MOST_TEXT:]

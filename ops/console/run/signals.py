@@ -1,13 +1,10 @@
-"""The signals that a run or its children wait for, and those that they have set aside."""
+"""The signals that a run or its children wait for."""
 
-from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from stretto.engine.client.views import Waiting
 from stretto.engine.ledger.reports import Event
-
-_MOST_SET_ASIDE = 5
 
 
 class Receiver(NamedTuple):
@@ -20,17 +17,11 @@ class Receiver(NamedTuple):
 
 class Signals:
     def __init__(self) -> None:
-        #: The latest, and how many there have been.
-        self.set_aside: deque[Event] = deque(maxlen=_MOST_SET_ASIDE)
-        self.count_set_aside = 0
         self._receivers: dict[str | None, Receiver] = {}
 
     def add(self, event: Event) -> None:
         if event.type == "run":
             self._receivers.clear()
-        elif event.type == "signal":
-            self.set_aside.append(event)
-            self.count_set_aside += 1
         elif event.type == "step":
             self._receivers.pop(event.step, None)
             kind, _, name = event.data.get("reason", "").partition(":")

@@ -6,6 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from stretto.engine.interpreter.positions import Step
+from stretto.engine.ledger.reports import CALLS
+from stretto.ops.console.run.canvases import is_plumbing
 from stretto.ops.console.run.captions import name_of
 from stretto.ops.console.run.progress import AttemptProgress, StepProgress
 from stretto.ops.console.run.trace import Trace
@@ -13,6 +16,8 @@ from stretto.ops.console.run.trace import Trace
 _MOST_ROWS = 150
 #: Of a wider fan-out, only the item that the graph shows is listed.
 _MOST_ITEMS = 8
+#: Of a graph that is not the chosen step, only so many of the latest nodes are.
+_MOST_NODES = 15
 _PLACES = {
     "each": "item {:,}",
     "turn": "turn {:,}",
@@ -50,7 +55,10 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class TimelineRow:
-    step: StepProgress
+    #: Unique on the page.
+    id: str
+    path: str
+    status: str
     name: str
     #: Which item, turn or plan it is in or, for a planner, makes.
     place: str
@@ -65,7 +73,9 @@ class TimelineRow:
 @dataclass(frozen=True, slots=True)
 class Timeline:
     rows: list[TimelineRow]
-    hidden: int
+    #: On either side, how many steps are not listed, and the path of the nearest.
+    earlier: tuple[int, str] | None
+    later: tuple[int, str] | None
     #: Each is a place in percent, and its seconds from the start.
     ticks: list[tuple[float, float]]
 
@@ -74,7 +84,7 @@ class Timeline:
         """Of the latest round. `shown` has the paths of the items that the graph shows."""
         steps = [one for one in _in_order(trace, shown) if _attempts(trace, one)]
         if not steps:
-            return cls([], 0, [])
+            return cls([], None, None, [])
         every = [attempt for step in steps for attempt in _attempts(trace, step)]
         start = min(attempt.began - attempt.queued for attempt in every)
         length = max(max(attempt.ended or now for attempt in every) - start, 0.001)
@@ -82,8 +92,21 @@ class Timeline:
         place = next((n for n, one in enumerate(steps) if one.path == chosen), len(steps))
         first = max(0, min(place - _MOST_ROWS // 2, len(steps) - _MOST_ROWS))
         listed = steps[first : first + _MOST_ROWS]
-        rows = [_row(trace, step, start, length, now) for step in listed]
-        return cls(rows, len(steps) - len(rows), list(_ticks(length)))
+        axis, end = _Axis(start, length, now), first + len(listed)
+        rows = [row for step in listed for row in _rows(trace, step, axis, step.path == chosen)]
+        earlier = (first, steps[first - 1].path) if first else None
+        later = (len(steps) - end, steps[end].path) if steps[end:] else None
+        return cls(rows, earlier, later, list(_ticks(length)))
+
+
+class _Axis(NamedTuple):
+    start: float
+    length: float
+    now: float
+
+    def span(self, kind: str, begin: float, end: float | None) -> Span:
+        place, width = begin - self.start, max((end or self.now) - begin, 0)
+        return Span(kind, round(100 * place / self.length, 2), round(100 * width / self.length, 2))
 
 
 def _attempts(trace: Trace, step: StepProgress) -> list[AttemptProgress]:
@@ -100,6 +123,10 @@ def _in_order(trace: Trace, shown: set[str]) -> list[StepProgress]:
             return step.path in shown or not trace.stages.remembered[place.stage].is_folded
         if step.path.startswith("0/@") and not place:  # Of an undo, only its skill.
             return "/undo/" in step.path
+        if step.label.get("kind") not in CALLS and trace.shape:
+            position = trace.shape.find(step.path)
+            if isinstance(position, Step) and is_plumbing(position):
+                return False
         fans = (fan for fan in wide if step.path.startswith(f"{fan}/each["))
         return all(step.path[: step.path.index("]", len(fan)) + 1] in shown for fan in fans)
 
@@ -117,11 +144,28 @@ def _prefixes(path: str) -> list[str]:
     return ["/".join(parts[: end + 1]) for end in range(len(parts))]
 
 
-def _row(trace: Trace, step: StepProgress, start: float, length: float, now: float) -> TimelineRow:
-    def span(kind: str, begin: float, end: float | None) -> Span:
-        width = max((end or now) - begin, 0) / length
-        return Span(kind, round(100 * (begin - start) / length, 2), round(100 * width, 2))
+def _rows(trace: Trace, step: StepProgress, axis: _Axis, is_chosen: bool) -> Iterator[TimelineRow]:
+    """The step's own, and those of a graph's nodes."""
+    yield (row := _row(trace, step, axis))
+    visits = [one for one in (step.inside.nodes if step.inside else ()) if one.began >= axis.start]
+    for place, visit in enumerate(visits if is_chosen else visits[-_MOST_NODES:]):
+        *outer, name = visit.name.split("/")
+        yield TimelineRow(
+            f"{step.path}-node-{place}",
+            step.path,
+            visit.status,
+            name,
+            "",
+            depth=row.depth + 1 + len(outer),
+            holder=False,
+            spans=[axis.span(visit.status, visit.began, visit.ended)],
+            queued=0,
+            seconds=visit.seconds(axis.now),
+        )
 
+
+def _row(trace: Trace, step: StepProgress, axis: _Axis) -> TimelineRow:
+    span, now = axis.span, axis.now
     attempts, spans = _attempts(trace, step), []
     for one in attempts:
         if one.queued:
@@ -130,11 +174,13 @@ def _row(trace: Trace, step: StepProgress, start: float, length: float, now: flo
         spans.append(span(kind, one.began, one.ended))
         spans += (span("paused", begin, end or one.ended) for begin, end in one.pauses)
     return TimelineRow(
-        step,
+        step.path,
+        step.path,
+        trace.status(step.path),
         name_of(step.path, trace.shape, step),
         _place(step),
         depth=sum(one in trace.steps for one in _prefixes(step.path)[:-1] if one[-1].isdigit()),
-        holder=bool(step.items)
+        holder=bool(step.items or (step.inside and step.inside.nodes))
         or (step.path[-1].isdigit() and step.label.get("kind", "steps") in _HOLDERS),
         spans=spans,
         queued=sum(one.queued for one in attempts),

@@ -6,7 +6,8 @@ failures, the latest turns, and whatever leads to the step in `focus`.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import UTC, datetime
 from typing import Any
 
 from stretto.compose.nodes import Each
@@ -16,6 +17,7 @@ from stretto.engine.ledger.reports import GOOD, Event, StepRecord
 from stretto.ops.console.run.progress import GOING, KEPT, AttemptProgress, ItemMarks, StepProgress
 from stretto.ops.console.run.signals import Signals
 from stretto.ops.console.run.stages import Stages
+from stretto.ops.console.run.troubles import Troubles
 
 _PASS = re.compile(r"/(each|turn|node|plan|replace)\[(\d+)\]")
 _ITEM_STEP = re.compile(r"(.*)/each\[(\d+)\]/(\d+)")
@@ -25,12 +27,13 @@ _VERDICTS = ("recovered", "reused", "skipped", "undone", "undo_failed")
 
 
 class Trace:
-    def __init__(self, shape: Shape | None, focus: str = "") -> None:
+    def __init__(self, shape: Shape | None, focus: str = "", first_trouble: int = 0) -> None:
         self.shape = shape
         self.steps: dict[str, StepProgress] = {}
         #: Empty unless it is a workflow function's run.
         self.stages = Stages(self.steps, focus)
         self.signals = Signals()
+        self.troubles = Troubles(first_trouble)
         #: When the run, or its latest retry, was submitted.
         self.round_began = 0.0
         #: `fork_of` and `at`, for a fork.
@@ -55,6 +58,8 @@ class Trace:
         """As it is shown. To the ledger, a `sleep` runs, as does a step around one that waits."""
         if not ((step := self.steps.get(path)) and step.status):
             return "queued" if path in self.unserved else ""
+        if step.undos_failed and step.status in ("succeeded", "reused"):
+            return "undo_failed"
         rests = self.idle or step.label.get("kind") == "sleep"
         return "waiting" if step.status == "running" and rests else step.status
 
@@ -70,6 +75,7 @@ class Trace:
     def add(self, event: Event) -> None:
         time, data = event.time.timestamp(), event.data
         self.signals.add(event)
+        self.troubles.add(event)
         if event.step is None:
             self._run(time, data)
             return
@@ -78,6 +84,8 @@ class Trace:
             self.askers.pop(event.step, None)
             if called and data["status"] in ("open", "counted"):
                 self.askers[event.step] = data["child"]
+            elif not called and (asker := self.steps.get(path) or self.steps.get(_parent(path))):
+                asker.entered().note_question(path, time, data)
         elif event.type == "step" and not called:
             self._step(path, event.attempt or 1, time, data)
         elif step := self.steps.get(path):
@@ -88,9 +96,14 @@ class Trace:
                 self.speaker = path
             elif event.type == "progress":
                 step.notice = data
-            else:
+                if "node" in data and not called:
+                    step.entered().note_node(time, data["node"], data["state"])
+            elif event.type in ("tool_call", "tool_result") and not called:
+                step.entered().note_tool(data)
+            elif event.type == "step":
                 step.text = "" if data["status"] in ("retrying", "lost") else step.text
                 self._charge(step, data)
+                self._count_undo([path, *_around(path)], data["status"])
 
     def add_record(self, record: StepRecord) -> None:
         """History has an attempt's start and end in one record, and none of its tokens."""
@@ -102,6 +115,8 @@ class Trace:
         told = {
             n: data[n] for n in (*_LABEL, "status", "waited", "tokens", "usd", "error") if n in data
         }
+        ended = datetime.fromtimestamp(record["ended_at"], UTC)
+        self.troubles.add(Event("", "step", path, attempt, ended, told))
         self._step(path, attempt, record["ended_at"], record["detail"] | told)
 
     def _run(self, time: float, data: Mapping[str, Any]) -> None:
@@ -111,6 +126,10 @@ class Trace:
             for step in self.steps.values():
                 if step.path == FUNCTION or not self.is_function:  # `Stages` sees to the others.
                     step.status, step.passes, step.items, step.edges = "", {}, None, None
+                step.undone = step.undos_failed = 0
+        elif data.get("amending"):
+            for step in self.steps.values():
+                step.undos_failed = 0
         elif data["status"] != "running":
             self.end(time)
 
@@ -119,6 +138,8 @@ class Trace:
         for step in self.steps.values():
             if step.status in GOING:
                 step.status = "cancelled"
+            if step.inside:
+                step.inside.stop_nodes(time, "cancelled")
             if attempt := step.open:
                 attempt.status, attempt.ended = "cancelled", time
 
@@ -134,9 +155,12 @@ class Trace:
                 _note(planner.open, time, data)
                 planner.status = status
             _note(attempt, time, data)
+            if status != "running" and (step.inside or "calls" in data or "requests" in data):
+                step.entered().note_pause_or_end(time, data)
         step.status = "retrying" if status == "lost" else status
         step.child, step.edges = data.get("run", step.child), data.get("edges", step.edges)
         self._charge(step, data)
+        self._count_undo(_around(path), status)
         if "total" in data and step.label["kind"] == "each":
             self._items(step).total = data["total"]
         if status not in GOING and (found := _ITEM_STEP.fullmatch(path)):
@@ -182,6 +206,12 @@ class Trace:
             self.steps[path].usd += usd
             self.steps[path].unpriced += data.get("unpriced", 0)
 
+    def _count_undo(self, holders: Iterable[str], status: str) -> None:
+        for path in holders if status in ("undone", "undo_failed") else ():
+            if step := self.steps.get(path):
+                step.undone += status == "undone"
+                step.undos_failed += status == "undo_failed"
+
     def _items(self, step: StepProgress) -> ItemMarks:
         if step.items is None:
             node = self.shape and self.shape.node(step.path)
@@ -199,7 +229,7 @@ class Trace:
             items.mark(index, done=place == items.length - 1)
             if place == items.length - 1 and index >= KEPT:
                 self._forget(fan, "each", index)
-        elif status == "undone" and index >= KEPT:
+        elif index >= KEPT and (status == "undone" or fan.undos_failed > KEPT):
             self._forget(fan, "each", index)
 
     def _forget(self, step: StepProgress, kind: str, number: int) -> None:
@@ -223,6 +253,10 @@ def _note(attempt: AttemptProgress, time: float, data: Mapping[str, Any]) -> Non
         attempt.pauses.append((time, None))
     elif status != "running":
         attempt.ended = time
+
+
+def _parent(path: str) -> str:
+    return path.rpartition("/")[0]
 
 
 def _around(path: str) -> Iterator[str]:

@@ -4,12 +4,14 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from itertools import islice
 
 from stretto.engine.client.direct.run import DirectRun
 from stretto.engine.client.views import RunInfo, Status
+from stretto.engine.errors import RunNotFound
+from stretto.engine.ledger.reports import StepRecord
 from stretto.ops.console.run.progress import KEPT
 from stretto.ops.console.run.stages import ADDRESS
 from stretto.ops.console.run.trace import Trace
@@ -22,12 +24,12 @@ _REPEATED = re.compile(r".*/(?:each|turn)\[\d+\]|0/(?:@|stage\[).*")
 
 
 class TraceReader:
-    def __init__(self, focus: str) -> None:
+    def __init__(self, focus: str, first_trouble: int) -> None:
         self.lock = threading.Lock()
         #: Whether there is more to read.
         self.behind = False
         self._focus = focus
-        self._begin(Trace(None, focus))
+        self._begin(Trace(None, focus, first_trouble))
 
     def _begin(self, trace: Trace) -> None:
         self.trace = trace
@@ -61,7 +63,7 @@ class TraceReader:
         if was_known or not anchor or (anchor.branch or 0) < KEPT:
             return more
         # Only now is its branch known, and the steps before it there have been forgotten.
-        self._begin(Trace(self.trace.shape, self._focus))
+        self._begin(Trace(self.trace.shape, self._focus, self.trace.troubles.first))
         self.trace.stages.anchor = anchor
         return True
 
@@ -84,26 +86,36 @@ class TraceReader:
     def _records(self, run: DirectRun) -> int:
         records = run.archived_steps(self._record, _PAGE)
         for record in records:
-            self.trace.add_record(record)
+            self.trace.add_record(_with_childs_usage(run, record))
             self._record = record["seq"]
         return len(records)
+
+
+def _with_childs_usage(run: DirectRun, record: StepRecord) -> StepRecord:
+    """A `call` step's record has none, and the child's events were not kept."""
+    if record["kind"] == "call" and (child := record["detail"].get("run")):
+        with suppress(RunNotFound):
+            usage = run.relative(child).info().usage
+            detail = record["detail"] | {"unpriced": usage.unpriced}
+            return record | {"tokens": usage.tokens, "usd": usage.usd, "detail": detail}
+    return record
 
 
 class Traces:
     """For runs that `RunService.find` has admitted the caller to. Its methods block."""
 
     def __init__(self) -> None:
-        self._reading = lru_cache(_MOST_RUNS)(lambda id, has_past, focus: TraceReader(focus))
+        self._reading = lru_cache(_MOST_RUNS)(lambda id, has_past, *about: TraceReader(*about))
 
     @contextmanager
     def read(
-        self, run: DirectRun, info: RunInfo, has_past: bool, step: str
+        self, run: DirectRun, info: RunInfo, has_past: bool, step: str, first_trouble: int = 0
     ) -> Iterator[TraceReader]:
         """One that has the step, if the run has. No one else changes it meanwhile."""
         repeated = _REPEATED.match(step)
         # A step in an item, a turn or a stage that is not remembered needs a reading of its own.
         for focus in ("", repeated[0]) if repeated else ("",):
-            reading = self._reading(run.id, has_past, focus)
+            reading = self._reading(run.id, has_past, focus, first_trouble)
             with reading.lock:
                 reading.catch_up(run, info, has_past)
                 if focus or not repeated or reading.has(step):

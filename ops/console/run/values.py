@@ -8,6 +8,7 @@ from stretto.engine.archive.inspection import NotKept, TooLong
 from stretto.engine.client.direct.run import DirectRun
 from stretto.engine.client.views import RunInfo, Status
 from stretto.engine.errors import BlobError, RunNotFound, StepNotFound
+from stretto.ops.console.run.canvases import as_call
 
 
 class Part(NamedTuple):
@@ -35,7 +36,7 @@ def of_step(run: DirectRun, path: str) -> list[Part]:
         step = run.inspect(path)
     except (TooLong, RunNotFound, StepNotFound) as error:
         return [Part("inputs", "Values", absence=str(error))]
-    inputs = _part("inputs", "Inputs", step.inputs)
+    inputs = _part("inputs", "Inputs", lambda: as_call(step.inputs()))
     parts = [inputs] if inputs.value or inputs.absence else []
     if step.finished:
         parts.append(_part("result", "Result", step.result))
@@ -43,6 +44,14 @@ def of_step(run: DirectRun, path: str) -> list[Part]:
     else:
         parts.append(_part("state", "State before it", step.state_before))
     return parts
+
+
+def answer_to(run: DirectRun, question: str) -> Part:
+    """`question` is a path."""
+    past = run.past()
+    if ref := past.ledger.questions.given(run.id, question):
+        return _part("answer", "Answer", lambda: past.values.load(ref))
+    return Part("answer", "Answer", absence="A retry has since taken this answer back.")
 
 
 def _part(name: str, title: str, value: Callable[[], Any]) -> Part:

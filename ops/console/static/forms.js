@@ -1,20 +1,74 @@
-// Sends forms without leaving the page, so that one which is refused keeps what was typed.
+// Sends forms without leaving the page, so that neither they nor the others lose what was typed.
 
+import { forget } from "./drafts.js";
+import { refresh } from "./live.js";
+import { close, toast, warn } from "./notices.js";
 import { fetchPage } from "./pages.js";
 import { withZone } from "./times.js";
 
-async function send(form, submitter) {
+// The outcomes with which what was typed has not been taken.
+const UNTAKEN = ["late", "unsent"];
+
+function unmark(form) {
+  form.querySelector(".alert").replaceChildren();
+  form.querySelectorAll(".fault").forEach((one) => one.remove());
+  for (const control of form.elements) ["aria-invalid", "aria-errormessage"].forEach((name) => control.removeAttribute(name));
+}
+
+// Puts each fault under its field, and any other where the form has room for it.
+function mark(form, page) {
   const alert = form.querySelector(".alert");
+  alert.append(...(page.getElementById("problem")?.childNodes ?? []));
+  for (const fault of page.querySelectorAll("[data-fault]")) {
+    const controls = [...form.elements].filter((one) => one.name === fault.dataset.fault);
+    const field = controls[0]?.closest(".field");
+    Object.assign(fault, { className: "fault", id: `fault-${form.dataset.draft}-${fault.dataset.fault}` });
+    field ? field.append(fault) : alert.append(...fault.childNodes);
+    field?.closest("form details")?.setAttribute("open", "");
+    for (const control of field ? controls : []) {
+      control.setAttribute("aria-invalid", "true");
+      control.setAttribute("aria-errormessage", fault.id);
+    }
+  }
+  const marked = form.querySelectorAll(".fault").length;
+  if (marked) alert.append(`Nothing was sent. Mend the ${marked > 1 ? `${marked} marked fields` : "marked field"}.`);
+  form.querySelector("[aria-invalid]")?.focus();
+}
+
+// The server has led back to this page, and says what came of the form.
+async function conclude(form, outcome, notice) {
+  const card = form.closest("[data-gone]");
+  if (!UNTAKEN.includes(outcome)) {
+    (card?.querySelectorAll("form") ?? [form]).forEach(forget);
+    if (!card?.dataset.stamp) form.reset();
+  }
+  if (form.popover) form.hidePopover();
+  toast(notice);
+  await refresh();
+  if (card?.querySelector(".closed")) close(card, notice);
+}
+
+async function send(form, submitter) {
   const body = new URLSearchParams(new FormData(form, submitter));
   form.setAttribute("aria-busy", "true");
-  alert.replaceChildren();
   try {
     const { response, page } = await fetchPage(form.getAttribute("action"), { method: "POST", body });
-    if (response.redirected) return location.assign(response.url);
-    const into = response.ok ? document.getElementById(form.dataset.into) : alert;
-    into.replaceChildren(...page.getElementById(response.ok ? form.dataset.into : "problem").childNodes);
+    const address = new URL(response.url);
+    unmark(form);
+    if (!response.redirected) {
+      if (!response.ok) mark(form, page);
+      else document.getElementById(form.dataset.into).replaceChildren(...page.getElementById(form.dataset.into).childNodes);
+    } else if (address.pathname.endsWith("/sign-in")) {
+      warn("signed-out");
+      form.querySelector(".alert").textContent = "Nothing was sent, because your session has ended.";
+    } else if (address.pathname === location.pathname && address.searchParams.has("did")) {
+      await conclude(form, address.searchParams.get("did"), page.getElementById("notice").textContent);
+    } else {
+      forget(form);
+      return location.assign(address);
+    }
   } catch {
-    alert.textContent = "The server did not answer. Check whether this took effect before you try again.";
+    form.querySelector(".alert").textContent = "The server did not answer. Check whether this took effect before you try again.";
   }
   form.removeAttribute("aria-busy");
 }

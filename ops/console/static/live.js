@@ -1,10 +1,12 @@
 // Keeps the page up to date, at the pace that it names, and follows links within it.
 
+import { hasDraft, restore } from "./drafts.js";
 import { morph } from "./morph.js";
+import { warn } from "./notices.js";
 import { fetchPage } from "./pages.js";
+import { steadily } from "./steady.js";
 
 const RETRY = 3000;
-const SHIFT = 800;
 const app = document.getElementById("app");
 let paused = false;
 let timer, fetching;
@@ -16,7 +18,7 @@ function showState(state) {
   if (!button) return;
   button.hidden = false;
   button.dataset.state = state;
-  button.textContent = { live: "Live", paused: "Paused", lost: "Reconnecting" }[state];
+  button.textContent = { live: "Live", paused: "Paused", held: "Held", lost: "Reconnecting" }[state];
   button.setAttribute("aria-pressed", !paused);
 }
 
@@ -26,14 +28,8 @@ function schedule(least = 0) {
   if (pace && !paused && !document.hidden) timer = setTimeout(refresh, Math.max(pace, least));
 }
 
-// When a question goes, the next takes its place, and must not get a click that was meant for it.
-function holdClicks() {
-  document.body.classList.add("shifting");
-  setTimeout(() => document.body.classList.remove("shifting"), SHIFT);
-}
-
 // Returns whether it could.
-async function refresh() {
+export async function refresh() {
   clearTimeout(timer);
   fetching?.abort();
   const { signal } = (fetching = new AbortController());
@@ -42,13 +38,16 @@ async function refresh() {
   try {
     const { response, page } = await fetchPage(location.href, { signal, headers: { "Stretto-Has": stamps.join(" ") } });
     // The session has ended, or what the page showed is gone.
-    if (response.redirected || [403, 404].includes(response.status)) return location.reload();
-    if (!response.ok) throw new Error(response.statusText);
-    const questions = [...app.querySelectorAll(".question")];
-    morph(app, page.getElementById("app"));
-    if (questions.some((one) => !one.isConnected)) holdClicks();
+    const lapse = response.redirected ? "signed-out" : [403, 404].includes(response.status) && "gone";
+    if (lapse && !hasDraft(app)) return location.reload();
+    warn(lapse);
+    if (lapse || !response.ok) throw new Error(response.statusText);
+    steadily(() => {
+      morph(app, page.getElementById("app"));
+      restore();
+    });
     document.title = page.title;
-    showState(paused ? "paused" : "live");
+    showState(paused ? "paused" : app.querySelector("[data-behind]") ? "held" : "live");
     schedule(2 * (performance.now() - began)); // A slow server is asked less often.
     return true;
   } catch {

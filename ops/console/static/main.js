@@ -1,7 +1,9 @@
 // Every page works without this. It makes them live, and quicker to use.
 
+import * as drafts from "./drafts.js";
 import * as forms from "./forms.js";
 import * as live from "./live.js";
+import * as steady from "./steady.js";
 import { localize } from "./times.js";
 
 const root = document.documentElement;
@@ -34,6 +36,8 @@ function centreGraphs() {
 localize(document);
 forgetNotice();
 centreGraphs();
+drafts.start();
+steady.start();
 forms.start();
 live.start();
 document.getElementById("theme")?.addEventListener("click", switchTheme);

@@ -2,19 +2,20 @@
 
 import json
 from contextlib import ExitStack
-from urllib.parse import urlsplit
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from stretto.compose.errors import InvalidInput
 from stretto.engine.client.wire import AccessDenied
 from stretto.ops.api.access.authenticator import Unauthenticated
 from stretto.ops.api.access.caller import Caller
 from stretto.ops.api.backend import ApiBackend
 from stretto.ops.api.http.middleware import count_unauthenticated
 from stretto.ops.api.http.problems import explain
+from stretto.ops.console.forms.reading import FormRefused
 from stretto.ops.console.web.urls import PREFIX, url
 from stretto.ops.console.web.view import SESSION_COOKIE, View
 
@@ -82,12 +83,12 @@ def _check_origin(request: Request) -> None:
 
 def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, Unauthenticated) and request.scope["path"] != url("sign-in"):
-        here = urlsplit(str(request.url))._replace(scheme="", netloc="").geturl()
-        return RedirectResponse(url("sign-in", next=request.method == "GET" and here), 303)
-    reply = explain(error)
-    page = View(request).bare(
-        "problem.html", reply.status_code, problem=json.loads(bytes(reply.body))
-    )
+        here = request.method == "GET" and View(request).address
+        return RedirectResponse(url("sign-in", next=here), 303)
+    faults = error.faults if isinstance(error, FormRefused) else {}
+    reply = explain(InvalidInput(faults.values()) if faults else error)
+    problem = json.loads(bytes(reply.body))
+    page = View(request).bare("problem.html", reply.status_code, problem=problem, faults=faults)
     if "retry-after" in reply.headers:
         page.headers["retry-after"] = reply.headers["retry-after"]
     return page

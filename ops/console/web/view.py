@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cache, partial, wraps
 from typing import Annotated, Any
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, urlsplit
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, Request
@@ -94,6 +94,11 @@ class View:
     def caller(self) -> Caller:
         caller: Caller = self.request.state.caller
         return caller
+
+    @property
+    def address(self) -> str:
+        """Of this page, without the host."""
+        return urlsplit(str(self.request.url))._replace(scheme="", netloc="").geturl()
 
     def may(self, scope: str) -> bool:
         return self.caller.may(Scope(scope))

@@ -4,6 +4,8 @@ import pytest
 
 from tests.ops.console.visitor import Visitor
 from tests.support.api import serving
+from tests.support.chromium import chromium_binary
+from tests.support.servers import require
 
 
 @pytest.fixture(scope="session")
@@ -30,3 +32,12 @@ def visit(server):
             return stack.enter_context(closing(Visitor(server.url, key)))
 
         yield make
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    binary = require("chromium", chromium_binary())
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=binary)

@@ -2,7 +2,7 @@
 
 import re
 import threading
-from contextlib import closing, contextmanager
+from contextlib import closing
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
@@ -10,19 +10,18 @@ from urllib.parse import quote
 
 import httpx
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import stretto
 from tests.ops.command import Shell
+from tests.ops.console.browsing import button, expect_run, expect_step, signed_in, step
 from tests.ops.console.markup import MARKUP
-from tests.support.chromium import chromium_binary
 from tests.support.cluster import ROOT
-from tests.support.servers import free_port, require, require_redis
+from tests.support.servers import free_port, require_redis
 from tests.support.steps import asked, failure
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.heavy
-expect.set_options(timeout=60_000)
 
 KEY = "the-operators-key"
 LETTER = {
@@ -52,53 +51,10 @@ def stack(tmp_path_factory):
         assert "Traceback" not in up.err, up.err
 
 
-@pytest.fixture(scope="module")
-def browser():
-    binary = require("chromium", chromium_binary())
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=binary)
-
-
-@contextmanager
-def signed_in(browser, stack, **options):
-    """Any script error, dialog, breach of the policy or request to another site fails the test."""
-    faults = []
-    with closing(browser.new_context(base_url=f"{stack.url}/console/", **options)) as context:
-        context.set_default_timeout(60_000)
-        page = context.new_page()
-        page.on("pageerror", faults.append)
-        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on("console", lambda one: "Security Policy" in one.text and faults.append(one.text))
-        page.on("request", lambda one: one.url.startswith(stack.url) or faults.append(one.url))
-        page.goto(stack.url)
-        page.get_by_label("API key").fill(KEY)
-        page.keyboard.press("Enter")
-        expect(page.get_by_role("heading", name="Runs", exact=True)).to_be_visible()
-        page.faults = faults
-        yield page
-    assert not faults
-
-
 @pytest.fixture
 def page(browser, stack):
     with signed_in(browser, stack) as page:
         yield page
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def step(page, path):
-    return page.locator(f'[data-step="{path}"]')
-
-
-def expect_step(page, path, status):
-    expect(step(page, path)).to_have_class(re.compile(rf"\bis-{status}\b"))
-
-
-def expect_run(page, status):
-    expect(page.locator("#run .status")).to_have_text(status)
 
 
 def test_a_run_is_started_watched_and_answered(page, stack):
@@ -149,7 +105,7 @@ def test_a_failed_run_is_looked_into_retried_and_forked(page, stack):
     expect(page.locator("[data-part=inputs]")).to_contain_text("Bo")
     button(page, "Fork from here").click()
     button(page, "Start the fork").click()
-    expect(page.locator("#facts")).to_contain_text("Forked from")
+    expect(page.locator("#forked")).to_contain_text("No value was changed")
     expect_run(page, "Succeeded")
 
 
@@ -179,11 +135,12 @@ def test_the_inbox_keeps_what_is_typed_through_refreshes_and_refusals(page, stac
     expect(page.get_by_role("heading", name="Anything else?")).to_be_visible()
     expect(grade).to_be_focused()
     page.keyboard.press("Control+Enter")
-    expect(page.get_by_role("alert")).to_contain_text("does not answer the question")
+    expect(page.get_by_role("alert")).to_contain_text("Mend the marked field")
     expect(grade).to_have_value("G")
     grade.fill("B")
     button(page, "Send the answer").click()
     assert first.result(60) == {"grade": "B"}
+    page.mouse.move(0, 0)
     expect(grade).to_have_count(0)
     second.cancel()
     expect(page.get_by_role("heading", name="Nothing waits for you")).to_be_visible()

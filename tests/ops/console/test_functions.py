@@ -43,7 +43,9 @@ def drawn(page):
 
 
 def send(admin, page, value):
-    action, hidden = re.search(r'action="/console/([^"]*/signal)">(.*?)<div', page, re.S).groups()
+    action, hidden = re.search(
+        r'action="/console/([^"]*/signal)"[^>]*>(.*?)<div', page, re.S
+    ).groups()
     fields = dict(re.findall(r'name="(\w+)" value="([^"]*)"', hidden))
     return admin.post(action, data=fields | {"value": value})
 
@@ -117,7 +119,7 @@ def test_a_signal_is_sent_once_from_the_form_and_a_misfit_is_shown(fleet, admin,
     assert "not valid JSON" in words(send(admin, page, MARKUP).text)
     assert "was sent" in send(admin, page, '"many"').text
     assert "was not sent" in send(admin, page, "1").text
-    wait_for(lambda: "Send the signal 1 signal set aside: amount" in words(admin.run(run)))
+    wait_for(lambda: re.search("1 signal set aside: amount.*Send the", words(admin.run(run))))
     send(admin, admin.run(run), "0")
     assert run.result(60) == 0
 
@@ -165,7 +167,7 @@ def test_a_published_function_is_listed_and_started_from_its_form(fleet, admin):
     assert "priced workflow Adds fees" in words(admin.page("skills", q="fees"))
     assert "/console/workflows/priced" in admin.page("skills/priced")
     assert 'value="priced@0"' in admin.page("workflows/priced")
-    fields = {"workflow": "priced@0", "f0": '{"id": 1, "total": "1"}', "f1": "2"}
+    fields = {"workflow": "priced@0", "f0-0": "1", "f0-1": "1", "f1": "2"}
     run = fleet.client.get(admin.post("runs", data=fields).url.path.rpartition("/")[2])
     assert str(run.result(60)["total"]) == "10.98"
 

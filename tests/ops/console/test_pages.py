@@ -33,7 +33,7 @@ INPUTS = {
     "more": {"type": "object", "default": {}},
     "whatever": "any",
 }
-TYPED = ["007\r\nb", "3", "", "1", "1", "a\r\n\r\n b ", ["0", "2"], '{"a": [1]}', "[1]"]
+TYPED = ["007\r\nb", "3", "0.5", "1", "1", "a\r\n\r\n b ", ["0", "2"], '{"a": [1]}', "[1]"]
 MEANT = ["007\nb", 3, 0.5, False, 2, ["a", "b"], ["mo", "we"], {"a": [1]}, [1]]
 FORM = {f"f{place}": text for place, text in enumerate(TYPED)}
 
@@ -169,12 +169,19 @@ def test_a_workflows_form_starts_a_run_with_typed_inputs(cluster, admin, deploye
     ("change", "status", "cause"),
     [
         ({"f1": ""}, 422, "'count' is empty"),
-        ({"f1": "many"}, 422, "'count' does not fit"),
+        ({"f1": "many"}, 422, "'count' is not a whole number"),
+        ({"f1": "1,200"}, 422, "'count' is not a whole number"),
+        ({"f2": ""}, 422, "'ratio' is empty"),
+        ({"f5": "['a', 'b']"}, 422, "'tags' is not valid JSON"),
+        ({"f5": "[1]"}, 422, "'tags' does not fit"),
+        ({"f7": '{"a": 1, "a": 2}'}, 422, "a key is repeated"),
+        ({"f8": "1.000"}, 422, "'whatever' is refused"),
+        ({"inputs": '{"count": 4}'}, 422, "has a field of its own"),
         ({"f4": "3"}, 422, "not one of the choices"),
-        ({"f7": "{"}, 422, "more is not valid JSON"),
+        ({"f7": "{"}, 422, "'more' is not valid JSON"),
         ({"f7": '{"a": NaN}'}, 422, "more"),
         ({"f7": '{"a":' + "[" * 100 + "]" * 100 + "}"}, 422, "64"),
-        ({"priority": "high"}, 422, "cannot be a priority"),
+        ({"priority": "high"}, 422, "must be a whole number from 0"),
         ({"at": "never"}, 422, "Cannot start the run then"),
         ({"permission": "admin"}, 403, "does not hold the permission"),
         ({"tenant": "other"}, 403, "for the tenant 'default' alone"),

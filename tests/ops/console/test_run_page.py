@@ -4,6 +4,7 @@ import html
 import re
 import sqlite3
 from contextlib import closing
+from uuid import uuid4
 
 import pytest
 
@@ -246,6 +247,25 @@ def test_cancel_retry_and_fork(cluster, admin):
     forked = admin.post(f"runs/{run.id}/fork", data={"at": "0", "state": '{"n": 2}'})
     fork = cluster.client.get(re.search(r"runs/(\w+)", forked.headers["Location"])[1])
     assert fork.result(60) == 2 and f"Forked from {run.id[:8]}" in words(admin.run(fork))
+
+
+def test_a_call_that_the_first_release_archived_has_its_childs_cost(cluster, admin):
+    run = cluster.submit({"call": cluster.write("dear", {"steps": call("work", usd=0.25)})})
+    run.result(60)
+    expire(cluster, run)
+    assert "Cost $0.25" in words(admin.run(run, "0")).partition("Path")[2]
+
+
+def test_a_failed_undo_is_shown_until_it_has_been_run_again(cluster, admin):
+    undone = many(2, WORK | {"undo": call("undo", fail_until=1)})
+    run = cluster.submit({"steps": [undone, FAIL], "fallback": []}, tenant=(tenant := uuid4().hex))
+    run.result(60)
+    assert "2 undos failed" in words(admin.run(run))
+    assert "Needs attention" in admin.page("runs", tenant=tenant)
+    run.retry_undo().result(60)
+    page = admin.run(run)
+    assert "failed-undos" not in page and "undo_failed" not in cards(page).values()
+    assert "Needs attention" not in admin.page("runs", tenant=tenant)
 
 
 def test_a_childs_question_is_put_once_with_the_childs_state(cluster, admin):

@@ -34,7 +34,8 @@ class Visitor(httpx.Client):
 
 def words(page):
     """What a reader sees."""
-    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", page.partition("<main")[2])).split())
+    main = page.partition("<main")[2].partition("</main>")[0]
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", main)).split())
 
 
 def cards(page):
