@@ -26,6 +26,13 @@ def retry_run(view: TheView, runs: TheRuns, id: str) -> Response:
     return redirect(url("runs", id, did="retried"))
 
 
+@router.post("/delete")
+@threaded
+def delete_run(view: TheView, runs: TheRuns, id: str) -> Response:
+    runs.delete(id)
+    return redirect(url("runs", did="deleted"))
+
+
 @router.post("/fork")
 @threaded
 def fork_run(view: TheView, runs: TheRuns, id: str, fields: TheFields) -> Response:

@@ -37,6 +37,7 @@ _NOTICES = {
     "cancelled": "The run has been asked to stop.",
     "ended": "The run had already ended.",
     "retried": "The run is being retried.",
+    "deleted": "The run has been erased.",
     "forked": "This is the new run.",
     "paused": "The schedule is paused.",
     "resumed": "The schedule goes on from its next time.",

@@ -168,6 +168,21 @@ def test_a_run_is_reached_looked_into_and_cancelled_by_keyboard(page, stack):
     expect_run(page, "Cancelled")
 
 
+def test_a_run_is_deleted_only_once_that_is_confirmed(page, stack):
+    run = stack.client.submit({"steps": {"set": {"n": 1}}})
+    run.result(60)
+    page.goto(f"runs/{run.id}")
+    button(page, "Delete").click()
+    button(page, "Go back").click()
+    assert run.status() == "succeeded"
+    button(page, "Delete").click()
+    button(page, "Delete the run").click()
+    expect(page.get_by_text("The run has been erased.")).to_be_visible()
+    expect(page.locator(f"#run-{run.id}")).to_have_count(0)
+    with pytest.raises(stretto.RunNotFound):
+        run.status()
+
+
 def test_the_shortcut_that_sends_a_form_does_not_send_it_from_the_way_back(page, stack):
     run = stack.client.submit({"steps": {"sleep": "1h"}})
     page.goto(f"runs/{run.id}")

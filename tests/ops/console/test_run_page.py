@@ -232,6 +232,17 @@ def test_a_step_that_is_not_there_is_a_404(cluster, admin, step):
     assert admin.get(f"runs/{run.id}/values/inputs", params={"step": step}).status_code == 404
 
 
+def test_only_an_admin_deletes_and_a_fork_outlives_its_original(cluster, admin, visit):
+    run, going = cluster.submit([{"set": {"n": 1}}, WORK]), cluster.submit({"ask": "?"})
+    run.result(60)
+    (fork := run.fork("0")).result(60)
+    staff, delete = visit("read", "submit"), f"runs/{run.id}/delete"
+    assert delete not in staff.run(run) and staff.post(delete).status_code == 403
+    assert "/delete" not in admin.run(going) and going.cancel()
+    assert delete in admin.run(run) and admin.post(delete).status_code == 303
+    assert admin.get(f"runs/{run.id}").status_code == 404 and cards(admin.run(fork))
+
+
 def test_cancel_retry_and_fork(cluster, admin):
     steps = [{"set": {"n": 1}}, call("work", value="${n}", gate="console-act", heed=True)]
     run = cluster.submit(steps)
