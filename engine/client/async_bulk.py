@@ -37,6 +37,11 @@ class AsyncRunSet:
     ) -> BulkResult:
         return await _on_thread(self._runs.dismiss, dry_run, progress)
 
+    async def delete(
+        self, *, dry_run: bool = False, progress: ProgressReport | None = None
+    ) -> BulkResult:
+        return await _on_thread(self._runs.delete, dry_run, progress)
+
 
 async def _on_thread(
     action: Callable[..., BulkResult], dry_run: bool, progress: ProgressReport | None

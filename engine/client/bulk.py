@@ -19,6 +19,7 @@ class BulkAction(StrEnum):
     RETRY_TOLERATED = "retry-tolerated"
     RETRY_UNDO = "retry-undo"
     DISMISS = "dismiss"
+    DELETE = "delete"
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +90,12 @@ class RunSet:
     ) -> BulkResult:
         """The same runs, whose need for attention ends."""
         return self._do(BulkAction.DISMISS, dry_run, progress)
+
+    def delete(
+        self, *, dry_run: bool = False, progress: ProgressReport | None = None
+    ) -> BulkResult:
+        """Those that have ended."""
+        return self._do(BulkAction.DELETE, dry_run, progress)
 
     def _do(self, action: BulkAction, dry_run: bool, progress: ProgressReport | None) -> BulkResult:
         job = BulkJob(self._transport, action, self._selection)

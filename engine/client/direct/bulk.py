@@ -1,18 +1,25 @@
 """Acts on the runs of a selection. Each is a call of its own, so Redis serves others in between."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 
 from stretto.compose.errors import StrettoError
 from stretto.engine.archive.archive import Archive
 from stretto.engine.archive.history.errors import HistoryError
 from stretto.engine.client.bulk import BulkAction, BulkPage
+from stretto.engine.client.direct.deleting import delete_all
 from stretto.engine.client.direct.listing import Listing
 from stretto.engine.client.direct.run import DirectRun
 from stretto.engine.client.selection import Selection, cursor_of, place_at
 from stretto.engine.client.views import Status
-from stretto.engine.errors import CannotRewind, RedisRefused, RunNotFound, Unreachable
+from stretto.engine.errors import (
+    CannotDelete,
+    CannotRewind,
+    RedisRefused,
+    RunNotFound,
+    Unreachable,
+)
 from stretto.engine.runtime.services import Services
 
 _ACTED_ON, _COUNTED = 200, 5000
@@ -25,6 +32,27 @@ _STATUSES = {
 }
 
 
+class AlreadyEnded(StrettoError):
+    """The run ended between being listed and being cancelled."""
+
+
+_NOTHING_TO_DO = (AlreadyEnded, CannotDelete, CannotRewind, RunNotFound)
+
+
+def _cancel(run: DirectRun) -> None:
+    if not run.cancel():
+        raise AlreadyEnded("It had already ended.")
+
+
+_FOR_EACH: Mapping[BulkAction, Callable[[DirectRun], object]] = {
+    BulkAction.CANCEL: _cancel,
+    BulkAction.RETRY: DirectRun.retry,
+    BulkAction.RETRY_TOLERATED: lambda run: run.retry(tolerated=True),
+    BulkAction.RETRY_UNDO: DirectRun.retry_undo,
+    BulkAction.DISMISS: DirectRun.dismiss,
+}
+
+
 def next_page(
     services: Services,
     archive: Archive,
@@ -33,9 +61,9 @@ def next_page(
     cursor: str | None,
     *,
     dry_run: bool,
-    prepare: Callable[[DirectRun], object] | None = None,
+    prepare: Callable[[DirectRun], DirectRun] = lambda run: run,
 ) -> BulkPage:
-    """`prepare` is given each run first, and may refuse it."""
+    """`prepare` is given each run that is to start again, and may refuse it."""
     # A child that was cancelled before its parent would make that one fail.
     selection = selection._replace(parent="")
     if action in (BulkAction.RETRY_UNDO, BulkAction.DISMISS):
@@ -48,45 +76,40 @@ def next_page(
     )
     if not (places := list(islice(listing.places(), most + 1))):
         return BulkPage()
-    skipped: dict[str, str] = {}
-    failed: dict[str, str] = {}
-    taken, deadline = min(len(places), most) if dry_run else 0, time.monotonic() + _PAGE_TIME
-    for _, id in places[taken:most]:
-        try:
-            run = DirectRun(services, archive, id)
-            if prepare:
-                prepare(run)
-            if not _act(action, run):
-                skipped[id] = "It had already ended."
-        except (CannotRewind, RunNotFound) as error:
-            skipped[id] = str(error)
-        except (Unreachable, RedisRefused, HistoryError):
-            raise  # The next run would fare no better.
-        except StrettoError as error:
-            failed[id] = str(error)
-        taken += 1
-        if time.monotonic() > deadline:
-            break
+
+    def act(id: str) -> None:
+        run = DirectRun(services, archive, id)
+        _FOR_EACH[action](run if action is BulkAction.CANCEL else prepare(run))
+
+    ids = [place.id for place in places[:most]]
+    errors: dict[str, StrettoError | None] = dict.fromkeys(ids)
+    if action is BulkAction.DELETE and not dry_run:
+        errors |= delete_all(services, archive, ids)
+    elif not dry_run:
+        errors = dict(_one_by_one(ids, act))
+    left = {id: error for id, error in errors.items() if error}
     return BulkPage(
-        matched=taken,
-        done=0 if dry_run else taken - len(skipped) - len(failed),
-        skipped=skipped,
-        failed=failed,
+        matched=len(errors),
+        done=0 if dry_run else len(errors) - len(left),
+        skipped={id: str(why) for id, why in left.items() if isinstance(why, _NOTHING_TO_DO)},
+        failed={id: str(why) for id, why in left.items() if not isinstance(why, _NOTHING_TO_DO)},
         start=cursor_of(places[0]._replace(id=f"{places[0].id}0")),  # Just ahead of it.
-        next=cursor_of(places[taken - 1]) if taken < len(places) else None,
+        next=cursor_of(places[len(errors) - 1]) if len(errors) < len(places) else None,
     )
 
 
-def _act(action: BulkAction, run: DirectRun) -> bool:
-    match action:
-        case BulkAction.CANCEL:
-            return run.cancel()
-        case BulkAction.RETRY:
-            run.retry()
-        case BulkAction.RETRY_TOLERATED:
-            run.retry(tolerated=True)
-        case BulkAction.RETRY_UNDO:
-            run.retry_undo()
-        case BulkAction.DISMISS:
-            run.dismiss()
-    return True
+def _one_by_one(
+    ids: list[str], act: Callable[[str], None]
+) -> Iterator[tuple[str, StrettoError | None]]:
+    deadline = time.monotonic() + _PAGE_TIME
+    for id in ids:
+        try:
+            act(id)
+        except (Unreachable, RedisRefused, HistoryError):
+            raise  # The next run would fare no better.
+        except StrettoError as error:
+            yield id, error
+        else:
+            yield id, None
+        if time.monotonic() > deadline:
+            return

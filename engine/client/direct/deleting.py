@@ -1,13 +1,15 @@
-"""Erases a run from here or, if the client lacks history or the blob store, through a worker."""
+"""Erases runs from here or, if the client lacks history or the blob store, through a worker."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
+from stretto.compose.errors import StrettoError
 from stretto.engine.archive.archive import Archive, NobodyToAsk
 from stretto.engine.archive.eraser import Eraser
 from stretto.engine.archive.history.errors import HistoryError
-from stretto.engine.errors import CannotDelete
+from stretto.engine.client.views import no_such_run
+from stretto.engine.errors import CannotDelete, RunNotFound
 from stretto.engine.ledger.erasure.erasures import LEASE, Erasure, not_ended
 from stretto.engine.ledger.ledger import Ledger
 from stretto.engine.ledger.records import millis
@@ -27,20 +29,49 @@ def delete(
         if not (named := dangling_key()):
             return False
         erasure = Erasure(id, named[0], "", named[1], 0, millis(ledger.server.time()))
-    history = archive.own() if ledger.blob_stores.is_seen(services.settings.blob_url) else None
-    if history:
-        ledger.erasures.begin(erasure)
-        Eraser(services.outlines, history, [erasure]).erase()
-    elif ledger.workers.served_pools():
-        ledger.erasures.begin(erasure, for_keepers=True)
-        _wait(ledger, id)
-    else:
-        raise NobodyToAsk(
-            f"Run {id} is not erased: this client lacks the workers' history or blob store, and no "
-            "worker is running. Start one, or set STRETTO_HISTORY_URL and STRETTO_BLOB_URL as "
-            "they have them."
-        )
+    if refused := _erase(services, archive, [erasure]):
+        raise refused[id]
     return True
+
+
+def delete_all(services: Services, archive: Archive, ids: Sequence[str]) -> dict[str, StrettoError]:
+    """Together, so that the stores are scrubbed once. Returns by ID why any was left."""
+    ledger, erasures = services.ledger, []
+    left: dict[str, StrettoError] = {}
+    for id in ids:
+        try:
+            if not (erasure := ledger.erasures.read(id) or _plan(ledger, archive, id)):
+                raise no_such_run(id)
+            erasures.append(erasure)
+        except (CannotDelete, RunNotFound) as error:
+            left[id] = error
+    return left | _erase(services, archive, erasures) if erasures else left
+
+
+def _erase(
+    services: Services, archive: Archive, erasures: Sequence[Erasure]
+) -> dict[str, StrettoError]:
+    """Returns the refusals of those that have started again."""
+    ledger = services.ledger
+    history = archive.own() if ledger.blob_stores.is_seen(services.settings.blob_url) else None
+    if not (history or ledger.workers.served_pools()):
+        raise NobodyToAsk(
+            f"Run {erasures[0].id} is not erased: this client lacks the workers' history or blob "
+            "store, and no worker is running. Start one, or set STRETTO_HISTORY_URL and "
+            "STRETTO_BLOB_URL as they have them."
+        )
+    refused: dict[str, StrettoError] = {}
+    for erasure in erasures:
+        try:
+            ledger.erasures.begin(erasure, for_keepers=not history)
+        except CannotDelete as error:
+            refused[erasure.id] = error
+    begun = [one for one in erasures if one.id not in refused]
+    if history and begun:
+        Eraser(services.outlines, history, begun).erase()
+    for erasure in () if history else begun:
+        _wait(ledger, erasure.id)
+    return refused
 
 
 def _plan(ledger: Ledger, archive: Archive, id: str) -> Erasure | None:

@@ -97,9 +97,8 @@ class RunService:
     def bulk(
         self, action: BulkAction, selection: Selection, cursor: str | None, *, dry_run: bool
     ) -> BulkPage:
-        self._caller.require(Scope.SUBMIT)
+        self._caller.require(scope_for(action))
         selection, engine = self._visible(check_narrowed(selection)), self._engine
-        restarts = action is not BulkAction.CANCEL
         return next_page(
             engine.services,
             engine.archive,
@@ -107,7 +106,7 @@ class RunService:
             selection,
             cursor,
             dry_run=dry_run,
-            prepare=self._take_over if restarts else None,
+            prepare=self._take_over,
         )
 
     def steps(self, id: str) -> list[StepInfo]:
@@ -201,3 +200,7 @@ class RunService:
         facts["scheduled_at"] = run.scheduled_at if info.version or info.parent else None
         types = tags_of(stored)
         return RunDocument(**facts, output=exported(stored), types=types, questions=questions)
+
+
+def scope_for(action: BulkAction) -> Scope:
+    return Scope.ADMIN if action is BulkAction.DELETE else Scope.SUBMIT

@@ -1,13 +1,18 @@
 """`stretto delete`."""
 
 from stretto.ops.cli import options, output
-from stretto.ops.cli.run_address import RunAddress
+from stretto.ops.cli.bulk import RunTargets
 
 
-@options.including(RunAddress)
-def delete(address: RunAddress, as_json: options.Json = False) -> None:
-    """Erase an ended run and its children everywhere. It cannot be undone."""
+@options.including(RunTargets)
+def delete(targets: RunTargets, as_json: options.Json = False) -> None:
+    """Erase an ended run, or all that fit the filters, with their children. It cannot be undone."""
+    if not (address := targets.one()):
+        targets.act_on_all("delete", as_json)
+        return
     with address.find() as run:
+        if address.key is not None:
+            targets.confirm(f"1 run has that key. Erase {run.id}?")
         deleted = run.delete()
     if as_json:
         output.write_json({"id": run.id, "deleted": deleted})

@@ -58,6 +58,25 @@ def test_runs_are_retried_from_redis_and_from_history(own_cluster, client, tenan
     assert lenient.result(60) == ["done", "done"]
 
 
+def test_a_customers_ended_runs_are_erased_with_their_children(own_cluster, client, tenant):
+    ada, parent = {"customer": tenant}, {"steps": [{"call": own_cluster.write(tenant, EMPTY)}]}
+    leave_redis(own_cluster, client.submit(parent, labels=ada, key="Order-1"))
+    theirs = own_cluster.client.submit(EMPTY, labels=ada, tenant=f"{tenant}-other")
+    ended(client.submit(EMPTY, labels=ada), other := client.submit(EMPTY), theirs)
+    going = client.submit(EMPTY, labels=ada, at="1h")
+    assert client.matching(labels=ada).delete() == stretto.BulkResult(2, 2)
+    assert [one.id for one in client.runs()] == [going.id, other.id]
+    assert client.runs(key_contains="order") == [] and theirs.status() == "succeeded"
+    assert client.matching(labels=ada).delete() == stretto.BulkResult()
+
+
+def test_the_command_erases_only_when_it_is_told_to(own_cluster, shell, tenant):
+    ended(*(own_cluster.client.submit(EMPTY, tenant=tenant, key=key) for key in "ab"))
+    shell("delete", "--tenant", tenant, "--key", "a", code=2)
+    assert shell("delete", "--tenant", tenant, "--yes").out == "Erased 2 runs.\n"
+    assert own_cluster.client.runs(tenant=tenant) == []
+
+
 def test_a_filter_that_is_missing_or_empty_does_not_mean_every_run(client):
     for filters in ({}, {"labels": {}}, {"key_contains": ""}, {"tenant": ""}, {"status": "faild"}):
         with pytest.raises(stretto.InvalidInput):
@@ -97,12 +116,13 @@ def test_a_key_acts_within_its_tenant_its_scopes_and_its_permissions(own_cluster
     ended(ours, privileged, theirs)
     own_cluster.open_gate(tenant)
 
-    def post(*scopes, **body):
+    def post(*scopes, action="retry", **body):
         headers = bearer(own_api.new_key(*scopes, tenant=tenant))
-        return own_api.post("/v1/bulk/retry", json=body, headers=headers)
+        return own_api.post(f"/v1/bulk/{action}", json=body, headers=headers)
 
     assert post("read", status="failed").status_code == 403
     assert post("read", "submit", tenant=f"{tenant}-other").status_code == 403
+    assert post("read", "submit", action="delete", status="failed").status_code == 403
     assert post("read", "submit").status_code == 422
     assert post("read", "submit", status="failed", label="misspelt").status_code == 422
     page = post("read", "submit", labels={"test": tenant}).json()

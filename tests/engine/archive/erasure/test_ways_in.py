@@ -35,7 +35,17 @@ def test_through_a_worker_the_api_and_the_command(new_cluster, tmp_path, capsys)
     cluster.start("default", "io")
 
     def command(run):
-        arguments = ["delete", "--url", cluster.url, "--key", SECRET, "--tenant", "acme", "--json"]
+        arguments = [
+            "delete",
+            "-y",
+            "--url",
+            cluster.url,
+            "--key",
+            SECRET,
+            "--tenant",
+            "acme",
+            "--json",
+        ]
         typer.main.get_command(app)(arguments, standalone_mode=False)
         return json.loads(capsys.readouterr().out) == {"id": run.id, "deleted": True}
 
