@@ -37,6 +37,7 @@ CASES: dict[str, tuple[dict[str, Any], int]] = {
     "That, and the rare tenant": ({"labels": _EU, "tenant": "rare"}, 1),
     "A key": ({"tenant": "tenant_1", "key": "Order-1"}, 1),
     "Part of the oldest run's key": ({"key_contains": "order-0"}, 1),
+    "That, and a common label": ({"key_contains": "order-0", "labels": _EU}, 1),
     "Attention, which 100 need": ({"attention": True}, PAGE),
     "Never both: a tenant and a workflow": ({"tenant": "tenant_0", "workflow": "flow_1"}, 0),
     "Never both: a tenant and a status": ({"tenant": "tenant_0", "status": "failed"}, 0),

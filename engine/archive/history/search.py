@@ -53,8 +53,8 @@ class RunSearch:
         # In subqueries, and not a join, which a planner would be free to turn around.
         fits = select(_RUNS.c.id).where(_RUNS.c.id == TERMS.c.run_id, *self._plainly())
         found = select(TERMS.c.run_id).where(
-            *self._of_term(TERMS, leader),
             TERMS.c.signature.bitwise_and(bits := self._signature()) == bits,
+            *self._of_term(TERMS, leader),
             fits.where(*self._has_terms(leader)).scalar_subquery().is_not(None),
         )
         page = self._page(found, TERMS.c.created_at, TERMS.c.run_id).correlate(None)
@@ -69,24 +69,21 @@ class RunSearch:
         if self.key is not None or self.among is not None or self.parent or not self._terms():
             return None
         times: dict[int | None, Select[Any]] = {
-            term: self._in_period(
-                select(TERMS.c.created_at).where(TERMS.c.term == term), TERMS.c.created_at
-            )
-            for term in self._terms()
+            term: select(TERMS.c.created_at).where(TERMS.c.term == term)
+            for term in terms.of_labels(self.labels)
         }
         if self.tenant is not None or self.workflow is not None:
-            created = _RUNS.c.created_at
-            times[None] = self._in_period(self._named(select(created)), created)
-        if len(times) == 1:
-            return next(iter(times))
-        reach: dict[int | None, float] = {
-            term: connection.scalar(query.offset(_SAMPLE).limit(1)) or 0
-            for term, query in times.items()
-        }
-        # Reading runs costs far more than passing over terms, so it pays only if they are few.
-        if reach.pop(None, None) == 0:
-            return None
-        return min(reach, key=reach.__getitem__)
+            times[None] = self._named(select(_RUNS.c.created_at))
+        reach: dict[int | None, float] = {}
+        for term, query in times.items():
+            sample = self._in_period(query, query.selected_columns[0]).offset(_SAMPLE).limit(1)
+            if (oldest := connection.scalar(sample)) is None:
+                return term
+            reach[term] = oldest
+        # None is rare, so many runs may be passed over. Only a term's index does that cheaply,
+        # and only that of keys can test a part of one.
+        reach.pop(None, None)
+        return terms.KEY if self.key_contains else min(reach, key=reach.__getitem__)
 
     def _named(self, query: Select[Any], otherwise: str = "created") -> Select[Any]:
         """With the tenant and the workflow, and led by their index."""
