@@ -44,6 +44,7 @@ class LinkedTrees:
         self._graph, self._admits = graph, admits
         self.tree = cache(self._parse)
         self.flow = cache(ValueFlow)
+        self._edges_to = cache(lambda id, kind: graph.edges_to(id, [kind]))
         self._edges = cache(self._edges_in)
         self._functions = cache(self._functions_in)
 
@@ -68,13 +69,13 @@ class LinkedTrees:
     def calls_of(self, function: AstNode) -> Iterator[AstNode]:
         for id, defined in self._functions(function.tree.path).items():
             if defined == function:
-                yield from filter(None, map(self.expression, self._graph.edges_to(id, ["calls"])))
+                yield from filter(None, map(self.expression, self._edges_to(id, "calls")))
 
     def callees(self, call: AstNode) -> Iterator[tuple[AstNode, bool]]:
         """The functions that may run, overriding ones too, each with whether it is a guess."""
         found = {edge.target: edge.guess for edge in self.targets(name_of(call), "calls")}
         for id in (ids := list(found)):
-            overriding = {edge.source for edge in self._graph.edges_to(id, ["overrides"])}
+            overriding = {edge.source for edge in self._edges_to(id, "overrides")}
             ids += sorted(overriding.difference(ids))
             if function := self._functions(id.rpartition("::")[0]).get(id):
                 yield function, found.get(id, True)

@@ -93,10 +93,12 @@ class TaintTracker:
 
     def _return(self, tainted: _Tainted) -> None:
         function, entry = tainted.function, tainted.entry
-        if entry is None or function_around(entry.node) != function:
-            # It has read a source, or a variable of the function around it, whoever calls it.
+        home = entry and function_around(entry.node)
+        if entry is None or home != function:
+            # A source's value goes to every caller. A captured parameter's stays in its function.
             for call in self._program.calls_of(function):
-                self._reach(call, tainted)
+                if home is None or (call.tree is home.tree and home.holds(call)):
+                    self._reach(call, tainted)
             if function.kind == "lambda":
                 self._reach(function, tainted)
         elif entry not in self._returning:

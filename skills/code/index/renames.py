@@ -12,7 +12,7 @@ _KEPT = 50_000
 def record_renames(db: sqlite3.Connection, draft: int) -> list[tuple[str, str]]:
     from stretto.skills.code.graph.renames import find_renames
 
-    found = sorted(find_renames(_chunks(db, "died", draft), _chunks(db, "born", draft)))
+    found = find_renames(_chunks(db, "died", draft), _chunks(db, "born", draft))
     db.executemany(f"INSERT INTO renames VALUES ({draft}, ?, ?, ?)", found)
     db.execute("DELETE FROM renames WHERE rowid <= (SELECT max(rowid) FROM renames) - ?", [_KEPT])
     return [(one.old, one.new) for one in found]

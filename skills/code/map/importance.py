@@ -105,6 +105,5 @@ def _nearness(reader: Reader, focus: Sequence[str]) -> dict[str, float]:
         if other not in focus
     )
     most = log1p(max(edges.values(), default=1))
-    return {path: log1p(count) / most / 2 for path, count in edges.items()} | dict.fromkeys(
-        focus, 2
-    )
+    near = {path: log1p(count) / most / 2 for path, count in edges.items()}
+    return near | dict.fromkeys(focus, 2)

@@ -133,9 +133,8 @@ def _entry(reader: Reader, one: FileImportance, summary: str | None) -> tuple[Ma
         depths[symbol.id] = depths.get(symbol.parent, 1) + 1
         lines.append("  " * depths[symbol.id] + one_line(symbol.signature or symbol.name, _WIDTH))
     importance = {name: getattr(one, name) for name in FileImportance.__slots__}
-    return MapEntry(**importance, symbols=[s.id for s in symbols], summary=summary), "\n".join(
-        lines
-    )
+    entry = MapEntry(**importance, symbols=[s.id for s in symbols], summary=summary)
+    return entry, "\n".join(lines)
 
 
 def _main_symbols(reader: Reader, path: str) -> list[Symbol]:

@@ -49,10 +49,6 @@ class AstNode:
     def end(self) -> int:
         return self.raw.end_byte
 
-    @property
-    def range(self) -> tuple[int, int]:
-        return self.raw.byte_range
-
     def holds(self, other: "AstNode") -> bool:
         return self.start <= other.start and other.end <= self.end
 

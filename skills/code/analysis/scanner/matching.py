@@ -1,6 +1,8 @@
 """Asks ast-grep where a rule matches, and answers in bytes, as the rest of the pack does."""
 
 import json
+import re
+from bisect import bisect_left
 from collections.abc import Mapping
 from functools import cached_property
 from itertools import accumulate
@@ -58,12 +60,14 @@ class Matcher:
         return SgRoot(self._text, self._language).root()
 
     @cached_property
-    def _bytes(self) -> list[int] | range:
-        """By a character's number, its offset."""
-        if self._text.isascii():
-            return range(len(self._text) + 1)
-        return list(accumulate(map(len, map(str.encode, self._text)), initial=0))
+    def _wide(self) -> tuple[list[int], list[int]]:
+        """Where the characters of several bytes are, and how many bytes more they have taken."""
+        places = [each.start() for each in re.finditer(r"[^\0-\x7f]", self._text)]
+        return places, [0, *accumulate(len(self._text[at].encode()) - 1 for at in places)]
 
     def _range(self, node: SgNode) -> Range:
-        found = node.range()
-        return self._bytes[found.start.index], self._bytes[found.end.index]
+        (places, extra), found = self._wide, node.range()
+        start, end = (
+            at + extra[bisect_left(places, at)] for at in (found.start.index, found.end.index)
+        )
+        return start, end

@@ -14,19 +14,18 @@ from stretto.skills.code.syntax.positions import LineIndex
 
 #: How many files' ast-grep trees are kept.
 _KEPT = 64
+_Languages = Mapping[str, str | None]
 
 
 class RuleSearch:
     def __init__(
-        self,
-        graph: Reader | LoneFile,
-        languages: Mapping[str, str | None],
-        rules: Sequence[ScanRule],
+        self, graph: Reader | LoneFile, languages: _Languages, rules: Sequence[ScanRule]
     ) -> None:
         """`languages` has every file that a tainted value may come from or pass."""
         self._graph, self._languages, self._rules = graph, languages, rules
         self._matcher = lru_cache(_KEPT)(lambda at: Matcher(str(languages[at]), graph.source(at)))
         self._marks: dict[tuple[str, str], Marks] = {}
+        self._with_sinks: dict[str, ScanRule] = {}
         self.matches = cache(self._matches)
 
     def _matches(self, path: str) -> list[RuleMatch]:
@@ -34,18 +33,17 @@ class RuleSearch:
         source, found = self._graph.source(path), list[RuleMatch]()
         lines = LineIndex(source)
         for rule in (each for each in self._rules if self._languages[path] in each.languages):
-            if rule.source:
-                self._find(path, rule.source)  # While the file's tree is at hand.
-            elif rule.may_match(source):
-                found += (
-                    RuleMatch(rule.about, lines.span(*at)) for at in self._find(path, rule.query)
-                )
+            if rule.may_match(source) and (marks := self._find(path, rule.query)):
+                if rule.source:
+                    self._with_sinks[rule.about.id] = rule
+                else:
+                    found += (RuleMatch(rule.about, lines.span(*at)) for at in marks)
         return found
 
     def findings(self, matches: Mapping[str, list[RuleMatch]]) -> Iterator[ScanFinding]:
         """Those of some files' matches, and of the taint that ends in those files."""
         program = LinkedTrees(self._graph, self._languages.__contains__)
-        for rule in (each for each in self._rules if each.source):
+        for rule in self._with_sinks.values():
             paths = [path for path, name in self._languages.items() if name in rule.languages]
             for path, match in taint_matches(rule, program, paths, self._find):
                 matches.get(path, []).append(match)

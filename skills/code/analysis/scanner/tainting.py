@@ -1,6 +1,7 @@
 """Taint rules: ast-grep marks sources, sinks and sanitizers, and data flow joins them."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 
 from stretto.skills.code.analysis.scanner.catalog import ScanRule
 from stretto.skills.code.analysis.scanner.findings import Hop, RuleMatch
@@ -8,35 +9,37 @@ from stretto.skills.code.analysis.scanner.matching import AstQuery, Marks
 from stretto.skills.code.flow.program import LinkedTrees
 from stretto.skills.code.flow.taint import TaintTracker
 from stretto.skills.code.flow.values import call_taking
-from stretto.skills.code.syntax.tree import AstNode
+from stretto.skills.code.syntax.tree import AstNode, Tree
 
 _SHOWN = 80
+_Find = Callable[[str, AstQuery], Marks]
 
 
 def taint_matches(
-    rule: ScanRule,
-    program: LinkedTrees,
-    paths: Iterable[str],
-    find: Callable[[str, AstQuery], Marks],
+    rule: ScanRule, trees: LinkedTrees, paths: Iterable[str], find: _Find
 ) -> Iterator[tuple[str, RuleMatch]]:
     """Each sink that a source in one of `paths` reaches, with the sink's path."""
 
-    def marks(node: AstNode, query: AstQuery | None) -> Marks:
-        return find(node.tree.path, query) if query else {}
+    @cache
+    def marks(tree: Tree, query: AstQuery | None) -> Marks:
+        wanted = query is not rule.query or rule.may_match(tree.source)
+        return find(tree.path, query) if query and wanted else {}
 
     def sources() -> Iterator[AstNode]:
         for path in paths:
             for start, end in find(path, rule.source) if rule.source else ():
-                if tree := program.tree(path):
+                if tree := trees.tree(path):
                     yield tree.at(start, end)
 
-    tracker = TaintTracker(program, lambda node: node.range in marks(node, rule.sanitizer))
+    tracker = TaintTracker(
+        trees, lambda node: node.raw.byte_range in marks(node.tree, rule.sanitizer)
+    )
     reported = set[AstNode]()
     for tainted in tracker.spread(sources()):
         value = tainted.carrier
-        if not isinstance(value, AstNode) or not rule.may_match(value.tree.source):
+        if not isinstance(value, AstNode) or not (sinks := marks(value.tree, rule.query)):
             continue
-        for sink in _sinks_of(value, marks(value, rule.query)):
+        for sink in _sinks_of(value, sinks):
             way = list(dict.fromkeys([*tracker.way_to(tainted), sink]))
             if sink not in reported and any(rule.evidence.search(each.tree.source) for each in way):
                 reported.add(sink)
@@ -49,11 +52,9 @@ def taint_matches(
 
 def _sinks_of(value: AstNode, sinks: Marks) -> list[AstNode]:
     """The call that it is the guarded argument of, or what it is assigned to."""
-    if (call := call_taking(value)) and call.range in sinks:
-        start, end = sinks[call.range] or call.range
+    if (call := call_taking(value)) and (place := call.raw.byte_range) in sinks:
+        start, end = sinks[place] or place
         return [call] if value.start < end and start < value.end else []
-    outer = value.parent
-    assigned = outer and outer.kind == "assign" and value in outer.role("value")
-    return (
-        [each for each in outer.role("target") if each.range in sinks] if outer and assigned else []
-    )
+    if (outer := value.parent) and outer.kind == "assign" and value in outer.role("value"):
+        return [each for each in outer.role("target") if each.raw.byte_range in sinks]
+    return []

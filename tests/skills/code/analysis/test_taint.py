@@ -8,6 +8,7 @@ from stretto.skills.code.index.index import Index
 
 INPUT = "request.args['q']"
 RUN = "def run(sql, values=()):\n  db.execute(sql, values)\n"
+CLOSURE = "def make(a):\n def inner(): return a\n return inner"
 
 
 def ways(code, path="a.py"):
@@ -76,6 +77,8 @@ def test_within_a_function(body, way):
         ("def first(a, b): return a", "db.execute(first('a', INPUT))", None),
         ("def same(a): return a", "log(same(INPUT))\ndb.execute(same('a'))", None),
         ("def same(a): return a", "b = same(INPUT)\ndb.execute(same(b))", "b"),
+        ("def run(a):\n def inner(): return a\n db.execute(inner())", "run(INPUT)", "a inner"),
+        (CLOSURE, "make(INPUT)\nb = make('a')\ndb.execute(b())", None),
         ("def a(x, y): b(y, x)\ndef b(x, y):\n a(x, y)\n db.execute(y)", "a(1, INPUT)", "y x x y"),
     ],
 )
