@@ -58,7 +58,7 @@ def command(cluster, *words, **variables):
 
 @pytest.mark.parametrize("queue", ["celery", "threads"])
 def test_the_soft_limit_raises_in_the_task(client, queue):
-    assert client.submit(slow.s().set(queue=queue)).result(30) == "cleaned up"
+    assert client.submit(slow.s().set(queue=queue, time_limit=20)).result(30) == "cleaned up"
 
 
 def test_the_hard_limit_ends_it_and_its_handler_and_errback_hear(depot_cluster, client):
