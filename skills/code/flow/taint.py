@@ -93,7 +93,7 @@ class TaintTracker:
 
     def _return(self, tainted: _Tainted) -> None:
         function, entry = tainted.function, tainted.entry
-        home = entry and function_around(entry.node)
+        home = function_around(entry.node) if entry else None
         if entry is None or home != function:
             # A source's value goes to every caller. A captured parameter's stays in its function.
             for call in self._program.calls_of(function):
