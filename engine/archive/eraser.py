@@ -40,15 +40,15 @@ class Eraser:
         for some in self._batches(ids):
             history.bury(some, list(self._uncopied(some)))
         ledger.remains.erase_mentions(self._erasures)
+        for id in self._submitted:
+            ledger.values(id).erase()
+            self._renew()
         for some in self._batches(ids):
             programs = history.programs(some) | ledger.remains.release(some)
             ledger.remains.erase_programs(programs, history.unused)
             ledger.remains.erase_keys(some)
             while history.erase_some(some):
                 self._renew()
-        for id in self._submitted:
-            ledger.values(id).erase()
-            self._renew()
         ledger.remains.erase_replies(set(ids))
         ledger.lookups.wait_out()
         # Of all that the stream has of a run, only its key is more than its tombstone has.
@@ -67,7 +67,8 @@ class Eraser:
             below = map(self._history.children, self._batches(sorted(level)))
             level = set().union(*below) - found
             found |= level
-        return sorted(found)
+        # The submitted ones last, so that they can be found again even if Redis is lost meanwhile.
+        return [*sorted(found.difference(self._submitted)), *self._submitted]
 
     def _uncopied(self, ids: Sequence[str]) -> Iterator[tuple[RunRecord, Summary]]:
         """Those whose latest end is only in Redis. What they spent must reach history too."""

@@ -36,11 +36,11 @@ class RunRemains:
             self._ask("erase_names", run=one.id, workflow=one.workflow, key=name)
             while self._ask("erase_cached", run=one.id)["more"]:
                 pass
-            if groups is not None:
-                self._erase_changes(one, groups)
+        runs = {one.id: True for one in erasures}
+        for start, end in _lifetimes(erasures) if groups is not None else ():
+            self._erase_changes(str(start), runs=runs, groups=groups, to=str(end))
         # After the stream, from which they are filled. A retired webhook still has its group.
         hooks = {one.removeprefix(GROUP) for one in groups or () if one.startswith(GROUP)}
-        runs = {one.id: True for one in erasures}
         for hook in hooks | self._connection.do(lambda redis: redis.smembers(key("webhooks"))):
             list(self._scan("erase_deliveries", hook=hook, runs=runs))
 
@@ -83,9 +83,7 @@ class RunRemains:
             if found:
                 self._ask("erase_replies", replies=found)
 
-    def _erase_changes(self, erasure: Erasure, groups: list[str]) -> None:
-        request = {"run": erasure.id, "groups": groups, "to": str(erasure.ended + _SLACK)}
-        start = str(erasure.created)
+    def _erase_changes(self, start: str, **request: Any) -> None:
         while last := self._ask("erase_changes", start=start, **request).get("last"):
             start = f"({last}"
 
@@ -96,6 +94,17 @@ class RunRemains:
 
     def _ask(self, op: str, **request: Any) -> Reply:
         return self._connection.ask(op, request | {"most": _PAGE})
+
+
+def _lifetimes(erasures: Iterable[Erasure]) -> list[list[int]]:
+    """From and to when their runs had changes. Runs that overlap share one pass over the stream."""
+    spans: list[list[int]] = []
+    for start, end in sorted((one.created, one.ended + _SLACK) for one in erasures):
+        if spans and start <= spans[-1][1]:
+            spans[-1][1] = max(spans[-1][1], end)
+        else:
+            spans.append([start, end])
+    return spans
 
 
 def _groups(redis: Any) -> list[str] | None:

@@ -75,7 +75,7 @@ end
 function Op.erase_changes()
   local entries = call('XRANGE', key('changes'), req.start, req.to, 'COUNT', req.most)
   for _, entry in ipairs(entries) do
-    if entry[2][2] == req.run then
+    if req.runs[entry[2][2]] then
       call('XDEL', key('changes'), entry[1])
       call('XDEL', key('changes', 'copy'), entry[1])
       -- A keeper that has read it adds it to an outbox only if it is the first to acknowledge it.

@@ -101,14 +101,14 @@ class Rig:
 
 
 def traces(settings, *words):
-    """The places that have any of these words."""
-    needles = [one if isinstance(one, bytes) else one.encode() for one in words or [SECRET]]
+    """The places that have any of these words, in either case."""
+    needles = [one.lower().encode() for one in words or [SECRET]]
     stored = [
         *_in_redis(settings.url),
         *_in_history(settings.history),
         *_in_files(settings.blob_url),
     ]
-    return sorted({place for place, data in stored if any(one in data for one in needles)})
+    return sorted({place for place, data in stored if any(one in data.lower() for one in needles)})
 
 
 def _in_redis(url):

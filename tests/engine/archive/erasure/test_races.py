@@ -145,7 +145,7 @@ def test_a_retry_is_refused_once_it_has_begun_and_else_wins(plain_rig, monkeypat
     run.delete()
 
     run, begin = small_family(plain_rig, failing=True), Erasures.begin
-    monkeypatch.setattr(Erasures, "begin", lambda *a: run.retry() and begin(*a))
+    monkeypatch.setattr(Erasures, "begin", lambda *a, **k: run.retry() and begin(*a, **k))
     with pytest.raises(stretto.CannotDelete):
         run.delete()
     plain_rig.worker.work()

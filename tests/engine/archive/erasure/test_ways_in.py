@@ -105,10 +105,15 @@ def test_a_full_redis_blocks_neither_lookups_nor_erasure(new_cluster):
         assert found.status() == "succeeded"
 
 
-def test_history_retention_erases_by_age(new_cluster):
+def test_history_retention_erases_a_function_with_its_signals_and_logs(new_cluster):
     cluster = new_cluster(history_retention=1)
-    cluster.start("default")
-    cluster.submit(call("work", value=SECRET))
+    cluster.start("default", skills="tests.engine.archive.erasure.served")
+    run = cluster.client.submit("greet", {"name": SECRET})
+    run.signal("unread", SECRET)
+    wait_for(run.logs, "it to print", 60)
+    parts = {place.rpartition(":")[2] for place in traces(cluster.settings)}
+    assert {"logs", "signals", "transcript"} <= parts
+    run.signal("go")
     wait_for(lambda: cluster.redis.keys("stretto:restoring:*"), "it to grow old", 60)
     wait_for(lambda: not cluster.redis.exists("stretto:erasing"), "it to be erased", 60)
     assert traces(cluster.settings) == [] and not cluster.errors()

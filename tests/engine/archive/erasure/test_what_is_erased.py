@@ -1,17 +1,21 @@
 """Erasing a run leaves none of its data, keeps its cost, and spares all that is another's."""
 
 import asyncio
+import json
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
 import stretto
+from stretto.engine.archive import relay
 from stretto.engine.archive.history import vacuum
 from stretto.engine.archive.history.errors import HistoryError
 from stretto.engine.client.asynchronous import AsyncRun
+from stretto.engine.ledger import lookups
 from stretto.engine.ledger.erasure import remains, vacuums
 from stretto.ops.audit.report import report
 from stretto.workers.keeper.erasure import VacuumDuty
@@ -42,7 +46,7 @@ def test_no_byte_of_it_is_left(rig, stage):
     places = " ".join(rig.traces())
     for place in ("blobs", "cache:", "changes", "key:", "program:", "webhook:shop:entries"):
         assert place in places
-    assert ("stretto_snapshot" in places) == (stage != "in Redis")
+    assert ("stretto_snapshot" in places) == ("run_terms" in places) == (stage != "in Redis")
 
     assert run.delete() is True
     assert rig.traces() == [] and len(ids) == 3
@@ -142,6 +146,38 @@ def test_a_large_run_goes_a_page_at_a_time(plain_rig, monkeypatch):
     rig.worker.work()
     run.delete()
     assert rig.traces() == [] and rig.redis.xlen("stretto:changes") == 3 * len(others)
+
+
+def test_more_threads_than_one_call_removes_all_go(plain_rig):
+    run = plain_rig.run(call("work"))
+    homes = [f"stretto:thread:step:{number}" for number in range(1200)]
+    plain_rig.redis.sadd(f"stretto:run:{run.id}:threads", *homes)
+    plain_rig.redis.mset(dict.fromkeys(homes, SECRET))
+    run.delete()
+    assert plain_rig.traces() == [] and not plain_rig.redis.keys("stretto:run*")
+
+
+def test_it_outwaits_the_reply_to_a_lookup_whose_client_died(plain_rig, monkeypatch):
+    run, carrier = plain_rig.run(call("work", value=SECRET)), plain_rig.ledger.lookups
+    plain_rig.archive()
+    carrier._call("ask_lookup", token="dead", lookup=json.dumps(["run", [run.id], {}]))
+    assert carrier.serve(partial(relay.answer, plain_rig.copier), 0)
+    assert "stretto:lookups:dead" in plain_rig.traces()
+    monkeypatch.setattr(lookups, "PATIENCE", 2)
+    carrier._call("answer_lookup", token="dead", number=0, text="")  # So that it expires sooner.
+    run.delete()
+    assert plain_rig.traces() == []
+
+
+def test_a_schedule_forgets_it(plain_rig):
+    flow = {"name": "nightly", "schedule": {"cron": "0 3 1 1 *"}, "steps": call("work")}
+    plain_rig.client.deploy(flow)
+    kept, run = (plain_rig.client.schedule("nightly").trigger() for _ in range(2))
+    plain_rig.worker.work()
+    run.delete()
+    assert [one.split()[0] for one in plain_rig.redis.lrange("stretto:fired:nightly", 0, -1)] == [
+        kept.id
+    ]
 
 
 def test_a_large_sqlite_file_is_rewritten_by_a_keeper(plain_rig, monkeypatch):
