@@ -38,8 +38,9 @@ def die_at(moment):
 
 def doomed_save(*arguments):
     saves.append(None)
-    save(*arguments)
+    erased = save(*arguments)
     die_at("after")
+    return erased
 
 History.save = doomed_save
 event.listen(Engine, "commit", lambda _: die_at("before"))
@@ -194,7 +195,7 @@ def test_a_retried_run_replaces_its_row_even_during_a_slow_copy(uncopied, histor
         def overtaken(*arguments, save=History.save):
             run.retry()
             run.result(60)
-            save(*arguments)
+            return save(*arguments)
 
         with monkeypatch.context() as patch:
             patch.setattr(copier, "LOAN", 0)

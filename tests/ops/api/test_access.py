@@ -34,8 +34,10 @@ def test_one_tenant_never_sees_anothers_runs(api):
     run = api.get(f"{path}?wait=60", headers=bearer(ours)).json()
     of_run = [one for one in every_request(api, run["id"]) if run["id"] in one[1]]
     assert len(of_run) >= 10
+    their_admin = api.new_key("admin", tenant=uuid4().hex)
     for method, url, body in of_run:
-        assert api.request(method, url, json=body, headers=bearer(theirs)).status_code == 404, url
+        for key in (their_admin,) if method == "delete" else (theirs, their_admin):
+            assert api.request(method, url, json=body, headers=bearer(key)).status_code == 404, url
     for key, count in ((ours, 1), (theirs, 0)):
         for url in ("/v1/runs", "/v1/runs?key=ours"):
             assert len(api.get(url, headers=bearer(key)).json()["items"]) == count
