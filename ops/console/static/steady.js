@@ -1,7 +1,7 @@
 // Keeps a refresh from changing what a click will do.
 
 import { forget, hasDraft } from "./drafts.js";
-import { close } from "./notices.js";
+import { close, toast } from "./notices.js";
 
 // For how long a button that has moved takes no click, which may have been meant for another.
 const UNARMED_FOR = 800;
@@ -22,6 +22,8 @@ export function stays(node, held) {
   if (node.nodeType !== Node.ELEMENT_NODE || !node.id) return false;
   if (!node.dataset.gone) return node.matches(":popover-open, :has(:popover-open)") || (held && node.matches("tr"));
   if (!held && !hasDraft(node)) return false;
+  // The top of a long form may be out of sight.
+  if (hasDraft(node) && !node.querySelector(".closed")) toast(node.dataset.gone);
   close(node);
   return true;
 }

@@ -279,6 +279,30 @@ def test_a_failed_undo_is_shown_until_it_has_been_run_again(cluster, admin):
     assert "Needs attention" not in admin.page("runs", tenant=tenant)
 
 
+def test_what_a_page_cuts_can_be_opened(cluster, admin, visit):
+    run = cluster.submit([*({"set": {f"k{n}": n}} for n in range(160)), call("work", fail_until=1)])
+    failure(run)
+    page = admin.run(run, "160")
+    assert "11 earlier steps" in words(page) and "and 60 more" in words(page) and "k0" in page
+    address = f"runs/{run.id}/events?step=160"
+    *_, last = admin.get(address).json()
+    assert address in page and "attempt 1" in last["data"]["error"]["traceback"]
+    assert visit("read").get(address).json()[-1]["data"]["error"]["traceback"] == ""
+
+
+def test_the_inboxs_second_page_keeps_its_questions_when_the_first_loses_some(cluster, visit):
+    run = cluster.submit(many(12, {"ask": "Item ${item}?"}), tenant=(tenant := uuid4().hex))
+    first, *_ = asked(run, 12)
+    reader = visit("read", tenant=tenant)
+    wait_for(lambda: "12 open questions" in reader.page("inbox"))
+    link = html.unescape(re.search(r'rel="next" href="/console/([^"]+)"', reader.page("inbox"))[1])
+    before = re.findall(r"Item \d+", reader.page(link))
+    run.answer("yes", first.step)
+    wait_for(lambda: "11 open questions" in reader.page("inbox"))
+    assert re.findall(r"Item \d+", reader.page(link)) == before and len(before) == 2
+    run.cancel()
+
+
 def test_a_childs_question_is_put_once_with_the_childs_state(cluster, admin):
     ask = {"ask": "Which?", "choices": [{"size": 1}, {"size": 2}]}
     child = cluster.write("asking", {"steps": [{"set": {"clue": "the-clue"}}, ask]})
