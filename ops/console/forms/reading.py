@@ -2,29 +2,23 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NoReturn
 
 from stretto.compose.checks.schemas import value_faults
 from stretto.compose.documents.files import without_repeats
 from stretto.compose.documents.plain import TOO_DEEP
-from stretto.compose.errors import InvalidInput, Problem
+from stretto.compose.errors import Problem
 from stretto.compose.numbers import exact_float
 from stretto.compose.typed import check_numbers, from_text
 from stretto.ops.api.service.nesting import shallow
 from stretto.ops.console.forms.fields import Field
+from stretto.ops.console.web.refusal import FormRefused
 from stretto.ops.console.web.view import Fields
 from stretto.ops.escaping import escaped
 
 _ABSENT = object()
-
-
-class FormRefused(InvalidInput):
-    def __init__(self, faults: Mapping[str, Problem]) -> None:
-        super().__init__(faults.values())
-        #: By the names of the controls to mark.
-        self.faults = faults
 
 
 class FormReader:

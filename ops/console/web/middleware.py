@@ -15,7 +15,7 @@ from stretto.ops.api.access.caller import Caller
 from stretto.ops.api.backend import ApiBackend
 from stretto.ops.api.http.middleware import count_unauthenticated
 from stretto.ops.api.http.problems import explain
-from stretto.ops.console.forms.reading import FormRefused
+from stretto.ops.console.web.refusal import FormRefused
 from stretto.ops.console.web.urls import PREFIX, url
 from stretto.ops.console.web.view import SESSION_COOKIE, View
 
