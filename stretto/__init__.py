@@ -66,7 +66,8 @@ if TYPE_CHECKING:
     from stretto.ops.local.stack import local
     from stretto.skills.context import Call, Context, context
     from stretto.skills.declare import graph, guard, on_worker_start, reducer, skill
-    from stretto.skills.embeddings import EmbeddingModel, model_folder
+    from stretto.skills.embeddings.files import model_folder
+    from stretto.skills.embeddings.model import EmbeddingModel
     from stretto.skills.errors import CallFailed, Fatal, InvalidSkill, Refused, Retry
     from stretto.skills.extras import MissingExtra
     from stretto.skills.graphs.nodes import SkillNode, node_context, skill_graph
@@ -101,7 +102,8 @@ _HOMES = {
     "skills.context": "Call Context context",
     "skills.declare": "graph guard on_worker_start reducer skill",
     "skills.errors": "CallFailed Fatal InvalidSkill Refused Retry",
-    "skills.embeddings": "EmbeddingModel model_folder",
+    "skills.embeddings.files": "model_folder",
+    "skills.embeddings.model": "EmbeddingModel",
     "skills.extras": "MissingExtra",
     "skills.graphs.nodes": "SkillNode node_context skill_graph",
     "skills.llm.messages": "Message Reply ToolCall",

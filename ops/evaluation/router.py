@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from statistics import fmean
 from typing import NamedTuple
 
 from stretto.ops.evaluation.dataset import Dataset, Query
@@ -105,7 +106,8 @@ def _share(flags: Iterable[bool]) -> float | None:
 
 def _latency(ordered: Sequence[float]) -> dict[str, float]:
     shares = {"median": 0.5, "p95": 0.95, "max": 1}
-    return {name: round(ordered[math.ceil(s * len(ordered)) - 1], 2) for name, s in shares.items()}
+    found = {name: ordered[math.ceil(share * len(ordered)) - 1] for name, share in shares.items()}
+    return {name: round(ms, 2) for name, ms in ({"mean": fmean(ordered)} | found).items()}
 
 
 def _confusions(trials: Iterable[_Trial]) -> list[Confusion]:

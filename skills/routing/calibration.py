@@ -49,7 +49,7 @@ class Scorer(Protocol):
         """The scores that examples would get if each in turn were not in the corpus."""
 
 
-def margin_of(scores: Sequence[float]) -> float:
+def margin_of(scores: Iterable[float]) -> float:
     """The lead of the best score over the second, as a share of the best."""
     best, second = heapq.nlargest(2, [*scores, 0.0, 0.0])
     return (best - second) / best if best else 0.0

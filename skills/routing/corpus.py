@@ -79,6 +79,14 @@ class RoutingCorpus:
         """Their places in `samples`."""
         return [place for place, sample in enumerate(self.samples) if sample.is_example]
 
+    def narrowed(self, labels: Sequence[int], places: Sequence[int]) -> "RoutingCorpus":
+        """Only these labels, numbered anew in this order, and these of their samples."""
+        samples = (self.samples[place] for place in places)
+        return RoutingCorpus(
+            [self.groups[label] for label in labels],
+            [sample._replace(label=labels.index(sample.label)) for sample in samples],
+        )
+
 
 def _grouped(profiles: Sequence[Profile]) -> Mapping[tuple[str, str], list[Profile]]:
     groups: dict[tuple[str, str], list[Profile]] = {}

@@ -28,7 +28,7 @@ class RouteDecision:
     reason: str
     #: The best first. There are none if nothing was ranked.
     candidates: tuple[Candidate, ...] = ()
-    #: What ranked them: an embedding model's name, or "character n-grams".
+    #: What ranked them: the models' names with " + " between, or "character n-grams".
     method: str | None = None
     #: Whether it was a case for a language model, whether or not one was asked.
     escalated: bool = False

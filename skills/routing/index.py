@@ -1,9 +1,9 @@
 """Ranks one version of a catalog for any text."""
 
-import heapq
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from itertools import islice
+from typing import TYPE_CHECKING, cast
 
 from stretto.compose.text import storable
 from stretto.skills.once import Once
@@ -13,8 +13,10 @@ from stretto.skills.routing.corpus import MAX_CHARACTERS, Profile, RoutingCorpus
 from stretto.skills.routing.decision import Candidate
 from stretto.skills.routing.lexical import Lexical
 from stretto.skills.routing.ngrams import words
+from stretto.skills.routing.second_opinion import SecondOpinion
 
 if TYPE_CHECKING:
+    from stretto.skills.routing.classifier import Classifier
     from stretto.skills.routing.embedding import Embedder
 
 
@@ -36,12 +38,16 @@ class Ranking:
 
 
 class SkillIndex:
-    def __init__(self, profiles: Sequence[Profile], model_names: tuple[str, ...]) -> None:
+    def __init__(self, profiles: Sequence[Profile], cascades: Sequence[models.Cascade]) -> None:
         self._corpus = RoutingCorpus.of(profiles)
-        self._model_names = model_names
+        self._cascades = cascades
         self._groups = {name: group for group in self._corpus.groups for name in group}
-        self._exemplified = {one.label for one in self._corpus.samples if one.is_example}
-        self._fitted = Once(self._fit, keep=len(model_names) + 1)
+        exemplified = {one.label for one in self._corpus.samples if one.is_example}
+        #: Of the labels that have no examples.
+        self._descriptions = {
+            one.label: one.text for one in self._corpus.samples if one.label not in exemplified
+        }
+        self._fitted = Once(self._fit, keep=len(cascades) + 1)
 
     def equivalents(self, skill: str) -> Sequence[str]:
         """The skills that can stand in for this one, and itself."""
@@ -52,24 +58,30 @@ class SkillIndex:
         text = storable(text[:MAX_CHARACTERS])
         if not (self._groups and words(text)):
             return Ranking((), 0.0, Lexical.prior, None)
-        readers = (one for one in models.embedders(self._model_names) if one.reads(text))
-        scorer, thresholds = self._fitted(next(readers, None))
-        scores = scorer.scores(text)
-        best = heapq.nlargest(top_k, range(len(scores)), key=scores.__getitem__)
-        if best[0] not in self._exemplified:
+        cascade = next((c for c in self._cascades if models.embedder(c.first).reads(text)), None)
+        scorer, thresholds = self._fitted(models.embedder(cascade.first) if cascade else None)
+        scores = dict(sorted(enumerate(scorer.scores(text)), key=lambda item: -item[1]))
+        if next(iter(scores)) in self._descriptions:
             # Others' examples say nothing of how high a request scores against a description.
             thresholds = replace(thresholds, floor=scorer.prior.floor)
-        candidates = [
-            Candidate(name, round(min(scores[label], 1.0), 4))
-            for label in best
+        method = scorer.name
+        if cascade:
+            opinion = SecondOpinion(text, scores, thresholds, [method])
+            opinion.ask_larger_model(cascade.second, cast("Classifier", scorer))
+            opinion.ask_cross_encoder(cascade.cross_encoder, self._descriptions)
+            scores, method = opinion.scores, models.PLUS.join(opinion.asked)
+        candidates = (
+            Candidate(name, round(min(score, 1.0), 4))
+            for label, score in scores.items()
             for name in self._corpus.groups[label]
-            if scores[label] > 0
-        ]
-        return Ranking(tuple(candidates[:top_k]), margin_of(scores), thresholds, scorer.name)
+            if score > 0
+        )
+        margin = margin_of(scores.values())
+        return Ranking(tuple(islice(candidates, top_k)), margin, thresholds, method)
 
     def _fit(self, embedder: "Embedder | None") -> tuple[Scorer, RoutingThresholds]:
         scorer: Scorer
-        if self._model_names:
+        if self._cascades:
             from stretto.skills.routing.classifier import Classifier
 
             scorer = Classifier(self._corpus, embedder)
@@ -78,10 +90,10 @@ class SkillIndex:
         return scorer, calibrate(scorer, len(self._corpus.groups))
 
 
-_indexes: Once[tuple[tuple[Profile, ...], tuple[str, ...]], SkillIndex]
+_indexes: Once[tuple[tuple[Profile, ...], tuple[models.Cascade, ...]], SkillIndex]
 _indexes = Once(lambda key: SkillIndex(*key), keep=32)
 
 
 def index_of(profiles: Iterable[Profile], embed_model: str | None) -> SkillIndex:
     """The same one for as long as the profiles are the same, in whatever order they come."""
-    return _indexes((tuple(sorted(profiles)), models.names_in(embed_model)))
+    return _indexes((tuple(sorted(profiles)), models.cascades_in(embed_model)))

@@ -77,7 +77,8 @@ def _write_router_report(report: "RouterReport") -> None:
     }
     output.write_table(
         [
-            ("Router", ", ".join([report.router, *report.methods])),
+            ("Router", report.router),
+            *((f"Ranked {count:,}", method) for method, count in report.methods.items()),
             *((name, "-" if share is None else f"{share:.1%}") for name, share in shares.items()),
             ("Latency", ", ".join(f"{k} {ms:,.1f} ms" for k, ms in report.latency_ms.items())),
         ]

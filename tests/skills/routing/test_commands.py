@@ -104,7 +104,7 @@ def test_eval_reports_without_calling_a_model(stretto):
         report = stretto("eval", "router", ".", "--json").json
         assert not model.prompts
     assert report["accuracy"] == 0.6667
-    assert report["latency_ms"].keys() == {"median", "p95", "max"}
+    assert report["latency_ms"].keys() == {"mean", "median", "p95", "max"}
     assert report["confusions"][0]["expected"] == "chat"
     assert "66.7%" in stretto("eval", "router", ".").out
 

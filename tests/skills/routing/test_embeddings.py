@@ -22,8 +22,7 @@ CODES = ("48213975", "60754312")
 
 @pytest.fixture(scope="module")
 def embedder():
-    [found] = models.embedders((MODEL,))
-    return found
+    return models.embedder(MODEL)
 
 
 @pytest.mark.parametrize(
@@ -112,16 +111,18 @@ def test_a_forked_child_routes_even_if_its_parent_was_indexing():
     program = """
 import os, signal
 from stretto.skills.routing import index
-from tests.skills.routing.catalog import MODEL, route
+from tests.skills.routing.catalog import CLOSE_CALL, MODEL, TWINS, route
 
 route("is a snowstorm coming", embed_model=MODEL)
+tie = route(CLOSE_CALL, TWINS, embed_model=None)
 with index._indexes._lock:
     if not os.fork():
         signal.alarm(100)
         decision = route("condense these pages", among=["summarize", "chat"], embed_model=MODEL)
-        print(decision.skill, decision.method, flush=True)
+        again = route(CLOSE_CALL, TWINS, embed_model=None)
+        print(decision.skill, decision.method, again == tie, flush=True)
         os._exit(0)
 os.wait()
 """
     done = subprocess.run([sys.executable, "-c", program], cwd=ROOT, capture_output=True, text=True)
-    assert done.stdout == f"summarize {MODEL}\n", done.stderr
+    assert done.stdout == f"summarize {MODEL} True\n", done.stderr

@@ -101,7 +101,7 @@ def vector(request: SearchRequest) -> Matches:
 
 
 def _chosen(model: str | None, in_use: str | None) -> str:
-    model = (model or in_use or DEFAULT_MODEL).split(",")[0].strip()
+    model = (model or in_use or DEFAULT_MODEL).split(",")[0].split(" + ")[0].strip()
     if model.lower() == "none":
         raise NoModel("Vectors need a model, but the setting embed_model is 'none'. Unset it.")
     folder = Path(model).expanduser()

@@ -1,21 +1,21 @@
-"""Loads sentence-embedding models, which fastembed runs. Using one needs the `embed` extra."""
+"""Loads sentence-embedding models, which fastembed runs."""
 
 import json
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from stretto.skills.embeddings.files import INT8, ONNX, model_folder
+
 #: Dense or sparse. SciPy has no types.
 Array: TypeAlias = Any
-
-_ONNX = "onnx/model.onnx"
 
 
 class EmbeddingModel:
     """`name` is one that fastembed lists, a repository on Hugging Face, or a folder.
 
+    With `:int8` or `:fp32` after either of the last two, it is exported from its original weights.
     Raises whatever the hub or the runtime does, if the model cannot be loaded.
     """
 
@@ -28,12 +28,14 @@ class EmbeddingModel:
             self._folder = model_folder(name)
             self._listed_as = _register(self._folder)
         self._threads = threads
+        # In 8 bits a batch saves no time, and a text's vector would vary with the others in it.
+        self._batch_size = 1 if name.endswith(INT8) else 32
         self._sessions: dict[int, Any] = {}
         self._session()
 
     def embed(self, texts: Sequence[str]) -> Array:
         """A NumPy matrix, with a row of unit length for each text."""
-        return unit_rows(list(self._session().embed(texts, batch_size=32)))
+        return unit_rows(list(self._session().embed(texts, batch_size=self._batch_size)))
 
     def _session(self) -> Any:
         from fastembed import TextEmbedding
@@ -47,24 +49,6 @@ class EmbeddingModel:
                 specific_model_path=str(self._folder),
             )
         return self._sessions[pid]
-
-
-def model_folder(name: str, files: Sequence[str] = (_ONNX,)) -> Path:
-    """`name` is a folder, or a repository on Hugging Face that is downloaded if need be."""
-    # fastembed's own download would sleep and retry, inside a step.
-    from huggingface_hub import snapshot_download
-
-    if not (folder := Path(name).expanduser()).is_dir():
-        if name.startswith((".", "/", "~")):
-            raise FileNotFoundError("there is no such folder")
-        patterns = ["*.json", *files]
-        with suppress(FileNotFoundError):
-            folder = Path(snapshot_download(name, allow_patterns=patterns, local_files_only=True))
-        if not all((folder / file).exists() for file in ("tokenizer.json", *files)):
-            folder = Path(snapshot_download(name, allow_patterns=patterns))
-    if missing := [file for file in files if not (folder / file).exists()]:
-        raise FileNotFoundError(f"it has no {missing[0]}")
-    return folder.resolve()
 
 
 def unit_rows(vectors: list[Array]) -> Array:
@@ -92,5 +76,5 @@ def _register(folder: Path) -> str:
         first = file.exists() and json.loads(file.read_bytes()).get("pooling_mode_cls_token")
         pooling = PoolingType.CLS if first else PoolingType.MEAN
         size = json.loads((folder / "config.json").read_bytes())["hidden_size"]
-        TextEmbedding.add_custom_model(name, pooling, True, ModelSource(hf=name), size, _ONNX)
+        TextEmbedding.add_custom_model(name, pooling, True, ModelSource(hf=name), size, ONNX)
     return name
