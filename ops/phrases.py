@@ -101,6 +101,8 @@ def failure(error: Mapping[str, Any], *, with_step: bool = True) -> str:
 
 
 class BulkWords(NamedTuple):
+    title: str
+    #: Before a number of runs, like `done`.
     verb: str
     #: Which runs it is for.
     scope: str
@@ -108,10 +110,10 @@ class BulkWords(NamedTuple):
 
 
 BULK_WORDS = {
-    "cancel": BulkWords("Cancel", "not yet ended", "Cancelled"),
-    "retry": BulkWords("Retry", "that failed or got cancelled", "Retried"),
-    "retry-tolerated": BulkWords("Retry all failures in", "that ended", "Retried"),
-    "retry-undo": BulkWords("Repeat the failed undos of", "with a failed undo", "Reopened"),
-    "dismiss": BulkWords("Dismiss", "with a failed undo", "Dismissed"),
-    "delete": BulkWords("Erase", "that ended", "Erased"),
+    "cancel": BulkWords("Cancel", "Cancel", "not yet ended", "Cancelled"),
+    "retry": BulkWords("Retry", "Retry", "that failed or got cancelled", "Retried"),
+    "retry-tolerated": BulkWords("Retry items", "Retry all failures in", "that ended", "Retried"),
+    "retry-undo": BulkWords("Retry undos", "Retry the undos of", "with a failed undo", "Reopened"),
+    "dismiss": BulkWords("Dismiss", "Dismiss", "with a failed undo", "Dismissed"),
+    "delete": BulkWords("Delete", "Erase", "that ended", "Erased"),
 }

@@ -60,6 +60,11 @@ class RunTargets(FilterOptions):
                         f"Interrupted after at least {progress.done:,} of {job.count:,}. "
                         "Give the same command for the rest."
                     ) from None
+            if action == BulkAction.DELETE and service.client.transport.runs(selection, 1):
+                output.say(
+                    "Some runs that fit are left, such as those that have not ended, or children "
+                    "of a run that does not fit. `stretto runs` with the same filters lists them."
+                )
         _report(result, words.done, as_json)
 
     def confirm(self, question: str) -> None:

@@ -10,6 +10,7 @@ from stretto.ops.api.backend import ApiBackend
 from stretto.ops.console.pages import (
     actions,
     audit,
+    bulk,
     downloads,
     inbox,
     keys,
@@ -42,7 +43,7 @@ def add_console(app: FastAPI, backend: ApiBackend, *, flower_url: str | None) ->
     console.state.backend = backend
     console.state.site = Site(Traces(), CapacityLimiter(_THREADS), flower_url)
     sections = (runs, inbox, workflows, schedules, skills, pools, audit, keys)
-    for part in (assets, session, *sections, run, logs, actions, downloads):
+    for part in (assets, session, *sections, run, logs, actions, bulk, downloads):
         console.include_router(part.router)
     console.add_middleware(ConsoleMiddleware, backend=backend)
     for path in ("/", PREFIX, f"{PREFIX}/"):

@@ -21,8 +21,8 @@ def cancel_run(view: TheView, runs: TheRuns, id: str) -> Response:
 
 @router.post("/retry")
 @threaded
-def retry_run(view: TheView, runs: TheRuns, id: str) -> Response:
-    runs.retry(id)
+def retry_run(view: TheView, runs: TheRuns, id: str, tolerated: bool = False) -> Response:
+    runs.retry(id, tolerated=tolerated)
     return redirect(url("runs", id, did="retried"))
 
 
@@ -31,6 +31,20 @@ def retry_run(view: TheView, runs: TheRuns, id: str) -> Response:
 def delete_run(view: TheView, runs: TheRuns, id: str) -> Response:
     runs.delete(id)
     return redirect(url("runs", did="deleted"))
+
+
+@router.post("/retry-undo")
+@threaded
+def retry_undos(view: TheView, runs: TheRuns, id: str) -> Response:
+    runs.retry_undo(id)
+    return redirect(url("runs", id, did="amending"))
+
+
+@router.post("/dismiss")
+@threaded
+def dismiss_attention(view: TheView, runs: TheRuns, id: str) -> Response:
+    runs.dismiss(id)
+    return redirect(url("runs", id, did="dismissed"))
 
 
 @router.post("/fork")

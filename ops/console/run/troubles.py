@@ -46,6 +46,8 @@ class Troubles:
 
     def _begin_round(self) -> None:
         self.failures, self.undos = TroubleList(self.first), TroubleList(self.first)
+        #: Whether one of those failures is in an item of an `each`, which may have tolerated it.
+        self.has_failed_items = False
         #: The paths of the latest steps to have failed, by their errors' `step` and `message`.
         self._named: dict[tuple[str, str], str] = {}
         #: The `call` steps whose children's failures have been counted.
@@ -90,6 +92,7 @@ class Troubles:
                 del self._named[next(iter(self._named))]
         if whole not in self._counted and "/undo/" not in whole:
             self.failures.add(trouble)
+            self.has_failed_items |= "/each[" in whole
 
 
 def _trouble(event: Event, name: str, why: str) -> Trouble:

@@ -1,5 +1,6 @@
 // Every page works without this. It makes them live, and quicker to use.
 
+import * as bulk from "./bulk.js";
 import * as drafts from "./drafts.js";
 import * as forms from "./forms.js";
 import * as live from "./live.js";
@@ -40,6 +41,7 @@ drafts.start();
 steady.start();
 forms.start();
 live.start();
+bulk.start();
 document.getElementById("theme")?.addEventListener("click", switchTheme);
 addEventListener("keydown", ({ key }) => {
   if (key === "Escape" && !document.querySelector(":popover-open")) document.querySelector("[data-close]")?.click();

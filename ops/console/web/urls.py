@@ -8,9 +8,14 @@ PREFIX = "/console"
 
 
 def url(*segments: str, **query: object) -> str:
-    """Any text can be a segment or a value. An empty value is left out."""
+    """Any text can be a segment or a value. An empty value is left out, and a list repeats."""
     path = "/".join(quote(storable(segment), safe="@") for segment in segments)
-    given = {name: storable(str(value)) for name, value in query.items() if value}
+    given = [
+        (name, storable(str(one)))
+        for name, value in query.items()
+        for one in (value if isinstance(value, list) else [value])
+        if one
+    ]
     return f"{PREFIX}/{path}" + (f"?{urlencode(given, safe='/')}" if given else "")
 
 

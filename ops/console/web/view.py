@@ -1,7 +1,7 @@
 """What a page takes from a request, and how it is rendered."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial, wraps
 from typing import Annotated, Any
 from urllib.parse import parse_qsl, urlsplit
@@ -20,6 +20,7 @@ from stretto.ops.api.backend import ApiBackend
 from stretto.ops.api.service.redaction import error_for
 from stretto.ops.api.service.runs import SHORT_ID
 from stretto.ops.console import words
+from stretto.ops.console.attention import AttentionCounts
 from stretto.ops.console.graph.figures import fit
 from stretto.ops.console.run.traces import Traces
 from stretto.ops.console.web.assets import asset_url
@@ -38,6 +39,8 @@ _NOTICES = {
     "ended": "The run had already ended.",
     "retried": "The run is being retried.",
     "deleted": "The run has been erased.",
+    "amending": "The undos are being run again.",
+    "dismissed": "The run needs no more attention.",
     "forked": "This is the new run.",
     "paused": "The schedule is paused.",
     "resumed": "The schedule goes on from its next time.",
@@ -56,6 +59,7 @@ class Site:
     traces: Traces
     threads: CapacityLimiter
     flower_url: str | None
+    attention: AttentionCounts = field(default_factory=AttentionCounts)
 
 
 @cache

@@ -73,8 +73,10 @@ def test_a_customers_ended_runs_are_erased_with_their_children(own_cluster, clie
 def test_the_command_erases_only_when_it_is_told_to(own_cluster, shell, tenant):
     ended(*(own_cluster.client.submit(EMPTY, tenant=tenant, key=key) for key in "ab"))
     shell("delete", "--tenant", tenant, "--key", "a", code=2)
-    assert shell("delete", "--tenant", tenant, "--yes").out == "Erased 2 runs.\n"
-    assert own_cluster.client.runs(tenant=tenant) == []
+    going = own_cluster.client.submit(EMPTY, tenant=tenant, at="1h")
+    erased = shell("delete", "--tenant", tenant, "--yes")
+    assert erased.out == "Erased 2 runs.\n" and "are left" in erased.err
+    assert [one.id for one in own_cluster.client.runs(tenant=tenant)] == [going.id]
 
 
 def test_a_filter_that_is_missing_or_empty_does_not_mean_every_run(client):

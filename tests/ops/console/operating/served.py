@@ -9,6 +9,7 @@ from langgraph.types import interrupt
 
 import stretto
 from stretto import flow, skill, workflow
+from tests.ops.finding import bank  # noqa: F401
 from tests.support import skills  # noqa: F401
 
 app = Celery("till", set_as_current=False)
