@@ -58,16 +58,18 @@ def prefix(text: ColumnElement[Any]) -> ColumnElement[str]:
     return func.substr(text, literal_column("1"), literal_column(str(_INDEXED)))
 
 
-def matches(column: ColumnElement[Any], text: str) -> ColumnElement[bool]:
-    """`column == text`, in a form that can use an index of the column's `prefix`."""
+def matches(column: ColumnElement[Any], text: str, *, as_list: bool = False) -> ColumnElement[bool]:
+    """`column == text`, in a form that can use an index of the column's `prefix`.
+
+    With `as_list`, a planner does not see that the prefix has only one value.
+    """
     value = literal(text, AnyText)
-    if len(_stored(text).encode()) < _INDEXED:
-        return prefix(column) == value
+    is_short = len(_stored(text).encode()) < _INDEXED
+    start = value if is_short else prefix(value)
+    begins = prefix(column).in_([start, start]) if as_list else prefix(column) == start
     # Beside a plain `column == value`, SQLite would leave the index unused.
     rest = _INDEXED + 1
-    return (prefix(column) == prefix(value)) & (
-        func.substr(column, rest) == func.substr(value, rest)
-    )
+    return begins if is_short else begins & (func.substr(column, rest) == func.substr(value, rest))
 
 
 class Count(TypeDecorator[int]):

@@ -11,6 +11,7 @@ from typing import Any
 
 from sqlalchemy import (
     URL,
+    ColumnElement,
     Connection,
     Engine,
     QueuePool,
@@ -25,6 +26,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.dialects.sqlite.base import SQLiteCompiler
 from sqlalchemy.exc import DataError, DBAPIError, IntegrityError, StatementError
 
+from stretto.engine.archive.history.columns import matches, prefix
 from stretto.engine.archive.history.errors import HistoryError
 from stretto.skills.extras import MissingExtra
 
@@ -152,6 +154,24 @@ def insert(engine: Engine, table: Table) -> sqlite.Insert | postgresql.Insert:
 def led_by(query: Select[Any], table: Table, index: str) -> Select[Any]:
     """SQLite has no statistics to choose an index by. PostgreSQL does, and takes no such hint."""
     return query.with_hint(table, f"INDEXED BY {index}", "sqlite")
+
+
+def beginning_from(
+    connection: Connection, query: Select[Any], column: ColumnElement[Any], text: str
+) -> Select[Any]:
+    """With `column == text`, in an order that only an index which begins with it can give.
+
+    Else PostgreSQL goes through all runs by time, if it takes the text for a common one.
+    """
+    if connection.dialect.name == "sqlite":
+        return query.where(matches(column, text))
+    return query.where(matches(column, text, as_list=True)).order_by(prefix(column).desc())
+
+
+def skip_compiling(connection: Connection) -> None:
+    """PostgreSQL would take longer to compile a search than to carry it out."""
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql("SET LOCAL jit = off")
 
 
 class _HintingCompiler(SQLiteCompiler):

@@ -46,19 +46,20 @@ class RunSearch:
 
     def statement(self, connection: Connection, columns: Sequence[Any]) -> Select[Any]:
         """The last created first."""
+        database.skip_compiling(connection)
         leader = self._leading_term(connection)
         if leader is None:
-            query = self._of_runs(columns).where(*self._has_terms())
+            query = self._of_runs(connection, columns).where(*self._has_terms())
             return self._page(query, _RUNS.c.created_at, _RUNS.c.id)
-        # In subqueries, and not a join, which a planner would be free to turn around.
+        # In subqueries and two statements, since a planner would be free to turn a join around.
         fits = select(_RUNS.c.id).where(_RUNS.c.id == TERMS.c.run_id, *self._plainly())
         found = select(TERMS.c.run_id).where(
             TERMS.c.signature.bitwise_and(bits := self._signature()) == bits,
             *self._of_term(TERMS, leader),
             fits.where(*self._has_terms(leader)).scalar_subquery().is_not(None),
         )
-        page = self._page(found, TERMS.c.created_at, TERMS.c.run_id).correlate(None)
-        query = select(*columns).where(_RUNS.c.id.in_(page))
+        ids = connection.scalars(self._page(found, TERMS.c.created_at, TERMS.c.run_id)).all()
+        query = select(*columns).where(_RUNS.c.id.in_(ids))
         return query.order_by(_RUNS.c.created_at.desc(), _RUNS.c.id.desc())
 
     def _terms(self) -> list[int]:
@@ -73,7 +74,7 @@ class RunSearch:
             for term in terms.of_labels(self.labels)
         }
         if self.tenant is not None or self.workflow is not None:
-            times[None] = self._named(select(_RUNS.c.created_at))
+            times[None] = self._named(connection, select(_RUNS.c.created_at))
         reach: dict[int | None, float] = {}
         for term, query in times.items():
             sample = self._in_period(query, query.selected_columns[0]).offset(_SAMPLE).limit(1)
@@ -85,14 +86,15 @@ class RunSearch:
         reach.pop(None, None)
         return terms.KEY if self.key_contains else min(reach, key=reach.__getitem__)
 
-    def _named(self, query: Select[Any], otherwise: str = "created") -> Select[Any]:
-        """With the tenant and the workflow, and led by their index."""
-        given = {"tenant": self.tenant, "workflow": self.workflow}
-        names = {name: one for name, one in given.items() if one is not None}
-        query = query.where(*(matches(_RUNS.c[name], one) for name, one in names.items()))
-        return _led_by(query, "names" if len(names) > 1 else next(iter(names), otherwise))
+    def _named(self, connection: Connection, query: Select[Any]) -> Select[Any]:
+        """With the tenant, the workflow or both, and led by their index."""
+        name = "workflow" if self.tenant is None else "tenant"
+        query = database.beginning_from(connection, query, _RUNS.c[name], getattr(self, name))
+        if self.tenant is None or self.workflow is None:
+            return _led_by(query, name)
+        return _led_by(query.where(matches(_RUNS.c.workflow, self.workflow)), "names")
 
-    def _of_runs(self, columns: Sequence[Any]) -> Select[Any]:
+    def _of_runs(self, connection: Connection, columns: Sequence[Any]) -> Select[Any]:
         query = select(*columns)
         if self.among is not None:
             return query.where(_RUNS.c.id.in_(self.among), *self._plainly())
@@ -105,7 +107,9 @@ class RunSearch:
         query = query.where(*(_RUNS.c[n] == one for n, one in given.items() if one is not None))
         if self.parent is not None:
             query = query.where(_RUNS.c.parent.is_(None))
-        return self._named(query, otherwise="outcome" if self.status else "created")
+        if self.tenant is None and self.workflow is None:
+            return _led_by(query, "outcome" if self.status else "created")
+        return self._named(connection, query)
 
     def _plainly(self) -> Conditions:
         """The filters of a run's own row, in a form that fits no index."""

@@ -110,4 +110,5 @@ def test_each_search_is_led_by_the_index_that_is_meant_for_it(tmp_path, filters,
     with closing(History(f"sqlite:///{tmp_path}/history.db")) as history:
         event.listen(history._engine, "before_cursor_execute", explain)
         history.runs(**filters, since=1, before=(9, "r"))
-    assert f"INDEX stretto_{index} " in plans[-1] and "SCAN" not in plans[-1]
+    assert f"INDEX stretto_{index} " in plans[-2 if "terms" in index else -1]
+    assert not any("SCAN stretto" in plan for plan in plans)
