@@ -115,7 +115,8 @@ def test_a_case_that_is_in_no_title_is_refused_with_the_titles():
 
 def test_each_filter_is_measured_on_both_databases(tmp_path):
     require_postgres()
-    rows = quick("--suites finding", tmp_path)["Finding among 6,000 runs"]
+    _, rows, actions = quick("--suites finding", tmp_path).values()
+    assert [row["Action"] for row in actions] == ["Cancel", "Retry", "Delete"]
     assert rows and all(row["SQLite"] > 0 and row["PostgreSQL"] > 0 for row in rows)
 
 

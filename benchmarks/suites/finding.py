@@ -1,8 +1,8 @@
-"""`client.runs()` with a million runs in history, under each kind of filter."""
+"""`client.runs()` among a million runs, under each kind of filter, and bulk actions."""
 
 import random
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from datetime import timedelta
 from typing import Any
@@ -10,12 +10,14 @@ from typing import Any
 import psycopg
 import redis
 
-from benchmarks.engines.stretto import connect
+from benchmarks.engines import PATIENCE
+from benchmarks.engines.stretto import connect, start_workers
 from benchmarks.harness.errors import check
 from benchmarks.harness.options import Options
 from benchmarks.harness.rig import Rig
 from benchmarks.harness.rounds import progress, repeat
-from benchmarks.harness.tables import Figure, Table, duration
+from benchmarks.harness.tables import Figure, Row, Table, duration
+from stretto import BulkResult
 from stretto.engine.archive.history.store import History
 from stretto.engine.ledger.connection import key
 from stretto.engine.ledger.reports import RunRecord
@@ -23,6 +25,7 @@ from stretto.engine.ledger.reports import RunRecord
 PAGE = 50
 SPAN = timedelta(days=100)
 _RUNS_AT_ONCE = 5000
+_SLOW_CALLS = 100_000
 _EU, _US = {"region": "eu"}, {"region": "us"}
 
 #: The filters, and how many runs the page has.
@@ -55,6 +58,49 @@ def run(options: Options) -> Iterator[Table]:
         f"The median for a page of {PAGE}. The runs are made up, each with a key and three labels. "
         'In the rows that begin "Never both", each filter alone fits from 5% to half of them.',
     )
+    many = options.size(10_000, 300)
+    yield Table(
+        f"Acting on {many:,} runs",
+        list(_in_bulk(many)),
+        "From one client, beside a worker. The longest call is the most that Redis was held up.",
+    )
+
+
+def _in_bulk(many: int) -> Iterator[Row]:
+    with Rig() as rig, redis.from_url(rig.redis.url) as ledger:
+        start_workers(rig)
+        client = connect(rig)
+        for _ in range(many):
+            client.submit({"steps": [{"sleep": "1h"}]}, labels=_EU)
+        runs = client.matching(labels=_EU)
+        ledger.config_set("slowlog-log-slower-than", 200)  # Microseconds.
+        ledger.config_set("slowlog-max-len", _SLOW_CALLS)
+
+        def measure(name: str, act: Callable[[], BulkResult]) -> Row:
+            progress(f"{name}: {many:,} runs")
+            ledger.slowlog_reset()
+            began = time.monotonic()
+            check(name, act().done, many)
+            seconds = time.monotonic() - began
+            longest = max((one["duration"] for one in ledger.slowlog_get(_SLOW_CALLS)), default=0)
+            return {
+                "Action": name,
+                "Time": duration(seconds),
+                "Longest call": duration(longest / 1e6),
+            }
+
+        def wait_for_their_ends() -> None:
+            deadline = time.monotonic() + PATIENCE
+            while (going := runs.cancel(dry_run=True).matched) and time.monotonic() < deadline:
+                time.sleep(1)
+            check("The runs that are going", going, 0)
+
+        yield measure("Cancel", runs.cancel)
+        wait_for_their_ends()
+        yield measure("Retry", runs.retry)
+        runs.cancel()
+        wait_for_their_ends()
+        yield measure("Delete", runs.delete)
 
 
 def _measure(database: str, runs: int, options: Options) -> Iterator[tuple[str, Figure]]:

@@ -39,7 +39,7 @@ class BulkProgress:
         self.matched += page.matched
         self.done += page.done
         for ours, reasons in ((self.skipped, page.skipped), (self.failed, page.failed)):
-            alike = Counter(reason.replace(id, "…") for id, reason in reasons.items())
+            alike = Counter(reason.replace(f"Run {id}", "It") for id, reason in reasons.items())
             ours.update(alike + Counter(ours))
 
 
