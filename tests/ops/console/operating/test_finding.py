@@ -66,7 +66,7 @@ def test_labels_show_and_narrow_the_list_and_the_audit(page, engine, unique):
     expect_listed(page, free, gold)
 
     page.goto(f"audit?label=shop={unique}")
-    page.get_by_role("searchbox", name="Group by label").fill("plan")
+    page.get_by_label("Group by label").fill("plan")
     page.keyboard.press("Enter")
     expect(page.locator("#groups td:first-child")).to_have_text(["<b>gold"])
 
