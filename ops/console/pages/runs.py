@@ -72,13 +72,11 @@ def find_run(view: TheView, runs: TheRuns, run: Name = "", tenant: Name = "") ->
     text, owner = (run or "").strip(), (tenant or "").strip() or None
     with suppress(RunNotFound):
         return redirect(url("runs", runs.find(text).id))
-    if not text:
-        return redirect(url("runs", tenant=owner))
-    alike = runs.latest(Selection(owner, key_contains=text), None, _PAGE).items
+    alike = runs.latest(Selection(owner, key_contains=text), None, _PAGE).items if text else []
     # The run with just this key may be older than a page of those that contain it.
     keyed = runs.latest(Selection(owner, key=text), None, 1).items
     ids = {one.id for one in (*keyed, *alike) if one.key == text}
-    ids = ids or {one.id for one in (*alike, *runs.beginning_with(text.lower()))}
+    ids = ids or {one.id for one in alike} | {one.id for one in runs.beginning_with(text.lower())}
     if len(ids) == 1:
         return redirect(url("runs", *ids))
     if alike:

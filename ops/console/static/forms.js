@@ -83,10 +83,9 @@ export function start() {
   // A filter's address names only what is set.
   document.addEventListener("formdata", ({ target: form, formData }) => {
     if (form.method === "post") return;
-    for (const { name, type, value } of form.elements) {
-      if (!value) formData.delete(name);
-      else if (type === "datetime-local") formData.set(name, withZone(value));
-    }
+    const given = [...formData].filter(([, value]) => value);
+    for (const { name } of form.elements) formData.delete(name);
+    for (const [name, value] of given) formData.append(name, form.elements[name].type === "datetime-local" ? withZone(value) : value);
   });
   document.addEventListener("change", ({ target }) => target.closest("form[data-auto]")?.requestSubmit());
   document.addEventListener("keydown", (event) => {
