@@ -56,7 +56,8 @@ def healthy(tmp_path_factory):
 def test_the_command_says_what_is_well_and_what_is_not_and_how_to_mend_it(healthy, idle, tmp_path):
     with closing(Shell(tmp_path, STRETTO_HOME=str(healthy.settings.home))) as stretto:
         well = stretto("doctor", "--url", healthy.url).out
-        assert well.split() == ["ok", "redis", "ok", "workers", "ok", "timers", "ok", "history"]
+        parts = ("redis", "workers", "timers", "history", "attention")
+        assert well.split() == [word for part in parts for word in ("ok", part)]
         report = stretto("doctor", "--json", "--url", idle.url, code=1).json
         assert report["healthy"] is False
         [finding] = report["findings"]
