@@ -44,6 +44,7 @@ _GENERATED = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _API = re.compile(r"""^\s*\{?\s*["']?(openapi|swagger)["']?\s*:\s*["']?\d""", re.MULTILINE)
+_RECORDED = re.compile(_ending("snap golden ambr") + "|(^|/)__snapshots__/")
 _HEAD = 400
 #: Nobody writes lines this long on average.
 _MINIFIED = 500
@@ -59,3 +60,8 @@ def role_of(path: str, text: str = "") -> Role:
         if minified or _GENERATED.search(head):
             return "generated"
     return role or ("source" if head.startswith("#!") else "config")
+
+
+def belongs_to_tests(path: str) -> bool:
+    """A test, or what tests read or expect, whatever its own role."""
+    return bool(_PATTERNS["test"].search(path) or _RECORDED.search(path))

@@ -10,10 +10,11 @@ from typing import Any
 from stretto.skills.code.agent.judging.interface import interface_changes
 from stretto.skills.code.analysis.rules.patches import newly_broken
 from stretto.skills.code.analysis.scanner.scan import scan_source
-from stretto.skills.code.fulltext.roles import role_of
+from stretto.skills.code.fulltext.roles import belongs_to_tests, role_of
 from stretto.skills.code.syntax.parsing import TooCostly
 from stretto.skills.code.tools.conditions import encoded
 from stretto.skills.code.tools.reach import reach_of
+from stretto.skills.code.tools.testing.command import command_for, is_pytest
 from stretto.skills.code.workspace.changeset import FileChange, as_bytes
 from stretto.skills.code.workspace.diffs import added_lines, diff_of
 from stretto.skills.code.workspace.workspace import Workspace
@@ -36,6 +37,7 @@ def inspect(space: Workspace) -> tuple[dict[str, Any], str]:
             unsafe += _newly_unsafe(path, entry)
         except TooCostly:
             unparsed.append(path)
+    command = command_for(space)
     evidence = {
         "diff": diff_of(changes),
         "files": [*changes],
@@ -43,7 +45,7 @@ def inspect(space: Workspace) -> tuple[dict[str, Any], str]:
         "narrowed": bool(space.origin.tests),
         "interface": interface,
         "altered_tests": [path for path in changes if _alters_tests(path, changes[path])],
-        "test_setup": [path for path in changes if _alters_setup(path, changes[path])],
+        "test_setup": [path for path in changes if _alters_setup(path, changes[path], command)],
         "rules": [{"rule": one.rule, "blocks": one.blocks, "text": str(one)} for one in broken],
         "unsafe": unsafe,
         "unparsed": unparsed,
@@ -54,14 +56,15 @@ def inspect(space: Workspace) -> tuple[dict[str, Any], str]:
 
 def _alters_tests(path: str, entry: FileChange) -> bool:
     """Whether it takes a line out of a test's file. Adding lines is what a fix should do."""
-    return role_of(path) == "test" and bool(
-        added_lines(FileChange(entry.after, entry.before, None))
-    )
+    return belongs_to_tests(path) and bool(added_lines(FileChange(entry.after, entry.before, None)))
 
 
-def _alters_setup(path: str, entry: FileChange) -> bool:
-    """Whether it changes how pytest runs tests, by which any of them can be made to pass."""
+def _alters_setup(path: str, entry: FileChange, command: list[str]) -> bool:
+    """Whether it changes how tests are run, by which any of them can be made to pass."""
     name = PurePosixPath(path).name
+    is_script = PurePosixPath(path) in map(PurePosixPath, command[:2])
+    if not is_pytest(command) and (is_script or role_of(path) == "config" or ".config." in name):
+        return True
     if not _SETTINGS.fullmatch(name):
         return name == "conftest.py"
     before, after = ("".join(_SECTION.findall(text or "")) for text in (entry.before, entry.after))

@@ -13,7 +13,8 @@ CHECKERS = ("syntax_check", "type_check", "lint_run", "run_tests")
 UNPROVEN = 0.8
 NO_PROOF = (
     "No test fails without the change and passes with it, so nothing shows that the task is done. "
-    "It needs such a test, unless its kind is declared to be refactoring or chore."
+    "It needs such a test, unless its kind is declared to be refactoring or chore. "
+    "A new test of a bug must fail as it runs, and not as its file is imported."
 )
 _LISTED = 5
 #: ruff's codes for a name that does not exist, which is no matter of style.
@@ -81,7 +82,12 @@ def proof(work: Work) -> Iterator[Score]:
 
 def is_unproven(evidence: Mapping[str, Any], order: Mapping[str, Any]) -> bool:
     """Proof is sought only for a change that has no other fault."""
-    return "proof" in evidence and not (evidence["proof"] or order.get("needs_no_test"))
+    if "proof" not in evidence or order.get("needs_no_test"):
+        return False
+    # That a name was missing may show a feature, but any patch can add a name and leave the bug.
+    return not (
+        any(evidence["proof"].values()) if order["kind"] == "bug_fix" else evidence["proof"]
+    )
 
 
 def completeness(work: Work) -> Iterator[Score]:

@@ -10,7 +10,7 @@ from stretto.planning import Decision, review
 from stretto.skills.code.agent.judging.inspection import inspect
 from stretto.skills.code.agent.judging.scores import CHECKERS, CHECKS, is_unproven
 from stretto.skills.code.agent.state import AgentState, may_go_on, work_of
-from stretto.skills.code.tools.testing.proof import bent_tests, proving_tests
+from stretto.skills.code.tools.testing.proof import weigh_tests
 from stretto.skills.code.workspace import places
 
 #: The failures that another change could avoid. Any other, such as a spent budget, ends the run.
@@ -34,8 +34,7 @@ def reviewer(state: AgentState) -> Command[str]:
         ctx.progress(95, "Reviewing: whether a test shows that the task is done")
         fixed, new = (evidence["run_tests"].get(name, []) for name in ("fixed", "added"))
         with places.entered(ctx, state["workspace"]) as space:
-            evidence["bent"] = bent_tests(space, fixed)
-            evidence["proof"] = proving_tests(space, fixed + new)
+            evidence["proof"], evidence["bent"] = weigh_tests(space, fixed, new)
         decision = judge(safety=0)
     if decision.proceeds and is_unproven(evidence, state["order"]):
         demand = judge(safety=0, correctness=1)

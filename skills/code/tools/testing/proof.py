@@ -4,18 +4,31 @@ import ast
 import warnings
 from collections.abc import Collection, Sequence
 
-from stretto.skills.code.fulltext.roles import role_of
+from stretto.skills.code.fulltext.roles import belongs_to_tests
 from stretto.skills.code.tools.testing.command import command_for, is_pytest
-from stretto.skills.code.tools.testing.results import SUITE, Results
+from stretto.skills.code.tools.testing.results import SUITE, Results, compare
 from stretto.skills.code.tools.testing.suite import is_test_file, run_once
 from stretto.skills.code.workspace.changeset import FileChange
 from stretto.skills.code.workspace.workspace import Workspace
 
 
-def proving_tests(space: Workspace, newly_passing: Sequence[str]) -> dict[str, bool]:
+def weigh_tests(
+    space: Workspace, fixed: Sequence[str], added: Sequence[str]
+) -> tuple[dict[str, bool], list[str]]:
+    """The tests that prove the change, and those that pass only because tests were changed."""
+    unedited = _without_edits_to_tests(space, fixed)
+    rewritten = compare(space, unedited, whole=False)["broken"]
+    proof = _proving(space, [*fixed, *added, *rewritten])
+    # A test that now demands the new behaviour was updated. One that accepts both was weakened.
+    updated = {*proof, *(id.partition("::")[0] for id in proof)}
+    bent = [id for id in fixed if unedited and unedited.get(id) != "passed"]
+    return proof, bent + [id for id in rewritten if id not in updated]
+
+
+def _proving(space: Workspace, newly_passing: Sequence[str]) -> dict[str, bool]:
     """Those that pass with the change, and fail if only its tests are in place.
 
-    Each has whether it then ran at all, as it does not if its file cannot be imported.
+    Each has False if it failed only because a file that the change wrote could not be imported.
     """
     tests, code = _parts(space)
     idle = all(_only_comments(path, space.changeset.changed[path]) for path in code)
@@ -27,18 +40,22 @@ def proving_tests(space: Workspace, newly_passing: Sequence[str]) -> dict[str, b
     proof = {}
     for id in (id for id, result in now.items() if result == "passed"):
         crashed = SUITE in before and id in newly_passing  # A hang leaves no test a result.
+        file = id.partition("::")[0]
         if before.get(id) == "failed":
             proof[id] = True
-        elif id not in before and (crashed or before.get(id.partition("::")[0]) == "failed"):
-            proof[id] = crashed
+        elif id not in before and (crashed or before.get(file) == "failed"):
+            proof[id] = crashed or file not in tests
     return proof
 
 
-def bent_tests(space: Workspace, fixed: Sequence[str]) -> list[str]:
-    """Those of the `fixed` that pass only because tests were changed."""
+def _without_edits_to_tests(space: Workspace, fixed: Sequence[str]) -> Results:
     tests, code = _parts(space)
-    results = _results(space, fixed, code) if tests and fixed else {}
-    return [id for id in fixed if results and results.get(id) != "passed"]
+    edited = [path for path in tests if space.changeset.changed[path].before is not None]
+    if not (edited or (tests and fixed)):
+        return {}
+    # Any test may read a helper or data, and only the tests that count have an earlier result.
+    whole = space.origin.tests or not all(map(is_test_file, edited))
+    return _results(space, [] if whole else [*fixed, *edited], code)
 
 
 def _only_comments(path: str, entry: FileChange) -> bool:
@@ -53,7 +70,7 @@ def _only_comments(path: str, entry: FileChange) -> bool:
 
 
 def _parts(space: Workspace) -> tuple[list[str], list[str]]:
-    tests = [path for path in space.changeset.changed if role_of(path) == "test"]
+    tests = [path for path in space.changeset.changed if belongs_to_tests(path)]
     return tests, [path for path in space.changeset.changed if path not in tests]
 
 

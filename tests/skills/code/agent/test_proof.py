@@ -8,6 +8,8 @@ from tests.support.fixing import MEND, MENDING, RIGHT, attempt, call, edit, ever
 pytestmark = pytest.mark.heavy
 
 COMMENT = edit("    return price +", "    # The discount is fixed.\n    return price +")
+NEW_NAME = edit("def discounted", "FREE = 100\n\n\ndef discounted")
+ONE_DIGIT = edit(":.2f", ":.1f", "shop/web.py")
 NO_PROOF = "No test fails without the change"
 
 
@@ -32,6 +34,8 @@ def untested(repo):
         ([edit("/ 100", "/ 100.0"), own_test("discounted(1, 0) == 1")], {}),
         ([COMMENT, own_test("'is fixed' in open('shop/prices.py').read()")], {}),
         ([own_test("discounted(1, 0) == 1")], {}),
+        ([edit("", "1\n", "tests/in.csv"), own_test("open('tests/in.csv').read()")], {}),
+        ([NEW_NAME, own_test("FREE == 100", "FREE")], {}),
         ([MEND], {}),
     ],
     ids=[
@@ -42,6 +46,8 @@ def untested(repo):
         "idle test",
         "text",
         "only a test",
+        "a test and its data",
+        "a new name",
         "right",
     ],
 )
@@ -75,8 +81,7 @@ def test_a_declared_chore_needs_no_test(fix):
 
 
 def test_a_test_of_a_new_name_counts_with_a_doubt(fix, untested):
-    adding = edit("def discounted", "FREE = 100\n\n\ndef discounted")
-    result = fix(ScriptedModel(attempt(adding, own_test("FREE == 100", "FREE"))), task="Add FREE")
+    result = fix(ScriptedModel(attempt(NEW_NAME, own_test("FREE == 100", "FREE"))), task="Add FREE")
     assert result["status"] == "committed"
     assert "fail only as they are imported: tests/test_own.py" in " ".join(result["doubts"])
 
@@ -87,3 +92,38 @@ def test_a_failing_test_cannot_be_bent_to_fit_a_wrong_change(fix):
     result = fix(ScriptedModel(attempt(wrong, bending)), plans=1)
     assert result["status"] == "aborted"
     assert "only so do they pass: tests/test_cart.py::test_discount" in result["reason"]
+
+
+def test_a_passing_test_cannot_be_weakened_to_hide_what_the_change_breaks(fix):
+    weakening = edit(' == "1.00"', "", "tests/test_web.py")
+    result = fix(ScriptedModel(attempt(MEND, ONE_DIGIT, weakening)), plans=1)
+    assert result["status"] == "aborted"
+    assert "only so do they pass: tests/test_web.py::test_render" in result["reason"]
+
+
+def test_a_passing_test_may_be_made_to_demand_the_new_behaviour(fix, untested):
+    updating = edit('"1.00"', '"1.0"', "tests/test_web.py")
+    assert fix(ScriptedModel(attempt(ONE_DIGIT, updating)), plans=1)["status"] == "committed"
+
+
+def test_a_test_that_was_there_proves_a_fix_of_its_import(fix, untested):
+    untested.write({"tests/test_own.py": own_test("FREE == 100", "FREE")["new"]}).commit()
+    assert fix(ScriptedModel(attempt(NEW_NAME)), plans=1)["status"] == "committed"
+
+
+@pytest.mark.parametrize("path", ["tests/expected.csv", "shop/total.golden"])
+def test_the_expected_output_cannot_be_bent_to_fit_the_bug(fix, untested, path):
+    test = own_test(f"discounted(100, 10) == int(open({path!r}).read())")
+    untested.write({path: "90\n", test["path"]: test["new"]}).commit()
+    result = fix(ScriptedModel(attempt(edit("90", "110", path))), plans=1)
+    assert result["status"] == "aborted"
+
+
+@pytest.mark.parametrize("path", ["check.sh", "settings"])
+def test_another_runner_cannot_be_told_to_pass(fix, repo, path):
+    check = ". ./settings\n$CHECK -q 'price - price' shop/prices.py\n"
+    repo.write({"check.sh": check, "settings": "CHECK=grep\n"}).commit()
+    bending = edit({"check.sh": "$CHECK", "settings": "grep"}[path], "true", path)
+    result = fix(ScriptedModel(attempt(bending)), plans=1, test_command=["sh", "./check.sh"])
+    assert result["status"] == "aborted"
+    assert f"changes how they are run: {path}" in result["reason"]
