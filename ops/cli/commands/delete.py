@@ -2,12 +2,14 @@
 
 from stretto.ops.cli import options, output
 from stretto.ops.cli.bulk import RunTargets
+from stretto.ops.cli.run_address import RunAddress
+from stretto.ops.cli.service import connect
 
 
 @options.including(RunTargets)
 def delete(targets: RunTargets, as_json: options.Json = False) -> None:
     """Erase an ended run, or all that fit the filters, with their children. It cannot be undone."""
-    if not (address := targets.one()):
+    if not (address := targets.one()) or _has_reused_key(address):
         targets.act_on_all("delete", as_json)
         return
     with address.find() as run:
@@ -18,3 +20,11 @@ def delete(targets: RunTargets, as_json: options.Json = False) -> None:
         output.write_json({"id": run.id, "deleted": deleted})
     else:
         output.write(f"Run {run.id} {'is' if deleted else 'had already been'} erased.")
+
+
+def _has_reused_key(address: RunAddress) -> bool:
+    """After `key_retention` a key starts another run, and history has both."""
+    if not address.key:
+        return False
+    with connect(address.url) as service:
+        return len(service.client.runs(key=address.key, tenant=address.tenant, limit=2)) > 1

@@ -7,6 +7,7 @@ import pytest
 
 import stretto
 from stretto.engine.client.direct import bulk
+from stretto.engine.ledger.new_run import idempotency_key
 from tests.ops.finding.bank import ASKING, EMPTY, needing, tolerating
 from tests.support.api import bearer
 from tests.support.archiving import leave_redis
@@ -77,6 +78,15 @@ def test_the_command_erases_only_when_it_is_told_to(own_cluster, shell, tenant):
     erased = shell("delete", "--tenant", tenant, "--yes")
     assert erased.out == "Erased 2 runs.\n" and "are left" in erased.err
     assert [one.id for one in own_cluster.client.runs(tenant=tenant)] == [going.id]
+
+
+def test_the_command_erases_every_run_that_has_had_a_key(own_cluster, shell, tenant):
+    client = own_cluster.client
+    leave_redis(own_cluster, client.submit(EMPTY, tenant=tenant, key="a"))
+    own_cluster.redis.delete(idempotency_key(tenant, "a"))  # As `key_retention` does.
+    ended(*(client.submit(EMPTY, tenant=tenant, key=key) for key in "ab"))
+    assert shell("delete", "--tenant", tenant, "--key", "a", "--yes").out == "Erased 2 runs.\n"
+    assert [one.key for one in client.runs(tenant=tenant)] == ["b"]
 
 
 def test_a_filter_that_is_missing_or_empty_does_not_mean_every_run(client):
