@@ -25,6 +25,8 @@ class ScheduledRun:
     cause: str
     #: None if the run has left Redis, and history is out of reach.
     status: Status | None
+    #: As in `RunInfo`.
+    attention: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

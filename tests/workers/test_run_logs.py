@@ -150,6 +150,13 @@ def test_logs_leave_redis_with_their_run_and_a_retry_adds_to_them(cluster):
     assert earlier == before and (last.number, last.attempt) == (253, 2)
 
 
+def test_logs_are_erased_with_their_run(cluster):
+    run = ended(cluster, call("plain", word="it"))
+    assert cluster.redis.exists(key := f"stretto:run:{run.id}:logs")
+    run.delete()
+    assert not cluster.redis.exists(key) and run.logs() == []
+
+
 def test_the_api_gives_the_same_but_tracebacks_only_to_an_admin(cluster):
     run = ended(cluster, [call("flood", lines=1000), call("flaky")])
 

@@ -132,13 +132,15 @@ class DirectSchedules:
         self, name: str, tenant: str | None, schedule: Schedule
     ) -> Iterator[ScheduledRun]:
         for id, time, cause in self._schedules.last_runs(name):
+            scheduled_at = schedule.local(time / 1000)
             try:
-                status = self._get(id, tenant).status()
+                info = self._get(id, tenant).info()
             except RunNotFound:  # It has been erased, or was another tenant's.
                 continue
             except NobodyToAsk:
-                status = None
-            yield ScheduledRun(id, schedule.local(time / 1000), cause, status)
+                yield ScheduledRun(id, scheduled_at, cause, None)
+            else:
+                yield ScheduledRun(id, scheduled_at, cause, info.status, info.attention)
 
 
 def _times(schedule: Schedule, since: str, until: str | None, now: float) -> list[float]:

@@ -11,7 +11,7 @@ from stretto.ops.cli.service import connect
 from stretto.ops.phrases import count, zoned
 
 if TYPE_CHECKING:
-    from stretto.engine.client.schedules import ScheduleHandle, ScheduleInfo
+    from stretto.engine.client.schedules import ScheduledRun, ScheduleHandle, ScheduleInfo
 
 app = Typer(help="List, pause, trigger and backfill schedules.", no_args_is_help=True)
 
@@ -127,8 +127,12 @@ def _next(info: "ScheduleInfo") -> str:
     return "paused" if info.paused_at else next(map(zoned, info.next_runs), "never")
 
 
+def _outcome(run: "ScheduledRun") -> str:
+    return (run.status or "unknown") + (", needs attention" if run.attention else "")
+
+
 def _row(info: "ScheduleInfo") -> tuple[str, ...]:
-    last = next(((zoned(one.scheduled_at), one.status or "") for one in info.last_runs), ("", ""))
+    last = next(((zoned(one.scheduled_at), _outcome(one)) for one in info.last_runs), ("", ""))
     return info.name, info.cron, info.timezone, info.tenant, _next(info), *last
 
 
@@ -136,4 +140,4 @@ def _facts(info: "ScheduleInfo") -> Iterator[tuple[str, str]]:
     yield from (("schedule", info.in_words), ("overlap", info.overlap), ("tenant", info.tenant))
     yield from (("next", time) for time in [*map(zoned, info.next_runs)] or [_next(info)])
     for run in info.last_runs:
-        yield "last", f"{zoned(run.scheduled_at)} {run.id} {run.cause} {run.status or ''}"
+        yield "last", f"{zoned(run.scheduled_at)} {run.id} {run.cause} {_outcome(run)}"

@@ -87,6 +87,7 @@ def show_run(view: TheView, runs: TheRuns, id: str, step: str = "") -> Response:
             unlisted=unlisted,
             receivers=trace.signals.wanted(info.waiting_for),
             chosen=step,
+            scheduled_at=run.scheduled_at,
             logs=LogTail(view.caller, run, step),
             has_values=not ADDRESS.fullmatch(step),
             reads_state=_reads_state(position),

@@ -1,6 +1,7 @@
 """What these tests' workers serve, beside the usual skills."""
 
 import asyncio
+import logging
 from typing import TypedDict
 
 from celery import Celery
@@ -10,9 +11,18 @@ from langgraph.types import interrupt
 import stretto
 from stretto import flow, skill, workflow
 from tests.ops.finding import bank  # noqa: F401
-from tests.support import skills  # noqa: F401
+from tests.support import skills
 
 app = Celery("till", set_as_current=False)
+
+
+@skill
+def recite(lines: list[str], gate: str = "", complain: bool = False):
+    for line in lines:
+        print(line)
+        skills.pass_gate(gate and f"{gate}-{line}")
+    if complain:
+        logging.getLogger(__name__).error("It went badly.", exc_info=ValueError("so"))
 
 
 @skill

@@ -1,0 +1,66 @@
+"""The pages of schedules."""
+
+import re
+
+from playwright.sync_api import expect
+
+from tests.ops.console.browsing import button, expect_run, signed_in
+from tests.support.archiving import leave_redis
+
+NIGHTLY = {"steps": [], "schedule": {"cron": "30 2 1 1,7 *", "timezone": "Europe/Paris"}}
+
+
+def test_a_schedule_is_paused_resumed_and_triggered(page, engine, unique):
+    name = f"<b>{unique}/pause"
+    engine.client.deploy(NIGHTLY | {"name": name})
+    page.get_by_role("link", name="Schedules").click()
+    page.get_by_role("link", name=name).click()
+    times = page.locator("#next tr")
+    expect(times).to_have_text([re.compile(r"-(01-01 02:30:00 CET|07-01 02:30:00 CEST)")] * 5)
+
+    button(page, "Pause").click()
+    button(page, "Pause it").click()
+    expect(page.locator("#top .status")).to_have_text("Paused")
+    expect(times).to_have_count(0)
+    assert engine.client.schedule(name).info().paused_at
+    button(page, "Resume").click()
+    button(page, "Resume it").click()
+    expect(times).to_have_count(5)
+
+    button(page, "Trigger").click()
+    button(page, "Start the run").dblclick()
+    expect_run(page, "Succeeded")
+    [run] = engine.client.runs(workflow=name)
+    expect(page.locator("#facts")).to_contain_text(engine.client.get(run.id).scheduled_at)
+
+
+def test_a_backfill_starts_the_times_that_it_has_shown(page, engine, unique):
+    engine.client.deploy(NIGHTLY | {"name": unique})
+    [earlier] = engine.client.schedule(unique).backfill("2020-07-01", "2020-07-02").runs
+    leave_redis(engine, engine.client.get(earlier))
+    page.goto(f"schedules/{unique}")
+    page.get_by_label("From").fill("2020-01-01")
+    page.get_by_label("Until before").fill("soon")
+    button(page, "Find the times").click()
+    expect(page.locator("#backfill .alert")).to_contain_text("Expected a time")
+
+    page.get_by_label("Until before").fill("2021-02-01")
+    button(page, "Find the times").click()
+    expect(page.locator("#plan")).to_contain_text("2 times to start. 1 already had a run.")
+    page.get_by_label("From").fill("2000-01-01")  # It counts only once its times have been shown.
+    button(page, "Start 2 runs").dblclick()
+    days = ("2021-01-01", "2020-01-01", "2020-07-01")
+    rows = [re.compile(rf"Succeeded\s+\w+ {day} 02:30:00 CES?T\s+backfill") for day in days]
+    expect(page.locator("#last tbody tr")).to_have_text(rows)
+    assert len(engine.client.runs(workflow=unique)) == 3
+
+
+def test_a_reader_sees_its_tenants_schedules_and_changes_none(browser, site, unique):
+    site.cluster.client.deploy(NIGHTLY | {"name": unique}, tenant=unique)
+    site.cluster.client.deploy(NIGHTLY | {"name": f"other-{unique}"}, tenant="other")
+    with signed_in(browser, site, site.new_key("read", tenant=unique)) as page:
+        page.goto("schedules")
+        expect(page.locator("#schedules tbody tr")).to_have_count(1)
+        page.get_by_role("link", name=unique).click()
+        expect(page.locator("#backfill")).to_contain_text("scope admin")
+        expect(button(page, "Pause")).to_have_count(0)
