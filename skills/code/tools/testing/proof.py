@@ -64,9 +64,18 @@ def _only_comments(path: str, entry: FileChange) -> bool:
         return False
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.dump(ast.parse(entry.before)) == ast.dump(ast.parse(entry.after))
+            return _without_prose(entry.before) == _without_prose(entry.after)
     except (SyntaxError, ValueError, RecursionError):
         return False
+
+
+def _without_prose(source: str) -> str:
+    tree = ast.parse(source)
+    for node in ast.walk(tree):
+        documentable = ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef
+        if isinstance(node, documentable) and ast.get_docstring(node) is not None:
+            del node.body[0]
+    return ast.dump(tree)
 
 
 def _parts(space: Workspace) -> tuple[list[str], list[str]]:

@@ -36,6 +36,7 @@ def untested(repo):
         ([own_test("discounted(1, 0) == 1")], {}),
         ([edit("", "1\n", "tests/in.csv"), own_test("open('tests/in.csv').read()")], {}),
         ([NEW_NAME, own_test("FREE == 100", "FREE")], {}),
+        ([edit("The price", "The low price"), own_test("'low' in discounted.__doc__")], {}),
         ([MEND], {}),
     ],
     ids=[
@@ -48,6 +49,7 @@ def untested(repo):
         "only a test",
         "a test and its data",
         "a new name",
+        "docstring",
         "right",
     ],
 )
