@@ -85,9 +85,8 @@ class PlantedBug:
     @property
     def also_wrong(self):
         """The line in other words, which leave the bug as it is."""
-        return re.sub(
-            r"(?<=if )|(?<=while )|(?<=return )|(?<= = )", "False or ", self.wrong, count=1
-        )
+        other = re.sub(r"\b(if|elif|while|return) | \+?= ", r"\g<0>False or ", self.wrong, count=1)
+        return f"{other}  # Mended."
 
     def plant(self, root):
         """Writes the package with the bug, and gives the file's text without it."""
