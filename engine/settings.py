@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -214,6 +215,12 @@ class Settings(BaseSettings, SkillSettings):
                 "There is no Redis to use. Set STRETTO_URL, or start `stretto worker` in this "
                 "folder, which brings its own."
             ) from None
+
+    def is_private_redis(self, url: str) -> bool:
+        """Whether it is this folder's, and keeps its data. A temporary one's URL has a fragment."""
+        with suppress(OSError):
+            return "#" not in url and url == (self.home / "url").read_text("ascii").strip()
+        return False
 
     @property
     def history(self) -> str:

@@ -58,6 +58,10 @@ class Eraser:
         if (wait := history.scrub()) is not None:
             ledger.vacuums.plan("history", max(wait, vacuum_after))
         ledger.erasures.end(self._submitted)
+        if vacuum_after:
+            ledger.vacuums.plan("aof", vacuum_after)
+        else:
+            ledger.vacuums.rewrite_aof()
 
     def _with_children(self) -> list[str]:
         # Redis is read first, so that a run which is being copied meanwhile is in one or the other.

@@ -89,7 +89,7 @@ class Ledger:
         self.archiving = Archiving(connection, settings)
         self.erasures = Erasures(connection)
         self.remains = RunRemains(connection)
-        self.vacuums = Vacuums(connection)
+        self.vacuums = Vacuums(connection, settings)
         self.lookups = Lookups(connection)
         self.outboxes = Outboxes(connection)
         self.blob_stores = BlobStores(connection)

@@ -89,3 +89,19 @@ def test_a_broken_module_is_reported(folder):
     (folder / "skills.py").write_text("1 / 0")
     with pytest.raises(stretto.InvalidSkill, match=r"skills\.py:1: .*ZeroDivisionError"):
         stretto.local(["skills.py"]).__enter__()
+
+
+@pytest.mark.heavy
+def test_an_erased_run_is_in_no_file_of_the_folder(folder):
+    require_redis()
+
+    def holders():
+        files = (one for one in (folder / ".stretto").rglob("*") if one.is_file())
+        return [one.name for one in files if b"sesame" in one.read_bytes()]
+
+    with stretto.local("skills.py") as client:
+        run = client.submit(FLOW, {"text": "open sesame"}, key="sesame")
+        run.result(60)
+        assert holders()
+        assert run.delete()
+    assert not holders()

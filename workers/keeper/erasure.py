@@ -99,12 +99,17 @@ class VacuumDuty(Duty):
         self._copier = Copier(services.settings, services.outlines)
 
     def tick(self) -> float:
-        self._rewrite("changes", self._vacuums.rewrite_changes)
+        self._rewrite("changes", self._rewrite_changes)
+        self._rewrite("aof", self._vacuums.rewrite_aof)
         self._rewrite("history", lambda: self._copier.open().erasure.vacuum())
         return _VACUUM_EVERY
 
     def close(self) -> None:
         self._copier.close()
+
+    def _rewrite_changes(self) -> None:
+        self._vacuums.rewrite_changes()
+        self._vacuums.plan("aof", 0)  # That has the stream as it was.
 
     def _rewrite(self, what: Vacuumed, action: Callable[[], None]) -> None:
         if taken := self._vacuums.take(what):

@@ -1,6 +1,6 @@
--- Deleting leaves bytes behind in two places, which must be rewritten whole: SQLite's file, and the
--- stream of changes, where XDEL only marks an entry. A keeper does so for a large one. Until then
--- the hash `vacuum:WHAT` says when that is `due`, and counts the `erasures`.
+-- Deleting leaves bytes behind in what must be rewritten whole: SQLite's file, the append-only file,
+-- and the stream of changes, where XDEL only marks an entry. A keeper does so for a large one. Until
+-- then the hash `vacuum:WHAT` says when that is `due`, and counts the `erasures`.
 
 function Op.plan_vacuum()
   local plan = key('vacuum', req.what)
