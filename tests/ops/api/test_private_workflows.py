@@ -99,12 +99,12 @@ def ways_to_start(name):
 
 @PRIVATE
 def test_another_tenant_cannot_start_it_or_tell_that_it_exists(api, name):
-    ways = zip(ways_to_start(name), ways_to_start("missing"), strict=True)
+    ways = zip(ways_to_start(name), ways_to_start("qzqzqz"), strict=True)
     for (way, inputs), (absent, others) in ways:
         assert outcome(api, api.ours, way, **inputs) == "paid"
         refusal = outcome(api, api.theirs, way, **inputs)
         assert refusal != "paid" and "acme" not in refusal
-        assert refusal == outcome(api, api.theirs, absent, **others).replace("missing", name)
+        assert refusal == outcome(api, api.theirs, absent, **others).replace("qzqzqz", name)
     assert name not in outcome(api, api.theirs, name[:-1])  # As a suggestion.
     with closing(Visitor(api.url, api.theirs)) as visitor:
         assert visitor.post("runs", data={"workflow": name}).status_code == 404
