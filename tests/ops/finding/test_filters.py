@@ -103,3 +103,14 @@ def test_the_command_line_labels_filters_and_pages(shell, tenant):
     assert f"--before {second}" in listed.err
     assert [one["id"] for one in shell(*chosen, "--before", second, "--json").json] == [first]
     assert "NAME=VALUE" in shell("runs", "--label", "customer", code=2).err
+
+
+def test_the_audit_command_filters_and_groups_by_label(own_cluster, client, address, shell, tenant):
+    pairs = (tenant, "ada"), (tenant, "ada"), (tenant, "bo"), ("another", "ada")
+    runs = [client.submit(EMPTY, labels={"shop": shop, "user": user}) for shop, user in pairs]
+    leave_redis(own_cluster, *runs)
+    if "api_key" in address:
+        del shell.env["STRETTO_HISTORY_URL"]
+        shell.env |= {"STRETTO_URL": address["url"], "STRETTO_API_KEY": address["api_key"]}
+    report = shell("audit", "--label", f"shop={tenant}", "--group-by", "user", "--json").json
+    assert {one["name"]: one["count"] for one in report["groups"]} == {"ada": 2, "bo": 1}
