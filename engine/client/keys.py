@@ -37,8 +37,15 @@ def _printable(text: str) -> str:
     return text
 
 
-_Text = Annotated[str, AfterValidator(_printable)]
-_Name = Annotated[_Text, Field(min_length=1)]
+def _not_blank(text: str) -> str:
+    if not text:
+        raise ValueError(NAME_RULE)
+    return text
+
+
+#: Trimmed, as in the console's forms. With a stray space, a tenant would be another tenant.
+_Text = Annotated[str, AfterValidator(_printable), AfterValidator(lambda text: text.strip())]
+_Name = Annotated[_Text, Field(min_length=1), AfterValidator(_not_blank)]
 
 
 class KeyTerms(BaseModel):
