@@ -29,6 +29,7 @@ class BulkResult:
     #: Those that it was done to. None in a dry run.
     done: int = 0
     #: By ID, why there was nothing to do, as for a run that ended just before its turn.
+    #: After a delete it has the runs that fit and are left, such as those that have not ended.
     skipped: dict[str, str] = field(default_factory=dict)
     #: By ID, why it was refused.
     failed: dict[str, str] = field(default_factory=dict)
@@ -94,7 +95,7 @@ class RunSet:
     def delete(
         self, *, dry_run: bool = False, progress: ProgressReport | None = None
     ) -> BulkResult:
-        """Those that have ended."""
+        """Those that have ended. Any others that fit are in `skipped`."""
         return self._do(BulkAction.DELETE, dry_run, progress)
 
     def _do(self, action: BulkAction, dry_run: bool, progress: ProgressReport | None) -> BulkResult:
@@ -110,12 +111,15 @@ class BulkJob:
         pages = list(self._pages(None, dry_run=True))
         self.count = sum(page.matched for page in pages)
         self._start = pages[0].start
+        self._left = pages[0].skipped
 
     def run(self, progress: ProgressReport | None = None) -> BulkResult:
+        if not self.count:
+            return BulkResult(skipped=self._left)
         matched = done = 0
         skipped: dict[str, str] = {}
         failed: dict[str, str] = {}
-        for page in self._pages(self._start, dry_run=False) if self.count else ():
+        for page in self._pages(self._start, dry_run=False):
             matched, done = matched + page.matched, done + page.done
             skipped |= page.skipped
             failed |= page.failed

@@ -42,30 +42,26 @@ class RunTargets(FilterOptions):
         return RunAddress(id=self.id or "", key=self.key, tenant=self.tenant, url=self.url)
 
     def act_on_all(self, action: str, as_json: bool) -> None:
-        from stretto.engine.client.bulk import BulkAction, BulkJob, BulkResult, check_narrowed
+        from stretto.engine.client.bulk import BulkAction, BulkJob, check_narrowed
         from stretto.engine.client.selection import Selection
 
         selection, words = check_narrowed(Selection.of(self.filters())), BULK_WORDS[action]
         with connect(self.url) as service:
             job = BulkJob(service.client.transport, BulkAction(action), selection)
             output.say(f"Found {count(job.count, 'run')} {words.scope}.")
-            result = BulkResult()
             if job.count:
                 self.confirm(f"{words.verb} {count(job.count, 'run')}?")
-                progress = _ProgressLines()
-                try:
-                    result = job.run(progress)
-                except KeyboardInterrupt:
-                    raise Unfinished(
-                        f"Interrupted after at least {progress.done:,} of {job.count:,}. "
-                        "Give the same command for the rest."
-                    ) from None
-            if action == BulkAction.DELETE and service.client.transport.runs(selection, 1):
-                output.say(
-                    "Some runs that fit are left, such as those that have not ended, or children "
-                    "of a run that does not fit. `stretto runs` with the same filters lists them."
-                )
+            progress = _ProgressLines()
+            try:
+                result = job.run(progress)
+            except KeyboardInterrupt:
+                raise Unfinished(
+                    f"Interrupted after at least {progress.done:,} of {job.count:,}. "
+                    "Give the same command for the rest."
+                ) from None
         _report(result, words.done, as_json)
+        if result.failed or (action == BulkAction.DELETE and result.skipped):
+            raise Exit(Code.FAILED)
 
     def confirm(self, question: str) -> None:
         if self.yes:
@@ -92,7 +88,7 @@ class _ProgressLines:
 def _report(result: "BulkResult", verb: str, as_json: bool) -> None:
     if as_json:
         output.write_json(result)
-    elif result.matched:
+    elif result.matched or result.skipped:
         output.write(f"{verb} {count(result.done, 'run')}.")
         for heading, reasons in (("Skipped", result.skipped), ("Failed on", result.failed)):
             if reasons:
@@ -100,5 +96,3 @@ def _report(result: "BulkResult", verb: str, as_json: bool) -> None:
                 output.write(f"{heading} {count(len(reasons), 'run')}{more}:")
             for id, reason in islice(reasons.items(), _REASONS_SHOWN):
                 output.write(f"  {id}: {reason}")
-    if result.failed:
-        raise Exit(Code.FAILED)

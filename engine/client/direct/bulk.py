@@ -9,6 +9,7 @@ from stretto.engine.archive.archive import Archive
 from stretto.engine.archive.history.errors import HistoryError
 from stretto.engine.client.bulk import BulkAction, BulkPage
 from stretto.engine.client.direct.deleting import delete_all
+from stretto.engine.client.direct.leftovers import leftovers
 from stretto.engine.client.direct.listing import Listing
 from stretto.engine.client.direct.run import DirectRun
 from stretto.engine.client.selection import Selection, cursor_of, place_at
@@ -64,6 +65,7 @@ def next_page(
     prepare: Callable[[DirectRun], DirectRun] = lambda run: run,
 ) -> BulkPage:
     """`prepare` is given each run that is to start again, and may refuse it."""
+    asked = selection
     # A child that was cancelled before its parent would make that one fail.
     selection = selection._replace(parent="")
     if action in (BulkAction.RETRY_UNDO, BulkAction.DISMISS):
@@ -75,7 +77,8 @@ def next_page(
         services, archive, selection, place_at(cursor), statuses=statuses, page=most + 1
     )
     if not (places := list(islice(listing.places(), most + 1))):
-        return BulkPage()
+        is_over = action is BulkAction.DELETE and not (dry_run and cursor)
+        return BulkPage(skipped=leftovers(services, archive, asked) if is_over else {})
 
     def act(id: str) -> None:
         run = DirectRun(services, archive, id)
@@ -88,13 +91,18 @@ def next_page(
     elif not dry_run:
         errors = dict(_one_by_one(ids, act))
     left = {id: error for id, error in errors.items() if error}
+    skipped = {id: str(why) for id, why in left.items() if isinstance(why, _NOTHING_TO_DO)}
+    is_last = len(errors) == len(places)
+    if action is BulkAction.DELETE and is_last and not dry_run:
+        remaining = leftovers(services, archive, asked)
+        skipped |= {id: why for id, why in remaining.items() if id not in left}
     return BulkPage(
         matched=len(errors),
         done=0 if dry_run else len(errors) - len(left),
-        skipped={id: str(why) for id, why in left.items() if isinstance(why, _NOTHING_TO_DO)},
+        skipped=skipped,
         failed={id: str(why) for id, why in left.items() if not isinstance(why, _NOTHING_TO_DO)},
         start=cursor_of(places[0]._replace(id=f"{places[0].id}0")),  # Just ahead of it.
-        next=cursor_of(places[len(errors) - 1]) if len(errors) < len(places) else None,
+        next=None if is_last else cursor_of(places[len(errors) - 1]),
     )
 
 

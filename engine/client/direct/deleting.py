@@ -48,6 +48,13 @@ def delete_all(services: Services, archive: Archive, ids: Sequence[str]) -> dict
     return left | _erase(services, archive, erasures) if erasures else left
 
 
+def is_a_child(id: str, parent: str) -> CannotDelete:
+    return CannotDelete(
+        f"Run {id} is a child of run {parent}, which has its inputs and its result too. "
+        "Delete the run that was submitted, and its children go with it."
+    )
+
+
 def _erase(
     services: Services, archive: Archive, erasures: Sequence[Erasure]
 ) -> dict[str, StrettoError]:
@@ -79,10 +86,7 @@ def _plan(ledger: Ledger, archive: Archive, id: str) -> Erasure | None:
     if not (record := found[0].record() if found else archive.run(id)):
         return None
     if parent := record["parent"]:
-        raise CannotDelete(
-            f"Run {id} is a child of run {parent}, which has its inputs and its result too. "
-            "Delete the run that was submitted, and its children go with it."
-        )
+        raise is_a_child(id, parent)
     if not record["ended_at"]:
         raise not_ended(id)
     return Erasure.of(record)

@@ -1,6 +1,7 @@
 """Acting on all the runs that the list's filters admit."""
 
 import json
+import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -39,8 +40,13 @@ class BulkProgress:
         self.matched += page.matched
         self.done += page.done
         for ours, reasons in ((self.skipped, page.skipped), (self.failed, page.failed)):
-            alike = Counter(reason.replace(f"Run {id}", "It") for id, reason in reasons.items())
-            ours.update(alike + Counter(ours))
+            ours.update(Counter(_alike(reasons)) + Counter(ours))
+
+
+def _alike(reasons: dict[str, str]) -> dict[str, int]:
+    """How many runs have each reason, once the IDs are taken out of it."""
+    texts = (reason.replace(f"Run {id}", "It") for id, reason in reasons.items())
+    return dict(Counter(re.sub("run [0-9a-f]{32}", "another run", text) for text in texts))
 
 
 _PROGRESS = TypeAdapter(BulkProgress)
@@ -51,7 +57,7 @@ _PROGRESS = TypeAdapter(BulkProgress)
 def count_runs(view: TheView, runs: TheRuns, action: BulkAction, filters: TheFilters) -> Response:
     selection = filters.selection()
     page = runs.bulk(action, selection, None, dry_run=True)
-    progress = BulkProgress(page.start, page.matched)
+    progress = BulkProgress(page.start, page.matched, skipped=_alike(page.skipped))
     while page.next and progress.total < _MOST_COUNTED:
         page = runs.bulk(action, selection, page.next, dry_run=True)
         progress.total += page.matched

@@ -65,18 +65,29 @@ def test_a_customers_ended_runs_are_erased_with_their_children(own_cluster, clie
     theirs = own_cluster.client.submit(EMPTY, labels=ada, tenant=f"{tenant}-other")
     ended(client.submit(EMPTY, labels=ada), other := client.submit(EMPTY), theirs)
     going = client.submit(EMPTY, labels=ada, at="1h")
-    assert client.matching(labels=ada).delete() == stretto.BulkResult(2, 2)
+    result = client.matching(labels=ada).delete()
+    assert (result.matched, result.done, list(result.skipped)) == (2, 2, [going.id])
+    assert "not ended" in result.skipped[going.id]
     assert [one.id for one in client.runs()] == [going.id, other.id]
     assert client.runs(key_contains="order") == [] and theirs.status() == "succeeded"
-    assert client.matching(labels=ada).delete() == stretto.BulkResult()
+    assert client.matching(labels=ada).delete() == stretto.BulkResult(skipped=result.skipped)
+
+
+def test_a_delete_names_the_child_whose_parent_does_not_fit(own_cluster, client, tenant):
+    ended(parent := client.submit({"steps": [{"call": own_cluster.write(tenant, EMPTY)}]}))
+    (child,) = [one for one in client.runs() if one.parent]
+    result = client.matching(workflow=child.workflow).delete()
+    assert (result.done, list(result.skipped)) == (0, [child.id])
+    assert parent.id in result.skipped[child.id]
 
 
 def test_the_command_erases_only_when_it_is_told_to(own_cluster, shell, tenant):
     ended(*(own_cluster.client.submit(EMPTY, tenant=tenant, key=key) for key in "ab"))
     shell("delete", "--tenant", tenant, "--key", "a", code=2)
     going = own_cluster.client.submit(EMPTY, tenant=tenant, at="1h")
-    erased = shell("delete", "--tenant", tenant, "--yes")
-    assert erased.out == "Erased 2 runs.\n" and "are left" in erased.err
+    erased = shell("delete", "--tenant", tenant, "--yes", code=1)
+    assert erased.out.startswith(f"Erased 2 runs.\nSkipped 1 run:\n  {going.id}: ")
+    assert going.id in shell("delete", "--tenant", tenant, code=1).out
     assert [one.id for one in own_cluster.client.runs(tenant=tenant)] == [going.id]
 
 
