@@ -57,6 +57,8 @@ class WorkerContext:
         self.strays = Strays()
         #: In a worker, the folder in which each step begins.
         self.folder: str | None = None
+        #: The first two tenants whose steps it has taken.
+        self._tenants: set[str] = set()
         self._stops: set[str] = set()
         self._stops_read = 0.0
         self._reading = threading.Lock()
@@ -64,6 +66,15 @@ class WorkerContext:
     @cached_property
     def redactor(self) -> Redactor:
         return redactor_for(self.settings)
+
+    def note_tenant(self, tenant: str) -> None:
+        if len(self._tenants) < 2:
+            self._tenants.add(tenant)
+
+    @property
+    def is_one_tenants(self) -> bool:
+        """Whether no other tenant's step can be running in this process."""
+        return bool(self.activity.child) or len(self._tenants) < 2
 
     def is_stopped(self, holder: str) -> bool:
         """Whether a holder has been asked to stop. All threads share one read of Redis."""

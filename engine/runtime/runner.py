@@ -91,6 +91,7 @@ class Runner:
         return self._strand(outline, claim) if outline and claim else None
 
     def _strand(self, outline: Outline, claim: Claim) -> Strand:
+        self._worker.note_tenant(outline.header.tenant)
         kind = RehearsalStrand if outline.rehearsed else Strand
         return kind(self._worker, self._services.outlines, outline, self._holder, claim)
 

@@ -200,3 +200,16 @@ def test_a_skill_goes_on_through_an_outage_and_its_lines_follow(new_cluster, red
     wait_for((cluster.folder / "said-away").exists, "the skill to go on")
     wait_for(redis_server.start, "Redis to get its port back")
     wait_for(lambda: messages(run)[:3] == ["before", "after", "before"], "the lines")
+
+
+def test_a_thread_that_could_be_serving_another_tenant_is_not_heard(new_cluster):
+    cluster = new_cluster()
+    cluster.start("io", skills=SKILLS)
+
+    def heard(skill, tenant):
+        step = call(skill, word="it") | {"pool": "io"}
+        run = cluster.client.submit({"steps": step}, tenant=tenant)
+        run.result(60)
+        return len(run.logs())
+
+    assert [heard("threaded", "a"), heard("threaded", "b"), heard("pooled", "b")] == [2, 0, 2]

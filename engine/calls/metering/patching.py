@@ -5,15 +5,14 @@ It imports none of them, but patches each when something else does.
 
 import re
 import sys
-import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial, wraps
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
+from stretto.engine.calls import carrying
 from stretto.skills.current import current
 
 #: Gateways have any host, so the path says what may be a request to a model.
@@ -27,7 +26,7 @@ def install() -> None:
     sys.meta_path.insert(0, _PatchingFinder())
     for name in _PATCHES.keys() & sys.modules.keys():
         _PATCHES[name](import_module(name))  # Which waits, if another thread is importing it.
-    _carry_into_threads()
+    carrying.install()
 
 
 def _patch_httpx(httpx: ModuleType) -> None:
@@ -78,37 +77,3 @@ class _PatchingFinder:
 
             spec.loader.exec_module = exec_module  # type: ignore[method-assign]
         return spec
-
-
-def _carry_into_threads() -> None:
-    """A thread begins with no context, so what a skill sent from one would go unmetered."""
-    start: Callable[..., None] = threading.Thread.start
-    submit: Callable[..., Any] = ThreadPoolExecutor.submit
-
-    @wraps(start)
-    def start_in_step(thread: threading.Thread) -> None:
-        thread.run = _in_step(thread.run)  # type: ignore[method-assign]
-        start(thread)
-
-    @wraps(submit)
-    def submit_in_step(
-        pool: Any, function: Callable[..., Any], /, *args: Any, **kwargs: Any
-    ) -> Any:
-        return submit(pool, _in_step(function), *args, **kwargs)
-
-    threading.Thread.start = start_in_step  # type: ignore[method-assign, assignment]
-    ThreadPoolExecutor.submit = submit_in_step  # type: ignore[method-assign]
-
-
-def _in_step(function: Callable[..., Any]) -> Callable[..., Any]:
-    if (supply := current.get()) is None:
-        return function
-
-    def run(*args: Any, **kwargs: Any) -> Any:
-        token = current.set(supply)
-        try:
-            return function(*args, **kwargs)
-        finally:
-            current.reset(token)
-
-    return run
