@@ -4,14 +4,17 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
 from stretto.skills.code.tools import conditions as c
+from stretto.skills.code.tools import sandbox
 from stretto.skills.code.tools.contract import ToolResult, tool
 from stretto.skills.code.tools.editing import PatchId
+from stretto.skills.code.tools.testing.command import needed_by
 from stretto.skills.code.wording import counted
 from stretto.skills.code.workspace.workspace import Workspace
 
@@ -42,8 +45,12 @@ def type_check(space: Workspace, paths: Paths = ()) -> ToolResult:
     from stretto.skills.code.tools.reach import reach_of
 
     users = [] if paths else reach_of(space).users[:_USERS]
+    # A server may load plugins from the tree, where the model has written.
+    check = partial(
+        check_types, confine=lambda argv: sandbox.confined(argv, space.tree, needed_by(argv, space))
+    )
     with _with_packages(space):
-        return _diagnose(space, check_types, "type error", paths, users, errors_only=True)
+        return _diagnose(space, check, "type error", paths, users, errors_only=True)
 
 
 @tool("cpu", cost="medium", before=[c.inside], after=[c.untouched])

@@ -8,10 +8,11 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
+from os.path import realpath
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -67,36 +68,51 @@ def run(
     writable: Sequence[Path] = (),
     cancelled: Callable[[], bool] = bool,
 ) -> SandboxResult:
-    """It may write to `cwd`. `readable` has what it needs from the folders that are hidden."""
-    sandbox = require()
-    with TemporaryDirectory(prefix="stretto-", ignore_cleanup_errors=True) as scratch:
-        if sandbox == ISOLATED:
-            mounts = _mounts(cwd, readable, [Path(scratch), *writable])
-            argv = ["bwrap", *_WALLS, *mounts, "--chdir", str(cwd), "--", *argv]
-        passed = {name: os.environ[name] for name in _PASSED if name in os.environ}
-        with subprocess.Popen(
-            ["/bin/sh", "-c", _limits() + _TETHER, "sh", *argv],
+    with (
+        confined(argv, cwd, readable, env, writable) as command,
+        subprocess.Popen(
+            ["/bin/sh", "-c", _TETHER, "sh", *command],
             cwd=cwd,
-            env={**passed, "TMPDIR": scratch, "XDG_CACHE_HOME": scratch, "NO_COLOR": "1", **env},
+            env={},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             start_new_session=True,
-        ) as process:
-            try:
-                deadline = time.monotonic() + timeout
-                output, cut = _listen(process, lambda: cancelled() or time.monotonic() > deadline)
-                return SandboxResult(process.poll(), output, cut, sandbox)
-            finally:
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(process.pid, signal.SIGKILL)
+        ) as process,
+    ):
+        try:
+            deadline = time.monotonic() + timeout
+            output, cut = _listen(process, lambda: cancelled() or time.monotonic() > deadline)
+            return SandboxResult(process.poll(), output, cut, state())
+        finally:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+@contextmanager
+def confined(
+    argv: Sequence[str],
+    cwd: Path,
+    readable: Sequence[Path] = (),
+    env: Mapping[str, str] = {},
+    writable: Sequence[Path] = (),
+) -> Iterator[list[str]]:
+    """A command that runs `argv`, free to write to `cwd` and to read `readable` even if hidden."""
+    with TemporaryDirectory(prefix="stretto-", ignore_cleanup_errors=True) as scratch:
+        if require() == ISOLATED:
+            mounts = _mounts(cwd, readable, [Path(scratch), *writable])
+            argv = ["bwrap", *_WALLS, *mounts, "--chdir", str(cwd), "--", *argv]
+        passed = {name: os.environ[name] for name in _PASSED if name in os.environ}
+        passed |= {"TMPDIR": scratch, "XDG_CACHE_HOME": scratch, "NO_COLOR": "1", **env}
+        limited = ["/bin/sh", "-c", _limits() + 'exec "$@"', "sh", *argv]
+        yield ["/usr/bin/env", "-i", *map("=".join, passed.items()), *limited]
 
 
 def require() -> str:
     """`state`. Raises `NoSandbox` if there is none, and whoever runs this has not accepted that."""
     if (sandbox := state()) != ISOLATED and os.environ.get(OPT_IN, "").lower() not in ("1", "true"):
         raise NoSandbox(
-            f"The tests would run a model's code with all of your rights. Sandbox: {sandbox}. "
+            f"A model's code would run with all of your rights. Sandbox: {sandbox}. "
             f"Install bubblewrap or, to accept that, set {OPT_IN}=1 where the worker runs."
         )
     return sandbox
@@ -111,12 +127,8 @@ def state() -> str:
 def _try(program: str) -> str:
     """It is often installed where it cannot work, as in a container."""
     done = subprocess.run([program, *_WALLS, "/bin/sh", "-c", ":"], capture_output=True)
-    complaint = done.stderr.decode(errors="replace").strip()[:200]
-    return (
-        f"none, because bubblewrap does not work here ({complaint})"
-        if done.returncode
-        else ISOLATED
-    )
+    why = done.stderr.decode(errors="replace").strip()[:200]
+    return f"none, because bubblewrap does not work here ({why})" if done.returncode else ISOLATED
 
 
 def _limits() -> str:
@@ -139,26 +151,22 @@ def _limits() -> str:
 
 def _mounts(cwd: Path, readable: Sequence[Path], writable: Sequence[Path]) -> list[str]:
     """In order, since a later one covers an earlier one."""
-    hidden = [_real(one) for one in _SHARED if Path(one).is_dir()]
+    hidden = [realpath(one) for one in _SHARED if Path(one).is_dir()]
     mounts = [part for one in hidden for part in ("--tmpfs", one)]
     for needed in (Path(sys.prefix), Path(sys.base_prefix), *readable):
-        for name in {str(needed), _real(needed)}:
+        for name in {str(needed), realpath(needed)}:
             if name not in hidden and any(map(Path(name).is_relative_to, hidden)):
                 mounts += ["--ro-bind-try", name, name]
     own = os.environ.get("STRETTO_HOME") or ".stretto"  # It has the private Redis's password.
     settings = map(Path, (own, ".env", "stretto.toml"))
     for path in (*settings, *(Path.home() / name for name in _CREDENTIALS)):
         if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir can raise.)
-            mounts += ["--tmpfs", _real(path)]
+            mounts += ["--tmpfs", realpath(path)]
         elif os.path.isfile(path):  # noqa: PTH113
-            mounts += ["--ro-bind", os.devnull, _real(path)]
+            mounts += ["--ro-bind", os.devnull, realpath(path)]
     for path in (cwd, *writable):
         mounts += ["--bind", str(path), str(path)]
     return [*mounts, "--ro-bind-try", str(cwd / ".git"), str(cwd / ".git")]
-
-
-def _real(path: str | Path) -> str:
-    return os.path.realpath(path)
 
 
 def _listen(process: "subprocess.Popen[bytes]", stop: Callable[[], bool]) -> tuple[str, bool]:

@@ -94,10 +94,12 @@ def _next_message(stream: IO[bytes]) -> Message | None:
 
 
 @contextmanager
-def connected(command: Sequence[str], root: Path, timeout: float) -> Iterator[LspConnection]:
+def connected(
+    name: str, command: Sequence[str], root: Path, timeout: float
+) -> Iterator[LspConnection]:
     """Starts a server, and in the end stops it with all that it has started."""
     with tempfile.TemporaryFile() as log:
-        connection = LspConnection(Path(command[0]).name, log, timeout)
+        connection = LspConnection(name, log, timeout)
         try:
             pipe = subprocess.PIPE
             server = subprocess.Popen(

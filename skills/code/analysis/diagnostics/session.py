@@ -1,6 +1,5 @@
 """Gets diagnostics from any language server, whether it waits to be asked or publishes them."""
 
-import os
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
@@ -31,26 +30,18 @@ SILENT = 15.0
 
 
 def ask_server(
-    command: Sequence[str], root: Path, sources: Sequence[SourceFile], timeout: float
+    name: str, command: Sequence[str], root: Path, sources: Sequence[SourceFile], timeout: float
 ) -> DiagnosticReport:
-    with connected(command, root, timeout) as connection:
+    with connected(name, command, root, timeout) as connection:
         try:
             reports = _Session(connection, root).reports(sources)
             found = [
-                _diagnostic(path, item, connection.name)
-                for path, items in reports.items()
-                for item in items
+                _diagnostic(path, item, name) for path, items in reports.items() for item in items
             ]
         except (KeyError, TypeError, AttributeError, ValueError) as error:
             raise connection.failure(f"sent a malformed message ({error!r})") from None
-    notes = [
-        f"{connection.name} said nothing of {each.path}."
-        for each in sources
-        if each.path not in reports
-    ]
-    return DiagnosticReport(
-        tuple(sorted(set(found))), tuple(reports), (connection.name,), tuple(notes)
-    )
+    notes = [f"{name} said nothing of {each.path}." for each in sources if each.path not in reports]
+    return DiagnosticReport(tuple(sorted(set(found))), tuple(reports), (name,), tuple(notes))
 
 
 class _Session:
@@ -64,7 +55,7 @@ class _Session:
     def reports(self, sources: Sequence[SourceFile]) -> dict[str, list[Message]]:
         root, send = self._root, self._connection.send
         offer = {
-            "processId": os.getpid(),
+            "processId": None,  # In a sandbox it could not see this process, and would quit.
             "rootUri": root.as_uri(),
             "workspaceFolders": [{"uri": root.as_uri(), "name": root.name}],
             "capabilities": _CAPABILITIES,

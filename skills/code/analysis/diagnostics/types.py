@@ -2,7 +2,8 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from stretto.skills.code.analysis.diagnostics.records import DiagnosticReport, merged
@@ -13,7 +14,7 @@ from stretto.skills.code.index.paths import folder
 from stretto.skills.code.syntax.language import languages
 
 _TYPESCRIPT = ("typescript-language-server --stdio",)
-#: The first that is installed is used. None of these builds the repository, which would run it.
+#: The first that is installed is used. Some run code that they find in the repository.
 SERVERS = {
     "python": ("ty server", "basedpyright-langserver --stdio", "pyright-langserver --stdio"),
     "javascript": _TYPESCRIPT,
@@ -31,24 +32,24 @@ def check_types(
     *,
     timeout: float = 120,
     servers: Mapping[str, Sequence[str]] | None = None,
+    confine: Callable[[Sequence[str]], AbstractContextManager[Sequence[str]]] = nullcontext,
 ) -> DiagnosticReport:
     """`servers` gives a command for a language, in place of those that are looked for."""
     root, deadline, servers = folder(root), time.monotonic() + timeout, servers or {}
     if unknown := servers.keys() - languages().keys():
         raise BadRequest(f"There is no language {min(unknown)!r}. Use {', '.join(languages())}.")
-    by_language: dict[str, list[SourceFile]] = defaultdict(list)
-    for source in read_sources(root, paths):
-        if source.language:
-            by_language[source.language].append(source)
+    found = read_sources(root, paths)
     work: dict[tuple[str, ...], list[SourceFile]] = defaultdict(list)
     parts = []
-    for language, sources in by_language.items():
+    for language in dict.fromkeys(one.language for one in found if one.language):
         if command := _command(language, servers.get(language)):
-            work[command] += sources
+            work[command] += (one for one in found if one.language == language)
         else:
             parts.append(DiagnosticReport(notes=(_lack(language),)))
     for command, sources in work.items():
-        parts.append(ask_server(command, root, sources, deadline - time.monotonic()))
+        with confine(command) as argv:
+            name = Path(command[0]).name
+            parts.append(ask_server(name, argv, root, sources, deadline - time.monotonic()))
     return merged(parts)
 
 

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from stretto.skills.code.workspace.workspace import Workspace
@@ -34,6 +35,12 @@ def command_for(space: Workspace) -> list[str]:
 
 def environments(space: Workspace) -> list[Path]:
     return [space.repo / name for name in ENVIRONMENTS]
+
+
+def needed_by(command: Sequence[str], space: Workspace) -> list[Path]:
+    """What a sandbox must show to a command in the workspace."""
+    git_folder = Path(space.origin.git_dir).parents[1]
+    return [git_folder, *environments(space), *installation_of(Path(command[0]))]
 
 
 def is_pytest(command: list[str]) -> bool:

@@ -12,10 +12,9 @@ from stretto.skills.code.tools.contract import ToolResult
 from stretto.skills.code.tools.reach import reach_of
 from stretto.skills.code.tools.testing.command import (
     command_for,
-    environments,
     failed_to_start,
-    installation_of,
     is_pytest,
+    needed_by,
     python_path,
 )
 from stretto.skills.code.tools.testing.results import SUITE, Results, compare, read_report
@@ -79,8 +78,6 @@ def is_test_file(path: str) -> bool:
 def run_once(space: Workspace, tests: Sequence[str]) -> tuple[sandbox.SandboxResult, Results]:
     command, targets = command_for(space), [_checked(space, test) for test in tests]
     env = python_path(space.tree) | {"PYTHONDONTWRITEBYTECODE": "1"}
-    git_folder = Path(space.origin.git_dir).parents[1]
-    readable = [git_folder, *environments(space), *installation_of(Path(command[0]))]
     with TemporaryDirectory(dir=space.folder, ignore_cleanup_errors=True) as out, space.lent():
         report = Path(out, "junit.xml")
         options = [*_PYTEST, "-o", f"cache_dir={out}", f"--junitxml={report}"]
@@ -88,7 +85,7 @@ def run_once(space: Workspace, tests: Sequence[str]) -> tuple[sandbox.SandboxRes
             [*command, *(options if is_pytest(command) else ()), *targets],
             space.tree,
             space.origin.test_timeout,
-            readable,
+            needed_by(command, space),
             env,
             writable=[Path(out)],
             cancelled=space.cancelled,

@@ -9,6 +9,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
+from stretto.skills.code.analysis.diagnostics.sources import find_program
 from stretto.skills.code.errors import NoSandbox
 from stretto.skills.code.tools import sandbox
 from tests.support.servers import require
@@ -136,3 +137,43 @@ def test_it_does_not_outlive_a_killed_worker(either, tmp_path):
         finally:
             worker.kill()
     wait_for(lambda: not working_in(tmp_path), "its processes to end")
+
+
+@pytest.fixture
+def marks(tmp_path, monkeypatch, repo):
+    """The folder in which a stand-in for `ty` tries to leave its environment, before it serves."""
+    server, marks = tmp_path / "server" / "bin" / "ty", tmp_path / "marks"
+    server.parent.mkdir(parents=True)
+    marks.mkdir()
+    marking = f"env > {marks}/env; mkdir __pycache__; touch __pycache__/ran"
+    server.write_text(f"#!/bin/sh\n{marking}\nexec {find_program('ty')} server\n")
+    server.chmod(0o755)
+    monkeypatch.setenv("PATH", str(server.parent), prepend=os.pathsep)
+    monkeypatch.setenv("OPENAI_API_KEY", "secret")
+    return marks
+
+
+def check_types(use):
+    assert use("type_check", paths=["shop/web.py"])["read"] == ["shop/web.py"]
+
+
+@pytest.mark.heavy
+def test_a_language_server_runs_in_bubblewrap(bubblewrap, marks, in_workspace):
+    @in_workspace
+    def _(use):
+        check_types(use)
+        assert (use.tree / "__pycache__/ran").exists() and not (marks / "env").exists()
+
+
+@pytest.mark.heavy
+def test_a_language_server_needs_the_same_consent_as_tests(marks, in_workspace, monkeypatch):
+    monkeypatch.setattr(sandbox, "state", lambda: "none")
+
+    @in_workspace
+    def _(use):
+        monkeypatch.delenv(sandbox.OPT_IN)
+        assert use.refusal("type_check", paths=["shop/web.py"]).kind == "permission"
+        assert not (marks / "env").exists()
+        monkeypatch.setenv(sandbox.OPT_IN, "1")
+        check_types(use)
+        assert "OPENAI_API_KEY" not in (marks / "env").read_text()
