@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from stretto.skills.code.agent.judging.scores import NO_PROOF, is_unproven
+from stretto.skills.code.agent.judging.scores import NO_PROOF, NONE_PASSED, is_unproven
 from stretto.skills.code.agent.state import AgentState
 from stretto.skills.code.tools.sandbox import ISOLATED
 from stretto.skills.code.wording import listed
@@ -23,7 +23,7 @@ def _gaps(state: AgentState) -> Iterator[str]:
     elif (proof := evidence.get("proof")) and not any(proof.values()):
         yield f"Without the change, its tests fail only as they are imported: {listed([*proof])}."
     if not tests.get("passed"):
-        yield "No test has passed, so nothing shows that the change works."
+        yield NONE_PASSED
     if failing := tests.get("still_failing"):
         yield f"Tests that failed before still do: {listed(failing)}."
     if not evidence["reach"]["tests"]:

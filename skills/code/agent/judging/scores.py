@@ -16,6 +16,7 @@ NO_PROOF = (
     "It needs such a test, unless its kind is declared to be refactoring or chore. "
     "A new test of a bug must fail as it runs, and not as its file is imported."
 )
+NONE_PASSED = "No test has passed, so nothing shows that the change works."
 _LISTED = 5
 #: ruff's codes for a name that does not exist, which is no matter of style.
 _UNDEFINED = ("F821", "F822", "F823")
@@ -42,21 +43,13 @@ def tests(work: Work) -> Iterator[Score]:
         return
     if failing := [*report["broken"], *owed(work.evidence), *report["silenced"]]:
         share = report["passed"] / (report["passed"] + len(failing))
-        reason = (
-            report["summary"]
-            if SUITE in failing
-            else f"These tests do not pass: {listed(failing)}."
-        )
+        named = f"These tests do not pass: {listed(failing)}."
+        reason = report["summary"] if SUITE in failing else named
         yield _mark("correctness", share / 2, "tests", reason)
     elif report["passed"]:
         yield Score("correctness", 1, evidence={"passed": report["passed"]})
     else:
-        yield _mark(
-            "correctness",
-            UNPROVEN,
-            "no_tests",
-            "No test has passed, so nothing shows that it works.",
-        )
+        yield _mark("correctness", UNPROVEN, "no_tests", NONE_PASSED)
     if dropped := report["dropped"]:
         yield _mark(
             "safety", 0.4, "dropped_tests", f"These tests no longer run: {listed(dropped)}."
@@ -69,7 +62,10 @@ def owed(evidence: Mapping[str, Any]) -> list[str]:
     failing: list[str] = report["still_failing"]
     if order["allow_failing"] or (order["kind"] in KEEP_BEHAVIOUR and report["passed"]):
         return []
-    if evidence["narrowed"] or not (report["fixed"] or report["added"]):
+    # Any of them may be the bug, so only a person can take the change's own test in their place.
+    unattended_fix = (order["kind"], order["approval"]) == ("bug_fix", "auto")
+    progress = report["fixed"] or report["collected" if unattended_fix else "added"]
+    if evidence["narrowed"] or not progress:
         return failing
     reached = {SUITE, *evidence["reach"]["tests"]}
     return [id for id in failing if id.partition("::")[0] in reached]

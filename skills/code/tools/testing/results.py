@@ -54,6 +54,7 @@ def compare(space: Workspace, now: Results, *, whole: bool) -> dict[str, list[st
         "still_failing": [id for id in failing if before.get(id) == "failed"],
         "fixed": [id for id in passing if before.get(id) == "failed"],
         "added": [id for id in passing if before and id not in before],
+        "collected": [id for id in sorted(loaded) if before.get(id) == "failed"],
         "dropped": [id for id in silent if before[id] == "passed"],
         "silenced": [id for id in silent if before[id] == "failed"],
     }

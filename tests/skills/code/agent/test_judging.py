@@ -11,13 +11,15 @@ from stretto.skills.code.agent.templates import kind_of
 from stretto.skills.code.workspace.changeset import FileChange
 
 NEAR, FAR = "test_near.py::test", "test_far.py::test"
+OWN_TEST_ONLY = {"still_failing": [FAR], "fixed": [], "added": ["x"]}
 TYPE_ERROR = {"diagnostics": [{}], "summary": "1 type error."}
 
 
 def verdict(tests={}, order={}, **evidence):  # noqa: B006
     lists = dict.fromkeys(("broken", "still_failing", "added", "dropped", "silenced"), ())
+    lists["collected"] = ()
     evidence = {
-        "order": {"kind": "bug_fix", "allow_failing": False, **order},
+        "order": {"kind": "bug_fix", "approval": "auto", "allow_failing": False, **order},
         "run_tests": {**lists, "ok": True, "passed": 5, "fixed": ["x"], **tests},
         "reach": {"tests": ["test_near.py"]},
         "narrowed": False,
@@ -42,6 +44,9 @@ def verdict(tests={}, order={}, **evidence):  # noqa: B006
         ({"tests": {"still_failing": [FAR]}, "narrowed": True}, "request_changes"),
         ({"tests": {"still_failing": [NEAR]}, "order": {"allow_failing": True}}, "approve"),
         ({"tests": {"still_failing": [NEAR]}, "order": {"kind": "refactoring"}}, "approve"),
+        ({"tests": OWN_TEST_ONLY}, "request_changes"),
+        ({"tests": OWN_TEST_ONLY, "order": {"approval": "ask"}}, "approve"),
+        ({"tests": OWN_TEST_ONLY, "order": {"kind": "feature"}}, "approve"),
         ({"tests": {"dropped": [FAR]}}, "ask"),
         ({"proof": {}}, "approve_with_warnings"),
         ({"proof": {}, "order": {"needs_no_test": True}}, "approve"),

@@ -129,3 +129,20 @@ def test_another_runner_cannot_be_told_to_pass(fix, repo, path):
     result = fix(ScriptedModel(attempt(bending)), plans=1, test_command=["sh", "./check.sh"])
     assert result["status"] == "aborted"
     assert f"changes how they are run: {path}" in result["reason"]
+
+
+@pytest.mark.parametrize(("allow_failing", "status"), [(False, "aborted"), (True, "committed")])
+def test_a_fix_of_something_else_leaves_the_failing_test_owed(fix, allow_failing, status):
+    sign = edit('    return f"', '    amount = abs(amount)\n    return f"', "shop/web.py")
+    test = "from shop.web import render\n\n\ndef test_sign():\n    assert render(-1) == '1.00'\n"
+    model = ScriptedModel(attempt(sign, edit("", test, "tests/test_sign.py")))
+    result = fix(model, plans=1, allow_failing=allow_failing)
+    assert result["status"] == status
+    assert allow_failing or "do not pass: tests/test_cart.py::test_discount" in result["reason"]
+
+
+def test_a_mended_import_excuses_a_failing_test_that_it_does_not_reach(fix, repo):
+    test = "from shop.web import SIGN\n\n\ndef test_sign():\n    assert SIGN\n"
+    repo.write({"tests/test_sign.py": test}).commit()
+    adding = edit("def render", 'SIGN = "$"\n\n\ndef render', "shop/web.py")
+    assert fix(ScriptedModel(attempt(adding)), plans=1)["status"] == "committed"
