@@ -112,8 +112,15 @@ class BulkWords(NamedTuple):
 BULK_WORDS = {
     "cancel": BulkWords("Cancel", "Cancel", "not yet ended", "Cancelled"),
     "retry": BulkWords("Retry", "Retry", "that failed or got cancelled", "Retried"),
-    "retry-tolerated": BulkWords("Retry items", "Retry all failures in", "that ended", "Retried"),
+    "retry-tolerated": BulkWords(
+        "Retry items", "Retry all failures in", "with tolerated failures", "Retried"
+    ),
     "retry-undo": BulkWords("Retry undos", "Retry the undos of", "with a failed undo", "Reopened"),
     "dismiss": BulkWords("Dismiss", "Dismiss", "with a failed undo", "Dismissed"),
     "delete": BulkWords("Delete", "Erase", "that ended", "Erased"),
 }
+
+
+def outcome(status: str, tolerated: int) -> str:
+    """A run's status, with the failures that it would hide."""
+    return f"{status}, {count(tolerated, 'item')} failed" if tolerated else status

@@ -76,7 +76,7 @@ class RunSet:
         dry_run: bool = False,
         progress: ProgressReport | None = None,
     ) -> BulkResult:
-        """Those that failed or were cancelled or, with `tolerated`, all that have ended."""
+        """Those that failed or were cancelled or, with `tolerated`, that tolerated a failure."""
         action = BulkAction.RETRY_TOLERATED if tolerated else BulkAction.RETRY
         return self._do(action, dry_run, progress)
 

@@ -27,6 +27,7 @@ class ScheduledRun:
     status: Status | None
     #: As in `RunInfo`.
     attention: str | None = None
+    tolerated: int = 0
 
 
 @dataclass(frozen=True, slots=True)

@@ -91,6 +91,8 @@ class RunInfo:
     fork_of: str | None = field(default=None, kw_only=True)
     #: How many runs it has called itself.
     children: int = field(default=0, kw_only=True)
+    #: How many failed items its `each` steps have tolerated, its children's too.
+    tolerated: int = field(default=0, kw_only=True)
     #: It has been asked to stop, and its steps are ending or being undone.
     cancelling: bool = field(default=False, kw_only=True)
     labels: Mapping[str, str] = field(default_factory=dict, kw_only=True)
@@ -242,6 +244,7 @@ def run_info(
         ended_at=_time(record["ended_at"]) if record["ended_at"] else None,
         fork_of=record.get("fork_of"),
         children=record.get("children", 0),
+        tolerated=record.get("tolerated", 0),
         cancelling=record.get("cancelling", False),
         labels=record.get("labels", {}),
         attention=record.get("attention"),

@@ -14,6 +14,7 @@ from stretto.engine.interpreter.moves import End, Fork, Go, Move, StartChild
 from stretto.engine.interpreter.positions import Awaited, Position, Step
 from stretto.engine.interpreter.replay.owed import owed
 from stretto.engine.interpreter.replay.past import Past
+from stretto.engine.interpreter.replay.tolerated import failed_items
 from stretto.engine.interpreter.strand import Strand
 from stretto.engine.ledger.commits import (
     CloseRequest,
@@ -41,18 +42,19 @@ def request(strand: Strand, move: Move) -> CommitRequest:
         commit["lacks"] = lacks
     if isinstance(move, Go) and (reserve := _reservation(strand, move.to)):
         commit["reserve"] = reserve
-    if body["kind"] == "finish" and _has_made_good(strand):
-        commit["made_good"] = True
+    if body["kind"] == "finish" and strand.outline.header.round:
+        _end_retry(strand, commit)
     return commit
 
 
-def _has_made_good(strand: Strand) -> bool:
-    """Whether it is a retry that began with failed undos, and ends with none."""
-    id = strand.outline.id
-    if not (strand.outline.header.round and strand.ledger.runs.needing_attention([id])):
-        return False
-    past = Past.of(strand.outlines, id)
-    return past is not None and not any(owed(past, strand.commit["events"]))
+def _end_retry(strand: Strand, commit: CommitRequest) -> None:
+    """Only the journal tells what still stands from the rounds before."""
+    id, events = strand.outline.id, commit["events"]
+    if not (past := Past.of(strand.outlines, id)):
+        return
+    commit["tolerated_in_all"] = len(failed_items(past, events))
+    if strand.ledger.runs.needing_attention([id]) and not any(owed(past, events)):
+        commit["made_good"] = True
 
 
 def _lack(reason: str) -> str | None:

@@ -122,6 +122,10 @@ class CommitRequest(TypedDict, total=False):
     lacks: str
     #: With a retry's end: no failed undo is left.
     made_good: bool
+    #: How many failed items an `each` has just tolerated.
+    tolerated: int
+    #: With a retry's end: how many stand in all, those of the children that it reused included.
+    tolerated_in_all: int
     #: From `Budgets.reserve_ahead`.
     reserve: dict[str, Any]
 

@@ -86,6 +86,8 @@ class RunRecord(TypedDict):
     fork_of: NotRequired[str]
     children: NotRequired[int]
     cancelling: NotRequired[bool]
+    #: How many failed items its `each` steps and its children's have tolerated, if any.
+    tolerated: NotRequired[int]
     labels: NotRequired[dict[str, str]]
     #: Why it needs an operator, if it does.
     attention: NotRequired[str]

@@ -9,7 +9,7 @@ from stretto.engine.ledger.connection import Connection, key, pairs
 from stretto.engine.ledger.reports import RunPlace, RunRecord
 
 _RUNS, _ARCHIVED, _ATTENTION = key("runs"), key("expiring"), key("attention")
-_FIELDS = ("tenant", "status", "workflow", "parent", "name", "labels", "created")
+_FIELDS = ("tenant", "status", "workflow", "parent", "name", "labels", "created", "tolerated")
 _NEWEST = 500
 _MOST_REMEMBERED = 5000
 
@@ -26,11 +26,13 @@ class RunFacts(NamedTuple):
     labels: Mapping[str, str]
     #: Milliseconds since the epoch.
     created: int
+    tolerated: int
 
     @classmethod
     def of(cls, run: RunRecord) -> "RunFacts":
         about = run["tenant"], run["status"], run["workflow"], run["parent"] or "", run["key"]
-        return cls(*about, run.get("labels", {}), round(run["created_at"] * 1000))
+        created = round(run["created_at"] * 1000)
+        return cls(*about, run.get("labels", {}), created, run.get("tolerated", 0))
 
 
 class RunIndex:
@@ -88,10 +90,26 @@ class RunIndex:
 
 
 def _facts(
-    tenant: str, status: str, workflow: str, parent: str, name: str, labels: str, created: str
+    tenant: str,
+    status: str,
+    workflow: str,
+    parent: str,
+    name: str,
+    labels: str,
+    created: str,
+    tolerated: str | None,
 ) -> RunFacts:
     found = json.loads(labels) if labels else {}
-    return RunFacts(tenant, status, workflow, parent or "", name or None, found, int(created))
+    return RunFacts(
+        tenant,
+        status,
+        workflow,
+        parent or "",
+        name or None,
+        found,
+        int(created),
+        int(tolerated or 0),
+    )
 
 
 def _unarchived_among(known: list[str], redis: Any) -> dict[str, int] | None:

@@ -84,6 +84,8 @@ class StoredRun:
             record["fork_of"] = fields["fork_of"]
         if "children" in fields:
             record["children"] = int(fields["children"])
+        if tolerated := int(fields.get("tolerated", 0)):
+            record["tolerated"] = tolerated
         if "cancelling" in fields and not self.ended:
             record["cancelling"] = True
         if "labels" in fields:

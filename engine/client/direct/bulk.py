@@ -76,7 +76,7 @@ def next_page(
     listing = Listing(
         services, archive, selection, place_at(cursor), statuses=statuses, page=most + 1
     )
-    if not (places := list(islice(listing.places(), most + 1))):
+    if not (found := dict(islice(listing.places(), most + 1))):
         is_over = action is BulkAction.DELETE and not (dry_run and cursor)
         return BulkPage(skipped=leftovers(services, archive, asked) if is_over else {})
 
@@ -84,7 +84,10 @@ def next_page(
         run = DirectRun(services, archive, id)
         _FOR_EACH[action](run if action is BulkAction.CANCEL else prepare(run))
 
-    ids = [place.id for place in places[:most]]
+    places = list(found)
+    # No index finds the runs that have tolerated a failure, so a page may have few or none.
+    takes_all = action is not BulkAction.RETRY_TOLERATED
+    ids = [place.id for place in places[:most] if takes_all or found[place].tolerated]
     errors: dict[str, StrettoError | None] = dict.fromkeys(ids)
     if action is BulkAction.DELETE and not dry_run:
         errors |= delete_all(services, archive, ids)
@@ -92,7 +95,10 @@ def next_page(
         errors = dict(_one_by_one(ids, act))
     left = {id: error for id, error in errors.items() if error}
     skipped = {id: str(why) for id, why in left.items() if isinstance(why, _NOTHING_TO_DO)}
-    is_last = len(errors) == len(places)
+    # A page whose time ran out goes on from its first run that had no turn.
+    listed = [place.id for place in places]
+    passed = listed.index(ids[len(errors)]) if len(errors) < len(ids) else min(most, len(places))
+    is_last = passed == len(places)
     if action is BulkAction.DELETE and is_last and not dry_run:
         remaining = leftovers(services, archive, asked)
         skipped |= {id: why for id, why in remaining.items() if id not in left}
@@ -102,7 +108,7 @@ def next_page(
         skipped=skipped,
         failed={id: str(why) for id, why in left.items() if not isinstance(why, _NOTHING_TO_DO)},
         start=cursor_of(places[0]._replace(id=f"{places[0].id}0")),  # Just ahead of it.
-        next=None if is_last else cursor_of(places[len(errors) - 1]),
+        next=None if is_last else cursor_of(places[passed - 1]),
     )
 
 

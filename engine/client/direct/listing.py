@@ -31,8 +31,8 @@ class Listed(NamedTuple):
     place: RunPlace
     #: None for a run that is in Redis.
     record: RunRecord | None
-    #: One that does not is passed on all the same, so that no source reads far ahead of the others.
-    fits: bool
+    #: None if it does not fit. It is passed on all the same, so that no source reads far ahead.
+    facts: RunFacts | None
 
 
 class Listing:
@@ -67,13 +67,14 @@ class Listing:
             if info and info.status in self._statuses:
                 yield info
 
-    def places(self) -> Iterator[RunPlace]:
+    def places(self) -> Iterator[tuple[RunPlace, RunFacts]]:
         """For going through all of them, a part at a time, at a cost that grows with the part."""
         # The ledger does not tell `waiting` from `running`.
         must_look = (Status.WAITING in self._statuses) != (Status.RUNNING in self._statuses)
-        for place, _, _ in self._merged(may_skip_archived=False):
+        for place, _, facts in self._merged(may_skip_archived=False):
+            assert facts is not None
             if not must_look or ((info := self._info(place.id)) and info.status in self._statuses):
-                yield place
+                yield place, facts
 
     def _info(self, id: str) -> RunInfo | None:
         with suppress(RunNotFound):
@@ -98,7 +99,7 @@ class Listing:
             sources = [self._in_redis(self._candidates(may_skip_archived))]
             sources += [self._in_history(status=one) for one in statuses]
         for _, copies in groupby(heapq.merge(*sources, key=_place, reverse=True), _place):
-            if found := next((one for one in copies if one.fits), None):
+            if found := next((one for one in copies if one.facts), None):
                 yield found
 
     def _candidates(self, may_skip_archived: bool) -> Iterator[Sequence[RunPlace]]:
@@ -123,7 +124,7 @@ class Listing:
     def _in_redis(self, pages: Iterable[Sequence[RunPlace]]) -> Iterator[Listed]:
         for places in pages:
             facts = self._index.facts([place.id for place in places])
-            yield from (Listed(place, None, self._fits(facts[place.id])) for place in places)
+            yield from (Listed(place, None, self._fitting(facts[place.id])) for place in places)
 
     def _in_history(self, **narrowed: Any) -> Iterator[Listed]:
         selection, before = self._selection, self._before
@@ -137,16 +138,18 @@ class Listing:
             for record in records:
                 stored, live = RunFacts.of(record), in_redis[record["id"]]
                 place = RunPlace(stored.created, record["id"])
-                yield Listed(place, None if live else record, self._fits(live or stored))
+                yield Listed(place, None if live else record, self._fitting(live or stored))
             if len(records) < self._page:
                 return
             last = records[-1]["created_at"], records[-1]["id"]
 
-    def _fits(self, run: RunFacts | None) -> bool:
+    def _fitting(self, run: RunFacts | None) -> RunFacts | None:
+        return run if run and self._fits(run) else None
+
+    def _fits(self, run: RunFacts) -> bool:
         asked, statuses = self._selection, self._statuses
         return (
-            run is not None
-            and (run.status in statuses or (run.status == "running" and "waiting" in statuses))
+            (run.status in statuses or (run.status == "running" and "waiting" in statuses))
             and asked.tenant in (None, run.tenant)
             and asked.workflow in (None, run.workflow)
             and asked.parent in (None, run.parent)

@@ -140,7 +140,9 @@ class DirectSchedules:
             except NobodyToAsk:
                 yield ScheduledRun(id, scheduled_at, cause, None)
             else:
-                yield ScheduledRun(id, scheduled_at, cause, info.status, info.attention)
+                yield ScheduledRun(
+                    id, scheduled_at, cause, info.status, info.attention, info.tolerated
+                )
 
 
 def _times(schedule: Schedule, since: str, until: str | None, now: float) -> list[float]:

@@ -1,7 +1,6 @@
 """The undos that have failed, and that nothing has put right since."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from stretto.engine.interpreter.functions.specs import StepSpec
@@ -30,8 +29,7 @@ def owed(past: Past, uncommitted: Iterable[Sequence[Any]] = ()) -> Owed:
     undos: dict[str, Ref] = {}
     alike: dict[str, list[str]] = {}
     below: dict[str, None] = {}
-    stored = (fields for _, fields in past.ledger.journal.entries(past.outline.id))
-    for fields in chain(stored, _as_fields(uncommitted)):
+    for fields in past.events(uncommitted):
         path, status = fields["step"], fields["status"]
         if "child" in fields:
             if status == "undo_failed":
@@ -50,7 +48,3 @@ def owed(past: Past, uncommitted: Iterable[Sequence[Any]] = ()) -> Owed:
         elif status == DISMISSED:
             undos.clear()
     return Owed(undos, past.ledger.runs.needing_attention([*below]))
-
-
-def _as_fields(events: Iterable[Sequence[Any]]) -> Iterator[Mapping[str, str]]:
-    return ({"step": one[1], "status": one[3], "data": one[4]} for one in events)

@@ -1,6 +1,6 @@
 """A run's journal, read whole."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -59,6 +59,12 @@ class Past:
                 entry = Entry(fields["step"], fields["status"], parse(fields["data"]), fields)
                 rounds[-1].append(entry)
         return rounds
+
+    def events(self, uncommitted: Iterable[Sequence[Any]] = ()) -> Iterator[Mapping[str, str]]:
+        """The fields of each in its journal, and then of those that a commit is about to add."""
+        yield from (fields for _, fields in self.ledger.journal.entries(self.outline.id))
+        for type, step, _, status, data, *_ in uncommitted:
+            yield {"type": type, "step": step, "status": status, "data": data}
 
     def inputs(self) -> dict[str, Any]:
         return {name: self.values.load(ref) for name, ref in self.rounds[0][0].data.items()}

@@ -1,7 +1,7 @@
 """For a retry that also repeats the items which an `each` tolerated, and what followed them."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from stretto.engine.interpreter.positions import within
@@ -19,7 +19,7 @@ class Tolerated:
     """It is empty unless `wanted`."""
 
     def __init__(self, past: Past, wanted: bool) -> None:
-        failed = _failed_items(past) if wanted else {}
+        failed = failed_items(past) if wanted else {}
         #: The paths of its own items.
         self.items = {item for item in failed if "/call/" not in item}
         #: Those of the steps that will end otherwise: an `each`, or a `call` that has one inside.
@@ -45,11 +45,11 @@ def skills_within(past: Past, paths: set[str]) -> Iterator[tuple[str, str]]:
             yield from ((data.get("id") or path, name) for name in names(data))
 
 
-def _failed_items(past: Past) -> dict[str, str]:
+def failed_items(past: Past, uncommitted: Iterable[Sequence[Any]] = ()) -> dict[str, str]:
     """The path of each one's `each`. A child that a retry has reused has older events."""
     failed: dict[str, str] = {}
     ended_well: dict[str, bool] = {}
-    for _, fields in past.ledger.journal.entries(past.outline.id):
+    for fields in past.events(uncommitted):
         path, status = fields["step"], fields["status"]
         if fields["type"] != "step" or status not in (*GOOD, "failed"):
             continue

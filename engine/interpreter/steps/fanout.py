@@ -66,6 +66,8 @@ def join(strand: Strand, step: Step) -> Move:
     if len(good) < len(outcomes) and isinstance(step.node, Parallel | Each) and step.node.settles:
         failures = [one.failure for one in outcomes.values() if one.failure]
         raise StepFailed(min(failures, key=lambda one: one.kind == IGNORED))
+    if len(good) < len(outcomes) and isinstance(step.node, Each):
+        strand.commit["tolerated"] = strand.commit.get("tolerated", 0) + len(outcomes) - len(good)
     writes = merged(good)
     if isinstance(step.node, Each) and step.node.errors:
         errors = [

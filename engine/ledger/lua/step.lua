@@ -143,6 +143,10 @@ function Op.commit()
   if req.joined then Fan.remove(strand) end
   if req.stopped then change(strand, { stop = false }) end
   for _, event in ipairs(req.events) do Run.emit(run, unpack(event)) end
+  for _, one in ipairs(req.tolerated and Run.with_ancestors(run) or NONE) do
+    add(one.key, 'tolerated', req.tolerated)
+  end
+  if req.tolerated_in_all then set(run, { tolerated = req.tolerated_in_all }) end
   if req.made_good then Attention.clear(run) end
   if req.undo_failed then Attention.undo_failed(run, req.undo_failed) end
   Attention.lacks_code(strand, req.lacks)

@@ -7,7 +7,7 @@ from typer import Option
 from stretto.ops.cli import options, output
 from stretto.ops.cli.run_filters import FilterOptions
 from stretto.ops.cli.service import connect
-from stretto.ops.phrases import cost, duration, moment
+from stretto.ops.phrases import cost, duration, moment, outcome
 
 if TYPE_CHECKING:
     from stretto.engine.client.views import RunInfo
@@ -65,7 +65,7 @@ def _row(info: "RunInfo") -> tuple[str, ...]:
     return (
         info.id,
         info.workflow,
-        info.status,
+        outcome(info.status, info.tolerated),
         moment(info.created_at),
         duration((ended - started).total_seconds()) if started and ended else "",
         f"{info.usage.steps:,}",

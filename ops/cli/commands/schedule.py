@@ -8,7 +8,7 @@ from typer import Argument, Option, Typer
 
 from stretto.ops.cli import options, output
 from stretto.ops.cli.service import connect
-from stretto.ops.phrases import count, zoned
+from stretto.ops.phrases import count, outcome, zoned
 
 if TYPE_CHECKING:
     from stretto.engine.client.schedules import ScheduledRun, ScheduleHandle, ScheduleInfo
@@ -128,7 +128,8 @@ def _next(info: "ScheduleInfo") -> str:
 
 
 def _outcome(run: "ScheduledRun") -> str:
-    return (run.status or "unknown") + (", needs attention" if run.attention else "")
+    said = outcome(run.status or "unknown", run.tolerated)
+    return said + (", needs attention" if run.attention else "")
 
 
 def _row(info: "ScheduleInfo") -> tuple[str, ...]:

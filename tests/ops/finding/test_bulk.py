@@ -54,9 +54,8 @@ def test_runs_are_retried_from_redis_and_from_history(own_cluster, client, tenan
     own_cluster.open_gate(tenant)
     assert client.matching(since="1h").retry() == stretto.BulkResult(2, 2)
     assert old.result(60) == new.result(60) == "done"
-    result = client.matching(since="1h").retry(tolerated=True)
-    assert (result.done, set(result.skipped)) == (1, {old.id, new.id, good.id})
-    assert lenient.result(60) == ["done", "done"]
+    assert client.matching(since="1h").retry(tolerated=True) == stretto.BulkResult(1, 1)
+    assert lenient.result(60) == ["done", "done"] and lenient.info().tolerated == 0
 
 
 def test_a_customers_ended_runs_are_erased_with_their_children(own_cluster, client, tenant):
