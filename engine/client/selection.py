@@ -43,6 +43,8 @@ class Selection(NamedTuple):
     since: datetime | None = None
     until: datetime | None = None
     attention: bool = False
+    #: The ID of the run that they were forked from.
+    fork_of: str | None = None
 
     @classmethod
     def of(cls, filters: Mapping[str, Any]) -> "Selection":

@@ -9,7 +9,17 @@ from stretto.engine.ledger.connection import Connection, key, pairs
 from stretto.engine.ledger.reports import RunPlace, RunRecord
 
 _RUNS, _ARCHIVED, _ATTENTION = key("runs"), key("expiring"), key("attention")
-_FIELDS = ("tenant", "status", "workflow", "parent", "name", "labels", "created", "tolerated")
+_FIELDS = (
+    "tenant",
+    "status",
+    "workflow",
+    "parent",
+    "name",
+    "labels",
+    "created",
+    "tolerated",
+    "fork_of",
+)
 _NEWEST = 500
 _MOST_REMEMBERED = 5000
 
@@ -27,12 +37,15 @@ class RunFacts(NamedTuple):
     #: Milliseconds since the epoch.
     created: int
     tolerated: int
+    fork_of: str | None
 
     @classmethod
     def of(cls, run: RunRecord) -> "RunFacts":
         about = run["tenant"], run["status"], run["workflow"], run["parent"] or "", run["key"]
         created = round(run["created_at"] * 1000)
-        return cls(*about, run.get("labels", {}), created, run.get("tolerated", 0))
+        return cls(
+            *about, run.get("labels", {}), created, run.get("tolerated", 0), run.get("fork_of")
+        )
 
 
 class RunIndex:
@@ -60,7 +73,7 @@ class RunIndex:
         found = self._connection.each(
             ids, lambda pipeline, id: pipeline.hmget(key("run", id), _FIELDS)
         )
-        return {id: _facts(*row) if row[0] else None for id, row in zip(ids, found, strict=True)}
+        return {id: _facts(row) if row[0] else None for id, row in zip(ids, found, strict=True)}
 
     def needing_attention(self) -> list[str]:
         """Their IDs, whether or not they are still in Redis."""
@@ -89,27 +102,11 @@ class RunIndex:
         return found
 
 
-def _facts(
-    tenant: str,
-    status: str,
-    workflow: str,
-    parent: str,
-    name: str,
-    labels: str,
-    created: str,
-    tolerated: str | None,
-) -> RunFacts:
+def _facts(row: Sequence[Any]) -> RunFacts:
+    tenant, status, workflow, parent, name, labels, created, tolerated, fork_of = row
+    about = tenant, status, workflow, parent or "", name or None
     found = json.loads(labels) if labels else {}
-    return RunFacts(
-        tenant,
-        status,
-        workflow,
-        parent or "",
-        name or None,
-        found,
-        int(created),
-        int(tolerated or 0),
-    )
+    return RunFacts(*about, found, int(created), int(tolerated or 0), fork_of or None)
 
 
 def _unarchived_among(known: list[str], redis: Any) -> dict[str, int] | None:

@@ -36,6 +36,7 @@ class RunSearch:
     key: str | None = None
     #: In any case.
     key_contains: str | None = None
+    fork_of: str | None = None
     #: The only IDs to consider.
     among: Sequence[str] | None = None
     #: The earliest `created_at`.
@@ -62,8 +63,11 @@ class RunSearch:
         query = select(*columns).where(_RUNS.c.id.in_(ids))
         return query.order_by(_RUNS.c.created_at.desc(), _RUNS.c.id.desc())
 
+    def _hashed_terms(self) -> list[int]:
+        return terms.of_original(self.fork_of) + terms.of_labels(self.labels)
+
     def _terms(self) -> list[int]:
-        return terms.of_labels(self.labels) + ([terms.KEY] if self.key_contains else [])
+        return self._hashed_terms() + ([terms.KEY] if self.key_contains else [])
 
     def _leading_term(self, connection: Connection) -> int | None:
         """That of the rarest filter. None if an index of the runs themselves does better."""
@@ -71,7 +75,7 @@ class RunSearch:
             return None
         times: dict[int | None, Select[Any]] = {
             term: select(TERMS.c.created_at).where(TERMS.c.term == term)
-            for term in terms.of_labels(self.labels)
+            for term in self._hashed_terms()
         }
         if self.tenant is not None or self.workflow is not None:
             times[None] = self._named(connection, select(_RUNS.c.created_at))

@@ -1,4 +1,4 @@
-"""What finds a run by its labels, or by a part of its key.
+"""What finds a run by its labels, a part of its key, or the run that it is a fork of.
 
 Each label of a run is a row of `stretto_run_terms`, under its hash, and so is the key. Each row
 has the run's *signature*: a Bloom filter of its tenant, workflow, status and labels. So a search
@@ -33,6 +33,10 @@ def _term(*parts: str) -> int:
 
 def of_labels(labels: Mapping[str, str]) -> list[int]:
     return sorted(_term("label", name, value) for name, value in labels.items())
+
+
+def of_original(id: str | None) -> list[int]:
+    return [_term("fork_of", id)] if id else []
 
 
 def signature(labels: Mapping[str, str], **fields: str | None) -> int:
@@ -71,7 +75,8 @@ def save(connection: Connection, runs: Sequence[RunRecord]) -> None:
 
 def _rows(run: RunRecord) -> Iterator[dict[str, Any]]:
     labels, key = run.get("labels", {}), run["key"]
-    if not (labels or key):
+    hashed = of_labels(labels) + of_original(run.get("fork_of"))
+    if not (hashed or key):
         return
     bits = signature(
         labels,
@@ -83,5 +88,5 @@ def _rows(run: RunRecord) -> Iterator[dict[str, Any]]:
     row = {"run_id": run["id"], "created_at": run["created_at"], "signature": bits}
     if key:
         yield row | {"term": KEY, "text": folded(key)}
-    for term in of_labels(labels):
+    for term in hashed:
         yield row | {"term": term, "text": None}

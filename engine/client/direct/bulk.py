@@ -9,7 +9,7 @@ from stretto.engine.archive.archive import Archive
 from stretto.engine.archive.history.errors import HistoryError
 from stretto.engine.client.bulk import BulkAction, BulkPage
 from stretto.engine.client.direct.deleting import delete_all
-from stretto.engine.client.direct.leftovers import leftovers
+from stretto.engine.client.direct.leftovers import forks_left, leftovers
 from stretto.engine.client.direct.listing import Listing
 from stretto.engine.client.direct.run import DirectRun
 from stretto.engine.client.selection import Selection, cursor_of, place_at
@@ -99,6 +99,8 @@ def next_page(
     listed = [place.id for place in places]
     passed = listed.index(ids[len(errors)]) if len(errors) < len(ids) else min(most, len(places))
     is_last = passed == len(places)
+    if action is BulkAction.DELETE and asked.key and not dry_run:  # A fork has labels, but no key.
+        skipped |= forks_left(services, archive, errors.keys() - left.keys())
     if action is BulkAction.DELETE and is_last and not dry_run:
         remaining = leftovers(services, archive, asked)
         skipped |= {id: why for id, why in remaining.items() if id not in left}

@@ -129,7 +129,7 @@ class Listing:
     def _in_history(self, **narrowed: Any) -> Iterator[Listed]:
         selection, before = self._selection, self._before
         last = (before.created / 1000, before.id) if before else None
-        names = ("tenant", "workflow", "parent", "labels", "key", "key_contains")
+        names = ("tenant", "workflow", "parent", "labels", "key", "key_contains", "fork_of")
         search = {name: getattr(selection, name) for name in names} | narrowed
         search |= {"since": self._since / 1000 or None, "limit": self._page}
         while records := self._archive.runs(**search, before=last):
@@ -153,6 +153,7 @@ class Listing:
             and asked.tenant in (None, run.tenant)
             and asked.workflow in (None, run.workflow)
             and asked.parent in (None, run.parent)
+            and asked.fork_of in (None, run.fork_of)
             and asked.key in (None, run.key)
             and (asked.key_contains or "").casefold() in (run.key or "").casefold()
             and asked.labels.items() <= run.labels.items()

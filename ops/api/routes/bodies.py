@@ -159,6 +159,7 @@ class Drain(Body):
 class Deleted(BaseModel):
     id: str
     deleted: bool = Field(description="False if another request has just erased it.")
+    forks: list[str] = Field(description="The IDs of its forks, which keep copies of its data.")
 
 
 class Cancelled(BaseModel):

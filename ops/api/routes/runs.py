@@ -71,6 +71,7 @@ def list_runs(
     key: Name = None,
     key_contains: Annotated[str | None, Query(pattern=NAME, description="In any case.")] = None,
     attention: Annotated[bool, Query(description="Only those that need attention.")] = False,
+    fork_of: Annotated[str | None, Query(pattern=NAME, description="A run's ID.")] = None,
     tenant: Tenant = None,
     since: When = None,
     until: When = None,
@@ -85,7 +86,7 @@ def list_runs(
     selection = Selection.of(
         {"tenant": tenant, "status": status, "workflow": workflow, "attention": attention}
         | {"labels": read_labels(label or ()), "key": key, "key_contains": key_contains}
-        | {"since": since or None, "until": until or None}
+        | {"since": since or None, "until": until or None, "fork_of": fork_of or None}
     )
     return JsonResponse(runs.latest(selection, cursor, limit))
 
@@ -114,7 +115,7 @@ async def get_run(
 @router.delete("/{id}", response_model=bodies.Deleted, responses=_DELETING)
 def delete_run(runs: TheRuns, id: str) -> JsonResponse:
     """Erase an ended run and its children everywhere, for good. It needs the scope `admin`."""
-    return JsonResponse(bodies.Deleted(id=id, deleted=runs.delete(id)))
+    return JsonResponse(bodies.Deleted(id=id, deleted=runs.delete(id), forks=runs.forks(id)))
 
 
 @router.post("/{id}/cancel", response_model=bodies.Cancelled, responses=NOT_FOUND)

@@ -13,6 +13,7 @@ from stretto.engine.client.bulk import BulkAction, BulkPage, check_narrowed
 from stretto.engine.client.direct.bulk import next_page
 from stretto.engine.client.direct.run import DirectRun
 from stretto.engine.client.direct.transport import Direct
+from stretto.engine.client.forks import forks_of
 from stretto.engine.client.handle import RunHandle, as_answer
 from stretto.engine.client.logs import LogLine
 from stretto.engine.client.order import Moment, Order
@@ -144,6 +145,9 @@ class RunService:
 
     def delete(self, id: str) -> bool:
         return self.find(id, scope=Scope.ADMIN).delete()
+
+    def forks(self, id: str) -> list[str]:
+        return forks_of(id, lambda asked, most: self._engine.runs(self._visible(asked), most))
 
     def answer(
         self, id: str, value: Any, question: str | None, *, typed: bool = False

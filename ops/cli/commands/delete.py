@@ -1,7 +1,10 @@
 """`stretto delete`."""
 
+from typer import Exit
+
 from stretto.ops.cli import options, output
 from stretto.ops.cli.bulk import RunTargets
+from stretto.ops.cli.exits import Code
 from stretto.ops.cli.run_address import RunAddress
 from stretto.ops.cli.service import connect
 
@@ -16,10 +19,22 @@ def delete(targets: RunTargets, as_json: options.Json = False) -> None:
         if address.key is not None:
             targets.confirm(f"1 run has that key. Erase {run.id}?")
         deleted = run.delete()
+        forks = _forks_of(run.id, address)
     if as_json:
-        output.write_json({"id": run.id, "deleted": deleted})
+        output.write_json({"id": run.id, "deleted": deleted, "forks": forks})
     else:
         output.write(f"Run {run.id} {'is' if deleted else 'had already been'} erased.")
+        for fork in forks:
+            output.write(f"Its fork {fork} has a copy of its data. Delete it too.")
+    if forks:
+        raise Exit(Code.FAILED)
+
+
+def _forks_of(id: str, address: RunAddress) -> list[str]:
+    from stretto.engine.client.forks import forks_of
+
+    with connect(address.url) as service:
+        return forks_of(id, service.client.transport.runs)
 
 
 def _has_reused_key(address: RunAddress) -> bool:

@@ -30,7 +30,7 @@ def retry_run(view: TheView, runs: TheRuns, id: str, tolerated: bool = False) ->
 @threaded
 def delete_run(view: TheView, runs: TheRuns, id: str) -> Response:
     runs.delete(id)
-    return redirect(url("runs", did="deleted"))
+    return redirect(url("runs", did="deleted", erased=id if runs.forks(id) else ""))
 
 
 @router.post("/retry-undo")

@@ -30,6 +30,7 @@ def list_runs(
     filters: TheFilters,
     parent: Name = "",
     children: bool = False,
+    erased: Name = "",
     cursor: Cursor = None,
 ) -> Response:
     # Whoever names a workflow wants its runs, whether or not another called them.
@@ -46,6 +47,7 @@ def list_runs(
         cursor=cursor,
         is_folded=is_folded,
         parent=runs.find(parent).info() if parent else None,
+        forks_left=runs.forks(erased) if erased else [],
         statuses=list(Status),
         workflows=sorted({*catalog.workflow_names(), *(run.workflow for run in page.items)}),
         tenants=sorted({run.tenant for run in page.items}),

@@ -47,7 +47,7 @@ def test_through_a_worker_the_api_and_the_command(new_cluster, tmp_path, capsys)
             "--json",
         ]
         typer.main.get_command(app)(arguments, standalone_mode=False)
-        return json.loads(capsys.readouterr().out) == {"id": run.id, "deleted": True}
+        return json.loads(capsys.readouterr().out) == {"id": run.id, "deleted": True, "forks": []}
 
     with elsewhere(cluster) as other, serving(cluster) as api, through(api) as remote:
         ways = (
