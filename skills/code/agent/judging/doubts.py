@@ -21,7 +21,7 @@ def _gaps(state: AgentState) -> Iterator[str]:
     if is_unproven(evidence, state["order"]):
         yield NO_PROOF
     elif (proof := evidence.get("proof")) and not any(proof.values()):
-        yield f"Without the change, its tests fail only as they are imported: {listed([*proof])}."
+        yield f"Without the change, its tests fail only for a missing name: {listed([*proof])}."
     if not tests.get("passed"):
         yield NONE_PASSED
     if failing := tests.get("still_failing"):

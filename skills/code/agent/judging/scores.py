@@ -1,6 +1,6 @@
 """The review's marks for a change. Each rests on evidence, and what was not checked gets none."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
 from stretto.planning import Score, Work
@@ -14,10 +14,9 @@ UNPROVEN = 0.8
 NO_PROOF = (
     "No test fails without the change and passes with it, so nothing shows that the task is done. "
     "It needs such a test, unless its kind is declared to be refactoring or chore. "
-    "A new test of a bug must fail as it runs, and not as its file is imported."
+    "A new test of a bug must fail for what the code does, and not for a name that it lacks."
 )
 NONE_PASSED = "No test has passed, so nothing shows that the change works."
-_LISTED = 5
 #: ruff's codes for a name that does not exist, which is no matter of style.
 _UNDEFINED = ("F821", "F822", "F823")
 
@@ -81,9 +80,7 @@ def is_unproven(evidence: Mapping[str, Any], order: Mapping[str, Any]) -> bool:
     if "proof" not in evidence or order.get("needs_no_test"):
         return False
     # That a name was missing may show a feature, but any patch can add a name and leave the bug.
-    return not (
-        any(evidence["proof"].values()) if order["kind"] == "bug_fix" else evidence["proof"]
-    )
+    return not any(ran or order["kind"] != "bug_fix" for ran in evidence["proof"].values())
 
 
 def completeness(work: Work) -> Iterator[Score]:
@@ -96,8 +93,8 @@ def completeness(work: Work) -> Iterator[Score]:
 
 
 def safety(work: Work) -> Iterator[Score]:
-    if changes := work.evidence["interface"]:
-        yield _mark("safety", 0.7, "interface", f"The public interface changes: {_all(changes)}")
+    if changes := listed(work.evidence["interface"], between=" "):
+        yield _mark("safety", 0.7, "interface", f"The public interface changes: {changes}")
     if work.evidence["run_tests"].get("fixed") and (setup := work.evidence["test_setup"]):
         reason = f"Failing tests now pass, but it changes how they are run: {listed(setup)}."
         yield _mark("safety", 0.4, "test_setup", reason)
@@ -109,19 +106,12 @@ def safety(work: Work) -> Iterator[Score]:
     if unparsed := work.evidence["unparsed"]:
         reason = f"These are too costly to parse, and so were not scanned: {listed(unparsed)}."
         yield _mark("safety", 0.4, "unparsed", reason)
-    if unsafe := work.evidence["unsafe"]:
-        yield _mark("safety", 0.4, "unsafe", f"It adds unsafe code: {_all(unsafe)}")
+    if unsafe := listed(work.evidence["unsafe"], between=" "):
+        yield _mark("safety", 0.4, "unsafe", f"It adds unsafe code: {unsafe}")
     for broken in work.evidence["rules"]:
-        label, reason = (
-            f"rule:{broken['rule']}",
-            f"It breaks an architecture rule: {broken['text']}",
-        )
+        said = f"rule:{broken['rule']}", f"It breaks an architecture rule: {broken['text']}"
         # Not even a person's approval can override a blocking rule.
-        yield (
-            _mark("correctness", 0, label, reason)
-            if broken["blocks"]
-            else _mark("safety", 0.7, label, reason)
-        )
+        yield _mark("correctness", 0, *said) if broken["blocks"] else _mark("safety", 0.7, *said)
 
 
 def lint(work: Work) -> Iterator[Score]:
@@ -152,11 +142,6 @@ def _mark(
 ) -> Score:
     """The decision memory counts faults by their `label`."""
     return Score(aspect, value, reason, {"label": label, "said": reason})
-
-
-def _all(sentences: Sequence[str]) -> str:
-    more = len(sentences) - _LISTED
-    return " ".join(sentences[:_LISTED]) + (f" There are {more:,} more." if more > 0 else "")
 
 
 CHECKS = (syntax, types, tests, proof, completeness, safety, lint, scope)

@@ -29,18 +29,14 @@ def command_for(space: Workspace) -> list[str]:
     marks = space.git("ls-tree", "--name-only", space.origin.base, "--", *_RUNNERS).split()
     if runner := next((_RUNNERS[mark] for mark in _RUNNERS if mark in marks), None):
         return runner
-    pythons = (folder / "bin" / "python" for folder in environments(space))
+    pythons = (space.repo / name / "bin" / "python" for name in ENVIRONMENTS)
     return [str(next((one for one in pythons if one.exists()), sys.executable)), "-m", "pytest"]
-
-
-def environments(space: Workspace) -> list[Path]:
-    return [space.repo / name for name in ENVIRONMENTS]
 
 
 def needed_by(command: Sequence[str], space: Workspace) -> list[Path]:
     """What a sandbox must show to a command in the workspace."""
     git_folder = Path(space.origin.git_dir).parents[1]
-    return [git_folder, *environments(space), *installation_of(Path(command[0]))]
+    return [git_folder, *map(space.repo.joinpath, ENVIRONMENTS), *installation_of(Path(command[0]))]
 
 
 def is_pytest(command: list[str]) -> bool:

@@ -2,7 +2,7 @@
 
 import ast
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from stretto.skills.code.fulltext.roles import belongs_to_tests
 from stretto.skills.code.tools.testing.command import command_for, is_pytest
@@ -22,13 +22,14 @@ def weigh_tests(
     # A test that now demands the new behaviour was updated. One that accepts both was weakened.
     updated = {*proof, *(id.partition("::")[0] for id in proof)}
     bent = [id for id in fixed if unedited and unedited.get(id) != "passed"]
-    return proof, bent + [id for id in rewritten if id not in updated]
+    weakened = [id for id in rewritten if id not in updated]
+    return {id: ran or id in fixed for id, ran in proof.items()}, bent + weakened
 
 
 def _proving(space: Workspace, newly_passing: Sequence[str]) -> dict[str, bool]:
     """Those that pass with the change, and fail if only its tests are in place.
 
-    Each has False if it failed only because a file that the change wrote could not be imported.
+    Each has False if it failed only because a file that the change wrote asked for a missing name.
     """
     tests, code = _parts(space)
     idle = all(_only_comments(path, space.changeset.changed[path]) for path in code)
@@ -83,9 +84,10 @@ def _parts(space: Workspace) -> tuple[list[str], list[str]]:
     return tests, [path for path in space.changeset.changed if path not in tests]
 
 
-def _results(space: Workspace, tests: Sequence[str], keeping: Collection[str]) -> Results:
+def _results(space: Workspace, tests: Sequence[str], keeping: Sequence[str]) -> Results:
     """Of their files or, if one has none that is known, of all that count."""
     files = sorted({id.partition("::")[0] for id in tests})
     known = is_pytest(command_for(space)) and all((space.tree / one).is_file() for one in files)
+    new = [*filter(belongs_to_tests, keeping)]
     with space.at_base(keeping):
-        return run_once(space, files if files and known else space.origin.tests)[1]
+        return run_once(space, files if files and known else space.origin.tests, new)[1]

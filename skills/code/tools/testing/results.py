@@ -1,7 +1,8 @@
 """Reads pytest's JUnit report, and keeps the snapshot's results to compare later ones with."""
 
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Literal, TypeAlias
 from xml.etree import ElementTree
@@ -14,10 +15,17 @@ Results: TypeAlias = Mapping[str, Literal["passed", "failed", "skipped"]]
 #: Stands for all tests, where a runner tells no more than its exit code.
 SUITE = "(the test command)"
 _LARGEST_REPORT = 2**27
+#: The end of a traceback, for want of a name. What None or a built-in lacks shows a wrong value.
+_NO_NAME = re.compile(
+    r"^(\S+):\d+: in .*\n(?: .*\n)*E +(?:(?:Import|ModuleNotFound|Name)Error"
+    r"|AttributeError: (?!'(?:NoneType|[a-z]+)' object)|TypeError: .* unexpected keyword"
+    r"|.*\nE .* False = hasattr\().*(?:\nE.*)*\s*\Z",
+    re.MULTILINE,
+)
 
 
-def read_report(file: Path) -> Results:
-    """By pytest's IDs. Empty if there is no report."""
+def read_report(file: Path, new: Collection[str] = ()) -> Results:
+    """By pytest's IDs, if any. A name that a `new` file lacks fails it, as its import would."""
     # The tests could have put anything there.
     if file.is_symlink() or not file.is_file() or file.stat().st_size > _LARGEST_REPORT:
         return {}
@@ -28,6 +36,9 @@ def read_report(file: Path) -> Results:
     results: dict[str, Literal["passed", "failed", "skipped"]] = {}
     for case in cases:
         id, parts = _id_of(case), {part.tag for part in case}
+        lack = _NO_NAME.search(case.findtext("failure") or case.findtext("error", ""))
+        if lack and lack[1] in new:
+            id = id.partition("::")[0]
         failed = parts & {"failure", "error"} or results.get(id) == "failed"
         results[id] = "failed" if failed else "skipped" if "skipped" in parts else "passed"
     return results

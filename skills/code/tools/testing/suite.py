@@ -75,7 +75,9 @@ def is_test_file(path: str) -> bool:
     return any(map(PurePosixPath(path).match, ("test*.py", "*_test.py")))
 
 
-def run_once(space: Workspace, tests: Sequence[str]) -> tuple[sandbox.SandboxResult, Results]:
+def run_once(
+    space: Workspace, tests: Sequence[str], new: Sequence[str] = ()
+) -> tuple[sandbox.SandboxResult, Results]:
     command, targets = command_for(space), [_checked(space, test) for test in tests]
     env = python_path(space.tree) | {"PYTHONDONTWRITEBYTECODE": "1"}
     with TemporaryDirectory(dir=space.folder, ignore_cleanup_errors=True) as out, space.lent():
@@ -90,7 +92,7 @@ def run_once(space: Workspace, tests: Sequence[str]) -> tuple[sandbox.SandboxRes
             writable=[Path(out)],
             cancelled=space.cancelled,
         )
-        results, reported = read_report(report), report.exists()
+        results, reported = read_report(report, new), report.exists()
     if failed_to_start(ran.code, ran.output) and not space.changeset.changed:
         raise BadRequest(
             f"The tests cannot be started with `{shlex.join(command)}`: {ran.output.strip()[:300]}"

@@ -18,6 +18,11 @@ def own_test(check, imported="discounted"):
     return edit("", text, "tests/test_own.py")
 
 
+def module_test(check):
+    text = f"from shop import prices\n\n\ndef test_own():\n    assert {check}\n"
+    return edit("", text, "tests/test_own.py")
+
+
 @pytest.fixture
 def untested(repo):
     """No test shows the bug."""
@@ -36,6 +41,9 @@ def untested(repo):
         ([own_test("discounted(1, 0) == 1")], {}),
         ([edit("", "1\n", "tests/in.csv"), own_test("open('tests/in.csv').read()")], {}),
         ([NEW_NAME, own_test("FREE == 100", "FREE")], {}),
+        ([NEW_NAME, module_test("prices.FREE == 100")], {}),
+        ([NEW_NAME, module_test("hasattr(prices, 'FREE')")], {}),
+        ([edit("percent):", "percent, z=0):"), own_test("discounted(1, 0, z=1)")], {}),
         ([edit("The price", "The low price"), own_test("'low' in discounted.__doc__")], {}),
         ([MEND], {}),
     ],
@@ -49,6 +57,9 @@ def untested(repo):
         "only a test",
         "a test and its data",
         "a new name",
+        "a new attribute",
+        "hasattr",
+        "a new keyword",
         "docstring",
         "right",
     ],
@@ -82,10 +93,13 @@ def test_a_declared_chore_needs_no_test(fix):
     assert result["status"] == "committed" and NO_PROOF not in " ".join(result["doubts"])
 
 
-def test_a_test_of_a_new_name_counts_with_a_doubt(fix, untested):
-    result = fix(ScriptedModel(attempt(NEW_NAME, own_test("FREE == 100", "FREE"))), task="Add FREE")
+@pytest.mark.parametrize(
+    "test", [own_test("FREE == 100", "FREE"), module_test("prices.FREE == 100")]
+)
+def test_a_test_of_a_new_name_counts_with_a_doubt(fix, untested, test):
+    result = fix(ScriptedModel(attempt(NEW_NAME, test)), task="Add FREE")
     assert result["status"] == "committed"
-    assert "fail only as they are imported: tests/test_own.py" in " ".join(result["doubts"])
+    assert "fail only for a missing name: tests/test_own.py" in " ".join(result["doubts"])
 
 
 def test_a_failing_test_cannot_be_bent_to_fit_a_wrong_change(fix):
@@ -146,3 +160,17 @@ def test_a_mended_import_excuses_a_failing_test_that_it_does_not_reach(fix, repo
     repo.write({"tests/test_sign.py": test}).commit()
     adding = edit("def render", 'SIGN = "$"\n\n\ndef render', "shop/web.py")
     assert fix(ScriptedModel(attempt(adding)), plans=1)["status"] == "committed"
+
+
+@pytest.mark.parametrize("bug", ["return price.amount", "return cost", "return None"])
+def test_a_name_that_the_bug_itself_makes_missing_is_proof(fix, untested, bug):
+    untested.write({"shop/prices.py": f"def discounted(price, percent):\n    {bug}\n"}).commit()
+    model = ScriptedModel(attempt(edit(bug, "return price"), own_test("discounted(1, 0).real")))
+    assert fix(model, plans=1)["status"] == "committed"
+
+
+def test_a_test_that_failed_for_a_missing_name_is_proof_though_its_file_grows(fix, untested):
+    test = module_test("prices.FREE == 100")
+    untested.write({test["path"]: test["new"]}).commit()
+    growing = edit("== 100\n", "== 100\n\n\ndef test_more():\n    assert prices\n", test["path"])
+    assert fix(ScriptedModel(attempt(NEW_NAME, growing)), plans=1)["status"] == "committed"
