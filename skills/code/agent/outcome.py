@@ -40,10 +40,8 @@ def attempt_of(state: AgentState) -> dict[str, Any]:
     labelled = [one for one in last.evidence if "label" in one]
     comments = [{"by": "review", "text": one["said"], "kind": one["label"]} for one in labelled]
     if not (labelled or last.proceeds):
-        kind = "" if by_person else ",".join(last.kinds)
-        comments = [
-            {"by": "person" if by_person else "review", "text": last.reasons[0], "kind": kind}
-        ]
+        by, kind = ("person", "") if by_person else ("review", ",".join(last.kinds))
+        comments = [{"by": by, "text": last.reasons[0], "kind": kind}]
     return {
         "number": state["number"],
         "task": state["order"]["task"],

@@ -13,12 +13,10 @@ from stretto.skills.code.workspace.workspace import WorkspaceOrigin
 
 def remember(ctx: Context, origin: WorkspaceOrigin, attempt: Mapping[str, Any]) -> None:
     """Safe to repeat. A memory that cannot be written stops no work."""
-    fields = {**attempt, "context": tuple(attempt["context"])}
+    fields = {**attempt, "context": tuple(attempt["context"]), "base": origin.base}
     fields["comments"] = tuple(Comment(**one) for one in attempt["comments"])
     key = f"{ctx.run_id}/{fields.pop('number')}"
     try:
-        Memory(Path(origin.repo)).record(
-            PatchRecord(key, base=origin.base, run=ctx.run_id, **fields)
-        )
+        Memory(Path(origin.repo)).record(PatchRecord(key, run=ctx.run_id, **fields))
     except UnusableFile as error:
         ctx.progress(100, f"This attempt is not remembered. {error}")

@@ -22,6 +22,8 @@ from stretto.skills.code.workspace.workspace import Workspace
 #: The files that hold pytest's settings, and its part of one.
 _SETTINGS = re.compile(r"\.?pytest\.(ini|toml)|pyproject\.toml|setup\.cfg|tox\.ini")
 _SECTION = re.compile(r"^\[.*pytest.*(?:\n(?!\[).*)*", re.MULTILINE)
+#: An item that only Rust's tests compile, up to the brace or semicolon that ends it.
+_INLINE = re.compile(r"(?ms)^#\[(?:cfg\((?:all\()?|\w+::)?test\b.*?(?:(?=^\})|^\w[^\n]*;$|\Z)")
 
 
 def inspect(space: Workspace) -> tuple[dict[str, Any], str]:
@@ -45,6 +47,7 @@ def inspect(space: Workspace) -> tuple[dict[str, Any], str]:
         "narrowed": bool(space.origin.tests),
         "interface": interface,
         "altered_tests": [path for path in changes if _alters_tests(path, changes[path])],
+        "inline_tests": [path for path in changes if _alters_inline_tests(path, changes[path])],
         "test_setup": [path for path in changes if _alters_setup(path, changes[path], command)],
         "rules": [{"rule": one.rule, "blocks": one.blocks, "text": str(one)} for one in broken],
         "unsafe": unsafe,
@@ -57,6 +60,12 @@ def inspect(space: Workspace) -> tuple[dict[str, Any], str]:
 def _alters_tests(path: str, entry: FileChange) -> bool:
     """Whether it takes a line out of a test's file. Adding lines is what a fix should do."""
     return belongs_to_tests(path) and bool(added_lines(FileChange(entry.after, entry.before, None)))
+
+
+def _alters_inline_tests(path: str, entry: FileChange) -> bool:
+    """Rust's cannot be run apart from the code around them, so only adding to their end is safe."""
+    before, after = (_INLINE.findall(text or "") for text in (entry.before, entry.after))
+    return path.endswith(".rs") and not all(one in "".join(after) for one in before)
 
 
 def _alters_setup(path: str, entry: FileChange, command: list[str]) -> bool:

@@ -103,6 +103,8 @@ def safety(work: Work) -> Iterator[Score]:
         yield _mark("safety", 0.4, "altered_tests", reason)
     elif altered := work.evidence["altered_tests"]:
         yield _mark("safety", 0.8, "altered_tests", f"It alters tests: {listed(altered)}.")
+    if inline := listed(work.evidence["inline_tests"]):
+        yield _mark("safety", 0.4, "altered_tests", f"It alters the tests within {inline}.")
     if unparsed := work.evidence["unparsed"]:
         reason = f"These are too costly to parse, and so were not scanned: {listed(unparsed)}."
         yield _mark("safety", 0.4, "unparsed", reason)

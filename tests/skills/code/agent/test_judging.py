@@ -27,7 +27,7 @@ def verdict(tests={}, order={}, **evidence):  # noqa: B006
         **{name: {"ok": True} for name in ("syntax_check", "type_check", "lint_run")},
         **{name: ["a.py"] for name in ("files", "planned")},
         **{name: [] for name in ("renamed", "interface", "unsafe", "rules", "altered_tests")},
-        **{name: [] for name in ("unparsed", "test_setup")},
+        **{name: [] for name in ("unparsed", "test_setup", "inline_tests")},
         **evidence,
     }
     return review(Work(result=True, evidence=evidence, thresholds=thresholds_of({})), CHECKS).action

@@ -174,3 +174,35 @@ def test_a_test_that_failed_for_a_missing_name_is_proof_though_its_file_grows(fi
     untested.write({test["path"]: test["new"]}).commit()
     growing = edit("== 100\n", "== 100\n\n\ndef test_more():\n    assert prices\n", test["path"])
     assert fix(ScriptedModel(attempt(NEW_NAME, growing)), plans=1)["status"] == "committed"
+
+
+RUST = """pub fn two() -> u8 {
+    3
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn is_two() {
+        assert_eq!(super::two(), 2);
+    }
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "status"),
+    [
+        ("two(), 2", "two(), 3", "aborted"),
+        ("#[test]", "#[test]\n    #[ignore]", "aborted"),
+        ("cfg(test)", "cfg(any())", "aborted"),
+        ("2);\n    }\n", "2);\n    }\n\n    #[test]\n    fn more() {}\n", "committed"),
+    ],
+)
+def test_rusts_inline_tests_may_be_added_to_but_not_bent(fix, repo, old, new, status):
+    repo.write({"src/lib.rs": RUST}).commit()
+    edits = edit("    3\n", "    4\n", "src/lib.rs"), edit(old, new, "src/lib.rs")
+    stand_in = ["grep", "-q", "4", "src/lib.rs"]
+    result = fix(ScriptedModel(attempt(*edits)), plans=1, test_command=stand_in)
+    assert result["status"] == status
+    assert ("alters the tests within src/lib.rs" in result["reason"]) == (status == "aborted")
