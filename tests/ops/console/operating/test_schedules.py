@@ -5,6 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.ops.console.browsing import button, expect_run, signed_in
+from tests.ops.finding.bank import tolerating
 from tests.support.archiving import leave_redis
 
 NIGHTLY = {"steps": [], "schedule": {"cron": "30 2 1 1,7 *", "timezone": "Europe/Paris"}}
@@ -32,6 +33,16 @@ def test_a_schedule_is_paused_resumed_and_triggered(page, engine, unique):
     expect_run(page, "Succeeded")
     [run] = engine.client.runs(workflow=name)
     expect(page.locator("#facts")).to_contain_text(engine.client.get(run.id).scheduled_at)
+
+
+def test_a_night_that_lost_an_item_is_not_plain_green(page, engine, unique):
+    engine.client.deploy(NIGHTLY | tolerating(unique) | {"name": unique})
+    [night] = engine.client.schedule(unique).backfill("2020-07-01", "2020-07-02").runs
+    leave_redis(engine, engine.client.get(night))
+    page.goto(f"schedules/{unique}")
+    expect(page.locator(f"#run-{night}")).to_contain_text(re.compile(r"Succeeded\s*1 item failed"))
+    page.goto("schedules")
+    expect(page.locator(f"#schedule-{unique}")).to_contain_text("1 item failed")
 
 
 def test_a_backfill_starts_the_times_that_it_has_shown(page, engine, unique):
