@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from stretto import Context
 from stretto.skills.code.agent.state import AgentState
-from stretto.skills.code.agent.templates import TEMPLATES
+from stretto.skills.code.agent.templates import ADVICE
 from stretto.skills.code.context.pieces import fenced
 
 _OUTPUT = 8_000
@@ -67,7 +67,7 @@ def opening(ctx: Context, state: AgentState) -> str:
         baseline=tests_of(state["baseline"]),
     )
     proof = "" if order.get("needs_no_test") else _PROOF
-    advice = (TEMPLATES[order["kind"]].advice, proof, brief["commit_style"])
+    advice = (ADVICE[order["kind"]], proof, brief["commit_style"])
     return f"{situation}\n\n## How to go about it\n{' '.join(filter(None, advice))}"
 
 

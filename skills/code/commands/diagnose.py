@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Callable
+from contextlib import suppress
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
@@ -9,10 +10,10 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from stretto.commands import BadUsage, Json, say, seconds, warn
+from stretto.commands import BadUsage, Json, say, warn
 from stretto.skills.code.commands import options
 from stretto.skills.code.commands.check import tally
-from stretto.skills.code.commands.options import valued
+from stretto.skills.code.commands.options import timespan, valued
 from stretto.skills.code.commands.updating import index_of, progress_printer
 from stretto.skills.code.wording import counted
 
@@ -36,10 +37,7 @@ def diagnose(
         list[str] | None,
         valued("--server", "LANGUAGE=COMMAND", "A language server. It may repeat."),
     ] = None,
-    timeout: Annotated[
-        float | None,
-        valued("--timeout", "DURATION", "Per check.", parser=seconds, show_default="5m"),
-    ] = None,
+    timeout: Annotated[float, timespan("--timeout", "Per check.", show_default="5m")] = 300,
     as_json: Json = False,
 ) -> None:
     """List syntax errors, ruff's findings and language servers' errors, in one format."""
@@ -54,11 +52,10 @@ def diagnose(
     for path in named:
         if not (root / inside(root, path)).exists():
             raise BadUsage(f"{root} has no {path!r}. Give a path from its top folder.")
-    limit = 300 if timeout is None else timeout
     checks: dict[Checker, Callable[[Path, list[str]], DiagnosticReport]] = {
         Checker.syntax: check_files,
-        Checker.lint: partial(lint, timeout=limit),
-        Checker.types: partial(check_types, timeout=limit, servers=programs),
+        Checker.lint: partial(lint, timeout=timeout),
+        Checker.types: partial(check_types, timeout=timeout, servers=programs),
     }
     chosen = [tool for tool in Checker if tool in (only or Checker)]
     tell, parts = progress_printer(), []
@@ -78,9 +75,7 @@ def diagnose(
 
 def _server(text: str) -> tuple[str, list[str]]:
     language, _, command = text.partition("=")
-    try:
+    with suppress(ValueError):
         if words := shlex.split(command):
             return language, words
-    except ValueError:
-        pass
     raise BadUsage(f"{text!r} is not LANGUAGE=COMMAND. Write it like 'python=ty server'.")

@@ -15,6 +15,7 @@ from stretto.commands import (
     write_json,
 )
 from stretto.skills.code.commands.options import valued
+from stretto.skills.code.extra import require_extra
 
 
 def agent(
@@ -89,8 +90,6 @@ def agent(
 
     It calls your language model, which may cost money, and changes none of your repositories.
     """
-    from stretto.skills.code.extra import require_extra
-
     require_extra()
     from stretto.skills.code.commands import trial_report, trial_run
     from stretto.skills.code.trials.comparison import Baseline, read_baseline, report

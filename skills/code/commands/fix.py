@@ -20,11 +20,11 @@ from stretto.commands import (
     require_model,
     run_workflow,
     say,
-    seconds,
     write,
     write_json,
 )
-from stretto.skills.code.commands.options import HERE, Repo, valued
+from stretto.skills.code.commands.options import HERE, Repo, timespan, valued
+from stretto.skills.code.extra import require_extra
 
 
 def fix(
@@ -47,9 +47,7 @@ def fix(
     test_command: Annotated[
         str, valued("--test-command", "COMMAND", "What runs the tests, such as 'make check'.")
     ] = "",
-    test_timeout: Annotated[
-        float, valued("--test-timeout", "DURATION", "For each run of them.", parser=seconds)
-    ] = 300,
+    test_timeout: Annotated[float, timespan("--test-timeout", "For each run of them.")] = 300,
     allow_failing: Annotated[
         bool, Option("--allow-failing", help="Excuse the tests that fail before the change.")
     ] = False,
@@ -137,8 +135,6 @@ def fix(
 
 def _checkout(inputs: dict[str, Any]) -> Path:
     """Its top folder. What is wrong with the request is said now, before any worker starts."""
-    from stretto.skills.code.extra import require_extra
-
     require_extra()
     from stretto.skills.code.agent.order import check
     from stretto.skills.code.git import ask, top_of

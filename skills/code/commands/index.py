@@ -96,10 +96,7 @@ def _watch(index: "Index", first: "UpdateReport", as_json: bool) -> None:
             if report.snapshot == first.snapshot:
                 continue
             _embed(index, wanted=False)
-            if as_json:
-                write_json(report, one_line=True)
-            else:
-                write(_headline(report))
+            write_json(report, one_line=True) if as_json else write(_headline(report))
 
 
 def _embed(index: "Index", wanted: bool) -> None:

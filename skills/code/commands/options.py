@@ -15,6 +15,10 @@ def valued(flag: str, metavar: str, help: str, **more: Any) -> Any:
     return Option(flag, metavar=metavar, help=help, **more)
 
 
+def timespan(flag: str, help: str, **more: Any) -> Any:
+    return valued(flag, "DURATION", help, parser=seconds, **more)
+
+
 def answer(found: Any, as_json: bool, *lines: str) -> None:
     if as_json:
         write_json(found)
@@ -28,21 +32,11 @@ Repos = Annotated[
 ]
 MaxAge = Annotated[
     float | None,
-    valued(
-        "--max-age",
-        "DURATION",
-        "Do not look for changed files if that was done within, say, 30s.",
-        parser=seconds,
-    ),
+    timespan("--max-age", "Do not look for changed files if that was done within, say, 30s."),
 ]
 Hold = Annotated[
     float | None,
-    valued(
-        "--hold",
-        "DURATION",
-        "Keep this snapshot readable for, say, 1h, though newer ones are made.",
-        parser=seconds,
-    ),
+    timespan("--hold", "Keep this snapshot readable for, say, 1h, though newer ones are made."),
 ]
 Snapshot = Annotated[
     int | None, valued("--snapshot", "N", "Read a snapshot that is held.", min=1, max=2**62)

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from threading import Event, Lock, Thread
 from typing import Self
 
-from stretto.commands import dollars, duration, say, write, write_json, write_table
+from stretto.commands import dollars, duration, say, write, write_table
+from stretto.skills.code.commands.options import answer
 from stretto.skills.code.trials.results import Contrast, TrialAttempt, TrialReport
 from stretto.skills.code.trials.tasks import Task
 from stretto.skills.code.trials.trial import Trial
@@ -69,10 +70,8 @@ class TrialProgress:
 
 def write_check(trial: Trial, as_json: bool) -> None:
     usable = [task.id for task in trial.tasks if task.id not in trial.skipped]
-    if as_json:
-        write_json({"usable": usable, "skipped": trial.skipped})
-    else:
-        write(f"{len(usable):,} of {counted(len(trial.tasks), 'task')} can be run here.")
+    line = f"{len(usable):,} of {counted(len(trial.tasks), 'task')} can be run here."
+    answer({"usable": usable, "skipped": trial.skipped}, as_json, line)
 
 
 def write_report(report: TrialReport) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stretto.commands import say
+from stretto.skills.code.extra import require_extra
 from stretto.skills.code.wording import counted
 
 if TYPE_CHECKING:
@@ -27,8 +28,6 @@ _REPORT_EVERY = 3
 
 
 def index_of(repo: Path) -> "Index":
-    from stretto.skills.code.extra import require_extra
-
     require_extra()
     from stretto.skills.code.index.index import Index
 

@@ -73,9 +73,8 @@ def code_fix_brief(
         from stretto.skills.code.retrieval.tuning import Tuning
 
         ranking, divided = Tuning().changed(tuning), shares_of(shares)
-        return {
-            **brief(ctx, space, cast(FixRequest, order), baseline, context_budget, divided, ranking)
-        }
+        request = cast(FixRequest, order)
+        return {**brief(ctx, space, request, baseline, context_budget, divided, ranking)}
 
 
 def _agent() -> Any:

@@ -65,10 +65,9 @@ def workspace_discard(workspace: WorkspaceId, ctx: Context) -> None:
 
 @contextmanager
 def entered(ctx: Context, workspace: str) -> Iterator[Workspace]:
-    with as_failures():
-        require_extra()
-        with places.entered(ctx, workspace) as space:
-            yield space
+    require_extra()
+    with as_failures(), places.entered(ctx, workspace) as space:
+        yield space
 
 
 def _declare(tool: WorkspaceTool) -> None:

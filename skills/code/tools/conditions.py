@@ -65,9 +65,8 @@ def identifier(use: ToolInvocation) -> str | None:
 
 @_condition("the workspace has changes")
 def changed(use: ToolInvocation) -> str | None:
-    return (
-        None if use.space.changeset.changed else "Nothing has changed, so there is nothing to do."
-    )
+    changes = use.space.changeset.changed
+    return None if changes else "Nothing has changed, so there is nothing to do."
 
 
 @_condition("no file has a new syntax error")

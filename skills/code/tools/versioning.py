@@ -13,6 +13,7 @@ from stretto.skills.code.tools.contract import Condition, ToolInvocation, ToolRe
 from stretto.skills.code.tools.editing import FilePath
 from stretto.skills.code.wording import counted
 from stretto.skills.code.workspace.changeset import FileChange, digest
+from stretto.skills.code.workspace.diffs import diff_of
 from stretto.skills.code.workspace.workspace import Workspace
 
 Line = Annotated[int, Field(ge=1, lt=2**31)]
@@ -27,8 +28,6 @@ _BLAMED = re.compile(
 @tool("read", before=[c.inside], after=[c.untouched])
 def git_diff(space: Workspace, paths: Paths = ()) -> ToolResult:
     """Use to see the `diff` of the workspace against its snapshot, new files included."""
-    from stretto.skills.code.workspace.diffs import diff_of
-
     changes = _changes_in(space, paths)
     return ToolResult(
         f"{counted(len(changes), 'file')} changed.",

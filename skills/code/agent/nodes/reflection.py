@@ -29,10 +29,8 @@ def reflection(state: AgentState) -> Command[str]:
         return Command(goto=END, update={"outcome": outcome_of(state, reason, approved=False)})
     tests = state["evidence"]["run_tests"]
     failing = [*tests.get("broken", ()), *tests.get("still_failing", ())]
-    news = "\n".join(_findings(state, failing))
-    return Command(
-        goto="explorer", update={"news": news, "failed_before": failing, "reflections": 1}
-    )
+    update = {"news": "\n".join(_findings(state, failing)), "failed_before": failing}
+    return Command(goto="explorer", update={**update, "reflections": 1})
 
 
 def _findings(state: AgentState, failing: list[str]) -> Iterator[str]:
