@@ -42,10 +42,8 @@ def reviewer(state: AgentState) -> Command[str]:
     if sound := decision.proceeds:
         decision = judge()
     ctx.progress(100, f"Review: {decision.action.replace('_', ' ')}. {decision}")
-    return Command(
-        goto="human_gate" if sound else "reflection",
-        update={"evidence": evidence, "decisions": [asdict(decision)]},
-    )
+    update = {"evidence": evidence, "decisions": [asdict(decision)]}
+    return Command(goto="human_gate" if sound else "reflection", update=update)
 
 
 def _report(state: AgentState, checker: str) -> Any:
