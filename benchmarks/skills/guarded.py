@@ -39,5 +39,5 @@ def protected(n: int) -> int:
 
 
 @skill
-def planner(length: int) -> list[dict[str, Any]]:
+def long_plan(length: int) -> list[dict[str, Any]]:
     return [{"skill": "increment", "as": "n"} for _ in range(length)]

@@ -59,7 +59,7 @@ def run(options: Options) -> Iterator[Table]:
 
 def _trials(client: stretto.Client, custom: stretto.Client, length: int) -> dict[str, Trial]:
     steps = partial(sequence, length)
-    plan = {"plan": "planner", "among": ["increment"], "with": {"length": length}}
+    plan = {"plan": "long_plan", "among": ["increment"], "with": {"length": length}}
     return {
         "Audit and timeout alone": Trial(client, steps()),
         "Permission": Trial(client, steps("permitted")),

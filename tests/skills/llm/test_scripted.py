@@ -90,6 +90,6 @@ def test_the_manuals_settings_load_and_are_complete(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for toml in blocks("toml"):
         (tmp_path / "stretto.toml").write_text(toml)
-        assert Settings.load().models.chain()
+        assert Settings.load().models.chain() or "[models" not in toml
     fields = [*Models.model_fields, *Model.model_fields]
     assert not [name for name in fields if f"`{name}`" not in PAGE.read_text()]

@@ -1,9 +1,12 @@
 """The page of API keys, and workflows that are private to a tenant."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.ops.console.browsing import button, expect_run, signed_in
 from tests.support.api import bearer
+
+pytestmark = pytest.mark.heavy
 
 
 def test_a_key_is_made_once_shown_once_and_revoked(page, site, unique):

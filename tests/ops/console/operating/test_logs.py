@@ -1,11 +1,14 @@
 """A run's logs, on its page and on their own."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.ops.console.browsing import expect_run, signed_in, step
 from tests.ops.console.markup import MARKUP
 from tests.support.archiving import leave_redis
 from tests.support.steps import call
+
+pytestmark = pytest.mark.heavy
 
 
 def test_lines_come_as_they_are_printed_and_stay_text(page, engine, unique):

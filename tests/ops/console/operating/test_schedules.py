@@ -2,11 +2,14 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.ops.console.browsing import button, expect_run, signed_in
 from tests.ops.finding.bank import tolerating
 from tests.support.archiving import leave_redis
+
+pytestmark = pytest.mark.heavy
 
 NIGHTLY = {"steps": [], "schedule": {"cron": "30 2 1 1,7 *", "timezone": "Europe/Paris"}}
 
