@@ -79,8 +79,7 @@ def test_every_command_that_takes_a_run_takes_its_key(cluster, command):
     assert keyed("checkpoints", "--at", "first", "--json") == "[]\n"
     assert cluster.client.get(keyed("fork", "--at", "1").strip()).result(60) == "yes"
     assert keyed("logs", "--json").strip() in ("", "[]")
-    with pytest.raises(typer.Exit):  # Its fork remains.
-        keyed("delete", "--yes")
+    assert f"Run {run.id} is erased." in keyed("delete", "--yes")
     assert not cluster.client.runs(key="o-17", tenant=tenant)
     for name, one in ROOT.commands.items():
         assert name in tried or "RUN" not in [param.metavar for param in one.params]
