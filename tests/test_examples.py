@@ -40,6 +40,7 @@ def test_hello_counts_words(stretto):
     }
 
 
+@pytest.mark.heavy
 def test_hello_counts_words_as_a_function_too(stretto):
     enter(stretto, "hello")
     readme = (EXAMPLES.parent / "README.md").read_text()
@@ -68,6 +69,7 @@ def test_booking_releases_its_seats_unless_it_is_paid_and_within_budget(stretto,
     assert book(["A2"])["message"] == "Seat A2 is taken."
 
 
+@pytest.mark.heavy
 def test_booking_sells_a_seat_once_however_many_want_it_at_the_same_moment(stretto, redis_url):
     enter(stretto, "booking")
     stretto.env["STRETTO_URL"] = redis_url
@@ -116,12 +118,14 @@ def test_an_order_is_undone_and_then_retried_without_asking_again(stretto, redis
     assert stretto("run", books).json == ["charged: ada, 250", "reserved: lamp"]
 
 
+@pytest.mark.heavy
 def test_hello_passes_its_golden_cases(stretto):
     enter(stretto, "hello")
     cases = EXAMPLES / "hello/cases.yaml"
     assert stretto("eval", "workflow", cases, "-s", "skills.py").out.startswith("ok ")
 
 
+@pytest.mark.heavy
 def test_a_scan_collects_its_stages_and_their_latencies(stretto):
     command, stages = enter(stretto, "scan"), ["vision", "rule", "answer", "reward"]
     with ScriptedModel({"thing": "bottle", "material": "glass"}, "In the green bin.") as model:

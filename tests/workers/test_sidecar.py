@@ -32,6 +32,7 @@ def has_ended(process):
         return True
 
 
+@pytest.mark.heavy
 def test_steps_go_on_when_a_child_dies_while_history_and_a_webhook_hang(new_cluster, receiver):
     cluster = new_cluster(receiver.settings())
     receiver.usual = Reply(delay=600)

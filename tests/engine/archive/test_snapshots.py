@@ -212,6 +212,7 @@ def test_with_no_worker_to_ask_a_run_is_not_taken_for_absent(new_cluster, caplog
         assert other.runs() == [] and "only the runs in Redis" in caplog.text
 
 
+@pytest.mark.heavy
 def test_a_worker_with_another_database_answers_only_if_no_other_does(new_cluster):
     cluster = new_cluster()
     [worker] = cluster.start("default")

@@ -3,6 +3,8 @@
 import random
 from contextlib import closing
 
+import pytest
+
 from stretto import Update
 from stretto.compose.reducers import Reducer
 from stretto.engine.client.operator import OperatorClient
@@ -41,6 +43,7 @@ def random_dag(seed):
     return {"state": REDUCERS, "steps": {"dag": steps}}
 
 
+@pytest.mark.heavy
 def test_steps_see_the_same_with_views_as_without(redis_url, monkeypatch):
     registry = Registry({"record": Skill(record, {})})
     registry.reducers["spell"] = Reducer.of(lambda word, more: f"{word}-{more}")

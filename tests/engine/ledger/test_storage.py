@@ -53,6 +53,7 @@ def test_an_ended_run_leaves_redis_and_stays_readable(new_cluster):
     assert good.state() == state
 
 
+@pytest.mark.heavy
 def test_a_shorter_retention_leaves_earlier_runs_their_definition(new_cluster):
     cluster = new_cluster(retention=3600)
     [first] = cluster.start("default")

@@ -6,6 +6,7 @@ from stretto.ops.demo.skills import LIBRARY
 
 
 @pytest.mark.usefixtures("real_redis")
+@pytest.mark.heavy
 def test_the_demo_replans_is_stopped_by_a_guard_and_survives_a_kill(stretto):
     stretto.env["STRETTO_URL"] = "a setting that the demo must not read"
     stretto.write("stretto.toml", "nor this")

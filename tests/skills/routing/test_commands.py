@@ -69,6 +69,7 @@ def test_the_table_is_looked_up_by_the_text_or_the_intent(stretto):
     assert pick("will it rain", "--router", "static", "--default", "chat") == ("chat", "default")
 
 
+@pytest.mark.heavy
 def test_feedback_lasts_for_its_tenant_until_it_is_withdrawn(stretto, redis_url):
     def skill(*more):
         return stretto("route", "umbrella?", *AMONG, "--url", redis_url, "--json", *more).json[
