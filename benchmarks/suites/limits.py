@@ -72,7 +72,7 @@ def run(options: Options) -> Iterator[Table]:
         ),
         "Cancelling {:,} child runs": Input(partial(_cancel_waiting, {"call": "sleeper"}), 10_000),
         "Retrying a run of {:,} items from history": Input(_retry, 100_000),
-        f"{capped}, to its end": Input(_shape(shapes.fan_out), 1_000_000, MAXMEMORY),
+        f"{capped}, to its end": Input(_most_items, 1_000_000, MAXMEMORY),
         f"{capped}, cancelled halfway": Input(_cancel_halfway, 1_000_000, MAXMEMORY),
     }
     titled = {
@@ -128,6 +128,12 @@ def _let_runs_leave(server: Any) -> None:
 
 def _shape(shape: Callable[[int], shapes.Forms], form: str = shapes.FILE) -> Work:
     return lambda client, _, size: shape(size)[form](client)
+
+
+def _most_items(client: stretto.Client, _: Any, count: int) -> float:
+    """The sum is one step more than the default limit allows."""
+    flow = FAN_OUT | {"limits": {"steps": count + 1}}
+    return timed(client, flow, {"items": list(range(count))}, sum(range(count + 1)))
 
 
 def _appended(client: stretto.Client, _: Any, count: int) -> float:
