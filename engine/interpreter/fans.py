@@ -87,8 +87,8 @@ class Fan:
     def outcomes(self, indexes: Sequence[int]) -> Iterator[tuple[int, Outcome]]:
         """Of the branches that ended. One that was dropped when its fan-out stopped has none."""
         remaining, size = iter(indexes), PAGE
+        known = dict(self._news["ended"]) if self._news else {}
         while batch := list(islice(remaining, size)):
-            known = dict(self._news["ended"]) if self._news else {}
             if known.keys() >= {*batch}:
                 texts = {index: known[index] for index in batch}
             else:

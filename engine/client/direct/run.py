@@ -43,7 +43,7 @@ from stretto.engine.interpreter.replay.state import state_after
 from stretto.engine.interpreter.state import State, accumulating
 from stretto.engine.ledger.asynchronous import AsyncLedger
 from stretto.engine.ledger.events import attempts, visible
-from stretto.engine.ledger.records import Header, Stale, dump
+from stretto.engine.ledger.records import Header, Stale
 from stretto.engine.ledger.reports import PAGE, Event, RunRecord, RunStream, StepRecord, StreamEntry
 from stretto.engine.ledger.runs import error_of, past_not_kept
 from stretto.engine.runtime.services import Services
@@ -267,7 +267,7 @@ class DirectRun(RunHandle):
             if not self._amendments:
                 return past
             header = replace(past.outline.header, **self._amendments)
-            return replace(past, outline=self._services.outlines.of(dump(header)))
+            return replace(past, outline=self._services.outlines.of(header.dump()))
         self._archived()
         raise past_not_kept(self.id)
 
