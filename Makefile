@@ -4,7 +4,7 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n 2
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: help demo test test-heavy test-all chaos lint bench constraints redis servers
+.PHONY: help demo test test-heavy test-all chaos lint docs bench constraints redis servers
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -30,6 +30,9 @@ lint: .venv/.installed-dev ## Check style, types and the layering of imports
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/.installed-dev ## Regenerate the pages of docs/reference that come from the code
+	$(BIN)/python -m scripts.reference
 
 # Only the tables go to standard output.
 bench: ## Run the benchmarks; ARGS=--help lists the options

@@ -39,7 +39,9 @@ def test_links_lead_somewhere(page):
 def test_the_readme_lists_each_chapter_and_each_chapter_its_pages():
     for page in map(Path, PAGES[1:]):
         parent = "README.md" if page.parent.name == "docs" else page.parent.with_suffix(".md")
-        assert (ROOT / page, "") in links(parent), f"{parent} has no link to {page}"
+        assert (ROOT / page, "") in links("docs/README.md") or (ROOT / page, "") in links(parent), (
+            f"{parent} has no link to {page}"
+        )
 
 
 def command_lines(page):

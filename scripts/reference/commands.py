@@ -1,0 +1,49 @@
+"""From the commands' help, in ops/cli."""
+
+from collections.abc import Iterator
+from inspect import cleandoc
+from typing import Any
+
+import typer.main
+
+from scripts.reference._markdown import paragraphs, table
+from stretto.ops.cli.app import app
+
+
+def page() -> str:
+    panels: dict[str, list[str]] = {}
+    root: Any = typer.main.get_command(app)
+    # Not `list_commands`, which would add those of whatever packs are installed.
+    for command in root.commands.values():
+        panels.setdefault(command.rich_help_panel, []).extend(_sections(command, "stretto"))
+    return paragraphs(
+        "# Commands",
+        "`stretto COMMAND --help` prints the same text.",
+        *(paragraphs(f"## {panel}", *sections) for panel, sections in panels.items()),
+    )
+
+
+def _sections(command: Any, parent: str) -> Iterator[str]:
+    name = f"{parent} {command.name}"
+    shown = [one for one in command.params if not one.hidden]
+    yield paragraphs(
+        f"### {name}",
+        cleandoc(command.help),
+        table(["Argument", "Meaning"], [(_spelling(one), _meaning(one)) for one in shown]),
+    )
+    for subcommand in getattr(command, "commands", {}).values():
+        yield from _sections(subcommand, name)
+
+
+def _spelling(parameter: Any) -> str:
+    if parameter.param_type_name == "argument":
+        name = parameter.metavar.strip("[]")
+        return f"`{name}`" if parameter.required else f"`[{name}]`"
+    flags = ", ".join([*parameter.opts, *parameter.secondary_opts])
+    return f"`{flags}`" if parameter.is_flag else f"`{flags} {parameter.metavar}`"
+
+
+def _meaning(parameter: Any) -> str:
+    text: str = parameter.help or ""
+    has_default = parameter.show_default and parameter.default not in (None, False, "")
+    return f"{text} Default: `{parameter.default}`." if has_default else text
