@@ -33,22 +33,49 @@ _OWN_FIELDS = {
 class Price(Strict):
     """Dollars for a million tokens."""
 
-    input: float = Field(ge=0)
-    output: float = Field(ge=0)
+    input: float = Field(ge=0, description="Dollars for a million tokens of prompt.")
+    output: float = Field(ge=0, description="Dollars for a million tokens of reply.")
 
 
 class Model(Strict):
-    """docs/routing-and-models.md describes each field."""
+    """A language model. Where its name says enough, that can stand for the table."""
 
-    model: str
-    base_url: str | None = None
-    api_key_env: Variable | None = None
-    price: Price | None = None
-    rate: str | None = None
-    max_tokens: int = Field(default=4096, ge=1)
-    thinking_tokens: int = Field(default=0, ge=0)
-    timeout: Period = 120
-    options: dict[str, Any] = Field(default_factory=dict)
+    model: str = Field(description="`openai:NAME` or `anthropic:NAME`. The prefix chooses the API.")
+    base_url: str | None = Field(
+        default=None,
+        description="Another server with that API. By default `OPENAI_BASE_URL` or "
+        "`ANTHROPIC_BASE_URL`, or else the provider's. A server named here is not "
+        "sent the SDK's custom headers, organization or project from the environment.",
+    )
+    api_key_env: Variable | None = Field(
+        default=None,
+        description="The variable that holds the key. By default the provider's usual one, and "
+        "none with a `base_url`.",
+    )
+    price: Price | None = Field(
+        default=None, description="Its price, in place of the one from genai-prices."
+    )
+    rate: str | None = Field(
+        default=None,
+        description="The name of a shared rate. One in tokens counts each request's worst case.",
+    )
+    max_tokens: int = Field(
+        default=4096, ge=1, description="The longest reply, for requests that give none."
+    )
+    thinking_tokens: int = Field(
+        default=0,
+        ge=0,
+        description="Added to every request's `max_tokens`, so that a model which thinks first "
+        "has room left for a short reply.",
+    )
+    timeout: Period = Field(
+        default=120,
+        description="How long the server may send nothing. Unless it streams, OpenAI's API sends "
+        "nothing until the end.",
+    )
+    options: dict[str, Any] = Field(
+        default_factory=dict, description="More fields for each request, such as `temperature`."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -103,20 +130,38 @@ Chain = Annotated[
 
 
 class Models(Strict):
-    """docs/routing-and-models.md describes each field."""
+    """Which language models serve which requests."""
 
-    default: Chain = ()
-    fast: Chain = ()
-    standard: Chain = ()
-    premium: Chain = ()
-    tasks: dict[str, Tier] = Field(default_factory=dict)
-    prompts: dict[str, str] = Field(default_factory=dict)
-    #: For the requests of other libraries: prices by a model's name, and the reply to allow for.
-    prices: dict[str, Price] = Field(default_factory=dict)
-    max_tokens: int = Field(default=4096, ge=1)
-    seed: int | None = None
-    retries: int = Field(default=2, ge=0)
-    backoff: Seconds = 0.5
+    default: Chain = Field(default=(), description="A model, or a list to try in order.")
+    fast: Chain = Field(default=(), description="The same for this tier, in place of `default`.")
+    standard: Chain = Field(
+        default=(), description="The same for this tier, in place of `default`."
+    )
+    premium: Chain = Field(default=(), description="The same for this tier, in place of `default`.")
+    tasks: dict[str, Tier] = Field(
+        default_factory=dict, description="A tier for each task, whatever the skill asks for."
+    )
+    prompts: dict[str, str] = Field(
+        default_factory=dict, description="Jinja templates by name, in place of the skills' own."
+    )
+    prices: dict[str, Price] = Field(
+        default_factory=dict,
+        description="Prices by a model's name, for the requests of other libraries.",
+    )
+    max_tokens: int = Field(
+        default=4096,
+        ge=1,
+        description="The reply to reserve for another library's request that sets no cap.",
+    )
+    seed: int | None = Field(
+        default=None, description="Sent through OpenAI's API. Anthropic's has none."
+    )
+    retries: int = Field(
+        default=2, ge=0, description="More requests to each model after a failure."
+    )
+    backoff: Seconds = Field(
+        default=0.5, description="The first pause between them. It doubles, up to a minute."
+    )
 
     @model_validator(mode="after")
     def _covers_every_tier(self) -> "Models":
