@@ -24,3 +24,10 @@ def all_blocks(page):
 
 def blocks(page, *languages):
     return [content for language, content in all_blocks(page) if language in languages]
+
+
+#: The pages that test_how_to.py follows, with real workers.
+FOLLOWED = [
+    "docs/how-to/run-an-agent.md",
+    "docs/how-to/run-celery-canvases.md",
+]

@@ -17,7 +17,7 @@ from stretto.skills.declare import declarations
 from stretto.skills.loading import load_packs
 from stretto.skills.skill import Skill
 from tests.docs import imagined
-from tests.docs.pages import PAGES, blocks
+from tests.docs.pages import FOLLOWED, PAGES, blocks
 from tests.support.cluster import ROOT, clean_environment
 from tests.support.waiting import wait_for
 
@@ -48,7 +48,7 @@ def test_the_readme_shows_the_example_as_it_is():
         assert shown in (ROOT / "examples/hello" / name).read_text()
 
 
-@pytest.mark.parametrize("page", with_blocks("python"))
+@pytest.mark.parametrize("page", [one for one in with_blocks("python") if one not in FOLLOWED])
 def test_the_python_runs(page, tmp_path):
     shutil.copytree(ROOT / "examples/hello", tmp_path, dirs_exist_ok=True)
     run_python(page, tmp_path, "[f() for name, f in [*globals().items()] if name[:5] == 'test_']")
@@ -93,7 +93,7 @@ def test_a_celery_app_starts_a_run_as_shown(new_cluster):
     cluster.client.deploy({"name": "billing", "steps": {"set": {"billed": "${month}"}}})
     last_line = "print(start_billing(3), end='')"
     key = run_python(
-        "docs/from-celery.md", cluster.folder, last_line, CELERY_BROKER_URL=cluster.url
+        "docs/reference/celery.md", cluster.folder, last_line, CELERY_BROKER_URL=cluster.url
     )
 
     def find():
