@@ -4,17 +4,16 @@ import ast
 import os
 import sysconfig
 import time
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from stretto.skills.context import Context
-from stretto.skills.declare import reducer, skill
+from stretto.skills.declare import skill
 
 LIBRARY = Path(sysconfig.get_path("stdlib"))
-#: How many modules the verdict names, and how many suspects one plan looks into.
-_PODIUM = 3
+#: The tour leaves this file in its workers' folder when it wants to kill one.
+PAUSE = Path("stretto-demo.pause")
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
@@ -27,55 +26,27 @@ class Name(NamedTuple):
     docstring: str | None
 
 
-@reducer
-def add_counts(current: dict[str, int], update: dict[str, int]) -> dict[str, int]:
-    return dict(Counter(current) + Counter(update))
+@skill
+def list_modules(batches: int) -> list[list[str]]:
+    """The standard library's public single-file modules, dealt into batches."""
+    modules = sorted(path.stem for path in LIBRARY.glob("[a-z]*.py") if path.is_file())
+    return [modules[first::batches] for first in range(batches)]
+
+
+@skill(estimate={"usd": 0.01})  # As if it called a paid service.
+def count_gaps(modules: list[str]) -> dict[str, int]:
+    """Count each module's public names that have no docstring."""
+    return {
+        module: sum(not name.docstring for name in _public_names(_parse(module).body))
+        for module in modules
+    }
 
 
 @skill
-def list_modules(most: int | None) -> list[str]:
-    """The standard library's public single-file modules, or the largest of them."""
-    paths = (path for path in LIBRARY.glob("[a-z]*.py") if path.is_file())
-    return sorted(path.stem for path in sorted(paths, key=lambda path: -path.stat().st_size)[:most])
-
-
-@skill(estimate={"tokens": 8000})
-def read_docstrings(module: str, ctx: Context, pause: bool = False) -> dict[str, Any]:
-    """Count a module's public names, those with no docstring, and the docstrings' first words."""
-    names = list(_public_names(_parse(module).body))
-    texts = [name.docstring.split() for name in names if name.docstring]
-    if pause and ctx.attempt == 1:
-        _offer_to_be_killed(ctx)
-    ctx.charge(tokens=sum(map(len, texts)))
-    verbs = Counter(words[0].capitalize() for words in texts if words[0].isalpha())
-    return {"names": len(names), "gaps": len(names) - len(texts), "verbs": verbs}
-
-
-@skill
-def rank(counts: dict[str, int]) -> list[tuple[str, int]]:
-    """Largest first."""
-    return sorted(counts.items(), key=lambda entry: (-entry[1], entry[0]))
-
-
-@skill
-def investigate(suspects: list[tuple[str, int]], confirmed: dict[str, int]) -> list[Any]:
-    """A planner: look into the suspects that could still be among the worst, or name the worst."""
-    worst = rank(confirmed)[:_PODIUM]
-    to_beat = worst[-1][1] if len(worst) == _PODIUM else 0
-    # A closer look only ever lowers a count.
-    open_cases = [name for name, gaps in suspects if name not in confirmed and gaps > to_beat]
-    if not open_cases:
-        return [{"set": {"verdict": worst}}]
-    looks = [
-        {"skill": "confirm_gaps", "with": {"module": name}, "as": "confirmed"}
-        for name in open_cases[:_PODIUM]
-    ]
-    return [{"parallel": looks}]
-
-
-@skill
-def confirm_gaps(module: str) -> dict[str, int]:
+def look_closer(ctx: Context, module: str) -> int:
     """Count only the gaps in what a module exports, less the docstrings that methods inherit."""
+    if PAUSE.exists():
+        _offer_to_be_killed(ctx)
     tree = _parse(module)
     names, exported = list(_public_names(tree.body)), _exports(tree)
     documented = {(name.owner, name.name) for name in names if name.docstring}
@@ -89,11 +60,10 @@ def confirm_gaps(module: str) -> dict[str, int]:
         inherited = (has_docstring(base, name) for base in bases.get(owner or "", ()))
         return (owner, name) in documented or any(inherited)
 
-    gaps = sum(
+    return sum(
         (exported is None or (owner or name) in exported) and not has_docstring(owner, name)
         for owner, name, _ in names
     )
-    return {module: gaps}
 
 
 def _parse(module: str) -> ast.Module:
@@ -119,6 +89,7 @@ def _exports(tree: ast.Module) -> set[object] | None:
 
 def _offer_to_be_killed(ctx: Context) -> None:
     """A step takes milliseconds, so this one holds still for the tour to aim at."""
+    PAUSE.unlink()
     ctx.progress(50, f"paused in process {os.getpid()}")
     while not ctx.cancelled:
         time.sleep(0.05)

@@ -1,8 +1,10 @@
 """Runs the survey three times, and tells what happened. Every figure comes from the runs."""
 
+import inspect
 import os
 import signal
 import tempfile
+import textwrap
 from collections.abc import Callable, Iterable
 from contextlib import chdir, closing
 from dataclasses import dataclass
@@ -17,14 +19,10 @@ from stretto.engine.client.waiting import PATIENCE
 from stretto.engine.ledger.reports import Event
 from stretto.engine.runtime.services import Services
 from stretto.engine.settings import Settings
+from stretto.ops.demo import workflows
+from stretto.ops.demo.skills import PAUSE
 from stretto.ops.local.redis import private_redis
 from stretto.ops.local.workers import local_workers
-
-_HERE = Path(__file__).absolute().parent
-#: The module during whose reading a worker is killed.
-_VICTIM = "inspect"
-#: How many modules are read on fakeredis, where each step costs far more.
-_ON_FAKEREDIS = 30
 
 Say = Callable[[str], None]
 #: Shows a run to its end, and passes its events on.
@@ -43,28 +41,20 @@ def give_tour(say: Say, follow: Follow) -> None:
     ):
         # Not loaded, so that none of the user's settings apply.
         settings = Settings.model_construct(
-            url=server.url, home=Path(folder), skills=[f"{__package__}.skills"]
+            url=server.url, home=Path(folder), skills=[workflows.__name__]
         )
+        redis = "a private Redis" if server.durable else "fakeredis, as there is no redis-server"
         say("Which modules of Python's standard library lack the most docstrings?")
-        if server.durable:
-            say("Celery workers on a private Redis will find out.")
-        else:
-            say("There is no redis-server, so fakeredis stands in for it.")
-            say(f"As that is slower, only the {_ON_FAKEREDIS} largest modules are read.")
+        say(f"Celery workers will find out, on {redis}.")
         with (
             local_workers(settings, ["default"], min(4, max(2, os.cpu_count() or 1))) as workers,
             closing(OperatorClient.on(Services.connect(settings, PATIENCE))) as client,
         ):
             tour = _Tour(client, say, follow, workers.pid)
-            most = None if server.durable else _ON_FAKEREDIS
-            answer = tour.survey(most)
-            tour.budget(most)
-            say("\n3. The survey again, with a worker killed in the middle of a step.\n")
-            if server.durable:
-                tour.kill(answer)
-            else:
-                say("Skipping the kill, which needs a real Redis. Install redis-server to see it.")
-    say(f"\nThe workflows and skills are in {_HERE}")
+            answer = tour.survey()
+            tour.budget()
+            tour.kill(answer)
+    say(f"\nThe workflows and skills are in {Path(workflows.__file__).parent}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,43 +65,33 @@ class _Tour:
     #: The session that the tour's own workers are in.
     session: int
 
-    def survey(self, most: int | None) -> Any:
-        self.say("\n1. One workflow: a sequence, a fan-out with a branch, a merge and a planner.\n")
-        run = self.client.submit(_HERE / "survey.yaml", {"most": most})
-        plans = sum(event.data.get("status") == "planned" for event in self._events(run))
-        found = run.result()
-        apparent, confirmed = found["apparent"], found["confirmed"]
-        cleared = max(confirmed, key=lambda module: apparent[module] - confirmed[module])
-        self.say(
-            f"\nFan-out  {found['modules']} modules have {found['names']:,} public names, "
-            f"{found['documented']:,} of them with a docstring.\n"
-            f"Branch   {len(apparent)} lack some and became suspects. "
-            f"Complete: {found['complete']}.\n"
-            f"Merge    The commonest first words are {_listed(found['verbs'])}.\n"
-            f"Re-plan  {plans} plans looked into {len(confirmed)} suspects. {cleared} seemed to "
-            f"lack {apparent[cleared]}, but\n"
-            f"         leaving out what it inherits or does not export, {confirmed[cleared]}.\n"
-            f"Answer   {_listed(found['verdict'])}."
-        )
-        return found
+    def survey(self) -> dict[str, int]:
+        self.say("\n1. A workflow is an async function. Each `.step` runs on a worker.\n")
+        self._show(workflows.survey)
+        run = self.client.submit(workflows.survey)
+        looks = _successes(self._events(run), "look_closer")
+        worst = run.result()
+        listed = ", ".join(f"{module} ({gaps})" for module, gaps in worst.items())
+        self.say(f"\nAfter {looks} closer looks, the answer is {listed}.")
+        return worst
 
-    def budget(self, most: int | None) -> None:
-        self.say("\n2. The survey on a budget, counting each word that it reads as a token.\n")
-        run = self.client.submit(_HERE / "thrifty.yaml", {"most": most})
-        read = sum(
-            (event.data.get("skill"), event.data.get("status")) == ("read_docstrings", "succeeded")
-            for event in self._events(run)
-        )
-        found = run.result()
-        if found.get("stopped_by") != "quota":
+    def budget(self) -> None:
+        self.say("\n2. The survey on a budget. Each batch pretends to cost a cent.\n")
+        self._show(workflows.thrifty_survey)
+        run = self.client.submit(workflows.thrifty_survey)
+        paid = _successes(self._events(run), "count_gaps")
+        info = run.info()
+        if not (info.error and info.error["kind"] == "quota"):
             raise DemoFailed("The budget did not stop the survey.")
         self.say(
-            f"\nAfter {read} modules the quota guard refused a call, and the fallback ran:\n"
-            f"{found['why']}"
+            f"\nAll batches were started at once, and the budget let {paid} through. "
+            f"Spent: ${info.usage.usd:.2f}."
         )
 
-    def kill(self, expected: Any) -> None:
-        run = self.client.submit(_HERE / "survey.yaml", {"pause_at": _VICTIM})
+    def kill(self, expected: dict[str, int]) -> None:
+        self.say("\n3. The survey again, with its worker killed in the middle of a step.\n")
+        PAUSE.touch()
+        run = self.client.submit(workflows.survey)
         paused = resumed = group = None
         lost = 0
         for event in self._events(run):
@@ -123,11 +103,13 @@ class _Tour:
         if not (paused and resumed and run.result() == expected):
             raise DemoFailed("The survey did not give the same result after the kill.")
         self.say(
-            f"\nWorker {group} and its processes got SIGKILL while reading {_VICTIM}.py.\n"
-            f"That step began again {(resumed.time - paused.time).total_seconds():.1f} s later, "
-            f"on a new worker. Skill calls repeated: {lost}.\n"
-            "The result is the same as the first time."
+            f"\nWorker {group} and its processes got SIGKILL. A new worker took up the function "
+            f"{(resumed.time - paused.time).total_seconds():.1f} s later.\n"
+            f"Steps repeated: {lost}. Spent: ${run.info().usage.usd:.2f}. The answer is the same."
         )
+
+    def _show(self, workflow: Callable[..., Any]) -> None:
+        self.say(textwrap.indent(inspect.getsource(workflow), "    "))
 
     def _kill_worker_of(self, pid: int) -> int:
         if os.getsid(pid) != self.session:
@@ -140,5 +122,8 @@ class _Tour:
         return filter(None, self.follow(run))
 
 
-def _listed(counts: Iterable[tuple[str, int]]) -> str:
-    return ", ".join(f"{name} ({number:,})" for name, number in counts)
+def _successes(events: Iterable[Event], skill: str) -> int:
+    return sum(
+        (event.data.get("skill"), event.data.get("status")) == (skill, "succeeded")
+        for event in events
+    )
