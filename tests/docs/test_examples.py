@@ -21,7 +21,7 @@ from tests.docs.pages import FOLLOWED, PAGES, blocks
 from tests.support.cluster import ROOT, clean_environment
 from tests.support.waiting import wait_for
 
-#: The README quotes examples/hello, the tutorial is followed in test_tutorial.py, and the code
+#: The README and the tutorial are followed in test_readme.py and test_tutorial.py, and the code
 #: pack's files are of kinds that tests/skills/code/ loads.
 REFERENCE = [
     page for page in PAGES if not page.startswith(("README", "docs/tutorial", "docs/code"))
@@ -40,12 +40,6 @@ def run_python(page, folder, last_line, **environment):
     (folder / "page.py").write_text("\n".join([*blocks(page, "python"), last_line]), "utf-8")
     command = [sys.executable, "page.py"]
     return subprocess.check_output(command, cwd=folder, env=clean_environment(**environment))
-
-
-def test_the_readme_shows_the_example_as_it_is():
-    for name, language in (("flow.yaml", "yaml"), ("skills.py", "python")):
-        [shown] = blocks("README.md", language)
-        assert shown in (ROOT / "examples/hello" / name).read_text()
 
 
 @pytest.mark.parametrize("page", [one for one in with_blocks("python") if one not in FOLLOWED])

@@ -50,7 +50,7 @@ class Liveness(Duty):
         for worker, (last_beat, silence) in beat.late.items():
             if self._is_dead(worker, silence):
                 freed = self._workers.remove(worker, last_beat)
-                log.warning("worker.lost: %s, with %d steps", worker, freed)
+                log.warning("worker.lost: %s; steps that it had: %d", worker, freed)
         return BEAT
 
     def close(self) -> None:
