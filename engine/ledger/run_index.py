@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from stretto.engine.ledger.connection import Connection, key, pairs
+from stretto.engine.ledger.records import dump
 from stretto.engine.ledger.reports import RunPlace, RunRecord
 
 _RUNS, _ARCHIVED, _ATTENTION = key("runs"), key("expiring"), key("attention")
@@ -20,6 +21,8 @@ _FIELDS = (
     "tolerated",
     "fork_of",
 )
+#: How many runs one call passes over, which takes Redis a few milliseconds.
+_SIFTED = 4000
 _NEWEST = 500
 _MOST_REMEMBERED = 5000
 
@@ -48,25 +51,43 @@ class RunFacts(NamedTuple):
         )
 
 
+class Sieve(NamedTuple):
+    """What Redis can tell of a search. See `sieve.lua`."""
+
+    #: For some fields of a run's hash, the values that they may have.
+    among: Mapping[str, Sequence[str]] = {}
+    labels: Mapping[str, str] = {}
+    key_part: str = ""
+    #: Milliseconds since the epoch.
+    since: int = 0
+    #: Only the runs that need it, whether or not they are still in Redis.
+    attention: bool = False
+    #: Not those that are known to be waiting.
+    awake: bool = False
+
+
 class RunIndex:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._last_unarchived: list[str] = []
 
-    def count(self) -> int:
-        return int(self._connection.do(lambda redis: redis.zcard(_RUNS)))
-
-    def page(self, before: RunPlace | None, since: int, size: int) -> list[RunPlace]:
-        """Newest first, down to those created at `since`."""
-        latest = before.created if before else "+inf"
-
-        def read(redis: Any) -> Any:
-            # Runs of the same millisecond come again, and must not fill the page.
-            again = redis.zcount(_RUNS, latest, latest)
-            return redis.zrevrangebyscore(_RUNS, latest, since, 0, size + again, withscores=True)
-
-        places = (RunPlace(int(score), id) for id, score in self._connection.do(read))
-        return [place for place in places if before is None or place < before]
+    def sift(
+        self, sieve: Sieve, before: RunPlace | None, wanted: int
+    ) -> tuple[list[RunPlace], RunPlace | None]:
+        """Up to about so many runs that may fit, newest first, and where to go on from."""
+        request = {
+            "attention": sieve.attention,
+            "latest": str(before.created) if before else "+inf",
+            "since": str(sieve.since),
+            "among": {name: dict.fromkeys(some, True) for name, some in sieve.among.items()},
+            "labels": [dump({name: value})[1:-1] for name, value in sieve.labels.items()],
+            "key_part": sieve.key_part.casefold(),
+            "awake": sieve.awake,
+        }
+        reply = self._connection.ask("sift", request | {"wanted": wanted, "most": _SIFTED})
+        passed = (RunPlace(*one) for one in reply["passed"])
+        last = RunPlace(*reply["last"]) if "last" in reply else None
+        return [place for place in passed if before is None or place < before], last
 
     def facts(self, ids: Sequence[str]) -> dict[str, RunFacts | None]:
         """By ID. None for a run that has left Redis."""
@@ -75,12 +96,8 @@ class RunIndex:
         )
         return {id: _facts(row) if row[0] else None for id, row in zip(ids, found, strict=True)}
 
-    def needing_attention(self) -> list[str]:
-        """Their IDs, whether or not they are still in Redis."""
-        return self._connection.do(lambda redis: [*{*redis.sscan_iter(_ATTENTION, count=1000)}])
-
     def count_needing_attention(self) -> int:
-        return int(self._connection.do(lambda redis: redis.scard(_ATTENTION)))
+        return int(self._connection.do(lambda redis: redis.zcard(_ATTENTION)))
 
     def beginning_with(self, prefix: str) -> set[str]:
         """It passes over every run."""

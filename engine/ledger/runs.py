@@ -191,7 +191,7 @@ class Runs:
 
     def needing_attention(self, ids: Sequence[str]) -> list[str]:
         """Those of these runs that do, whether or not they have left Redis."""
-        flags = ids and self._connection.do(lambda redis: redis.smismember(key("attention"), ids))
+        flags = ids and self._connection.do(lambda redis: redis.zmscore(key("attention"), ids))
         return list(compress(ids, flags))
 
     def is_in_redis(self, id: str) -> bool:

@@ -14,7 +14,7 @@ from stretto.engine.ledger.bare import BareConnections, send
 #: Each may use the local names of those before it.
 _PARTS = """prelude run attention strand turns scope fan batch line question signal step start
     archive gate permit quota breaker choices thread deploy schedule logs upkeep outbox pools
-    storage lookups erase vacuum main"""
+    sieve storage lookups erase vacuum main"""
 _BODY = "\n".join(
     (files("stretto.engine.ledger") / "lua" / f"{part}.lua").read_text("utf-8")
     for part in _PARTS.split()
@@ -33,7 +33,7 @@ redis.register_function('{_NAME}_work', main)
 redis.register_function{{function_name='{_NAME}_tidy', callback=main, flags={{'allow-oom'}}}}"""
 #: These must go on when Redis is full: they report on runs, or make room.
 _TIDYING = frozenset(
-    {"beat", "inspect", "pools", "cancel", "go_on_stopping"}
+    {"beat", "inspect", "sift", "pools", "cancel", "go_on_stopping"}
     | {"name_history", "borrow", "give_back", "archived", "release_children"}
     | {"forget_expired", "evict"}
     | {"outbox_take", "outbox_defer", "outbox_remove", "outbox_pause", "outbox_disable"}

@@ -16,6 +16,7 @@ from stretto.engine.client.temporary import require_kept
 from stretto.engine.errors import RunCancelled, RunFailed, Unreachable
 from stretto.engine.interpreter.program import Program
 from stretto.engine.ledger.records import CONTROL
+from stretto.engine.ledger.run_index import Sieve
 from stretto.engine.settings import Settings
 from stretto.ops.cli import output
 from stretto.ops.cli.exits import BadUsage
@@ -27,7 +28,7 @@ from stretto.ops.local.stack import unshared_redis
 from stretto.ops.local.workers import local_workers
 from stretto.ops.phrases import duration
 
-#: How many of a folder's latest runs are looked at for one that was left unfinished.
+#: About how many of a folder's unfinished runs are named.
 _LOOK_BACK = 20
 
 
@@ -100,9 +101,9 @@ def _private(settings: Settings, checked: Checked) -> Iterator[tuple[Service, st
         # The submission would be refused too, but only once workers had started.
         require_kept(service.settings, program, request.tenant or DEFAULT_TENANT, request.key)
         ledger = service.services.ledger
-        for place in ledger.run_index.page(None, 0, _LOOK_BACK):
-            if (run := ledger.runs.read(place.id)) and not (run.ended or run.record()["parent"]):
-                output.say(f"Run {run.id} was left unfinished in this folder, and goes on too.")
+        unfinished = Sieve({"status": ["queued", "running"], "parent": [""]})
+        for place in ledger.run_index.sift(unfinished, None, _LOOK_BACK)[0]:
+            output.say(f"Run {place.id} was left unfinished in this folder, and goes on too.")
         # By its file, since the URL holds a password.
         flags = f' --url "$(cat {shlex.quote(str(server.url_file))})"'
         yield service, flags if server.url.endswith(f"#{SPARE}") else ""

@@ -15,14 +15,12 @@ from stretto.engine.client.selection import Selection
 from stretto.engine.client.views import RunInfo, Status, run_info
 from stretto.engine.errors import RunNotFound
 from stretto.engine.ledger.reports import RunPlace, RunRecord
-from stretto.engine.ledger.run_index import RunFacts
+from stretto.engine.ledger.run_index import RunFacts, Sieve
 from stretto.engine.runtime.services import Services
 
 log = logging.getLogger("stretto")
 
 _PAGE = 200
-#: With more runs than this in Redis, a filter is not tried on each of them.
-_SCANNED = 1000
 _IDS_AT_ONCE = 5000
 _ENDED = [status for status in Status if status.ended]
 
@@ -62,7 +60,7 @@ class Listing:
         self._before = min(filter(None, (before, until)), default=None)
 
     def infos(self) -> Iterator[RunInfo]:
-        for place, record, _ in self._merged(may_skip_archived=True):
+        for place, record, _ in self._merged():
             info = run_info(record) if record else self._info(place.id)
             if info and info.status in self._statuses:
                 yield info
@@ -71,7 +69,7 @@ class Listing:
         """For going through all of them, a part at a time, at a cost that grows with the part."""
         # The ledger does not tell `waiting` from `running`.
         must_look = (Status.WAITING in self._statuses) != (Status.RUNNING in self._statuses)
-        for place, _, facts in self._merged(may_skip_archived=False):
+        for place, _, facts in self._merged():
             assert facts is not None
             if not must_look or ((info := self._info(place.id)) and info.status in self._statuses):
                 yield place, facts
@@ -81,50 +79,62 @@ class Listing:
             return DirectRun(self._services, self._archive, id).info()
         return None
 
-    def _merged(self, *, may_skip_archived: bool) -> Iterator[Listed]:
+    def _merged(self) -> Iterator[Listed]:
         ended = [status for status in _ENDED if status in self._statuses]
         if ended and not self._archive.is_at_hand():
             log.warning("No worker is there to read history, so only the runs in Redis are listed.")
-            ended, may_skip_archived = [], False
+            ended = []
         statuses: Sequence[str | None] = [None] if ended == _ENDED else ended
         # Redis is read first, so that a run which is being copied meanwhile is in one or the other.
         if self._selection.attention:
-            facts = self._index.facts(self._index.needing_attention())
-            live = [RunPlace(one.created, id) for id, one in facts.items() if one]
-            left = [id for id, one in facts.items() if not one]
-            sources = [self._in_redis(self._paged(live))]
-            for some in _split(left, _IDS_AT_ONCE):
-                sources += [self._in_history(status=one, among=some) for one in statuses]
+            merged = self._needing_attention(statuses)
         else:
-            sources = [self._in_redis(self._candidates(may_skip_archived))]
-            sources += [self._in_history(status=one) for one in statuses]
-        for _, copies in groupby(heapq.merge(*sources, key=_place, reverse=True), _place):
+            live = self._with_key() if self._selection.key is not None else self._in_redis()
+            merged = _newest_first(live, *(self._in_history(status=one) for one in statuses))
+        for _, copies in groupby(merged, _place):
             if found := next((one for one in copies if one.facts), None):
                 yield found
 
-    def _candidates(self, may_skip_archived: bool) -> Iterator[Sequence[RunPlace]]:
-        """In pages, the runs in Redis, or all of them that history's indexes will not find."""
-        selection, before = self._selection, self._before
-        if selection.key is not None:
-            id = self._services.ledger.runs.with_key(str(selection.tenant), selection.key)
-            facts = self._index.facts([id] if id else [])
-            yield from self._paged([RunPlace(one.created, id) for id, one in facts.items() if one])
-        elif may_skip_archived and selection != Selection() and self._index.count() > _SCANNED:
-            yield from self._paged([RunPlace(t, id) for id, t in self._index.unarchived().items()])
-        else:
-            while page := self._index.page(before, self._since, _PAGE):
-                yield page
-                before = page[-1]
+    def _sifted(self, most: int) -> Iterator[tuple[list[RunPlace], RunPlace | None]]:
+        """In pages that grow to `most`, each with where it stopped."""
+        asked, statuses = self._selection, self._statuses
+        names = ("tenant", "workflow", "parent", "fork_of")
+        among = {name: [one] for name in names if (one := getattr(asked, name)) is not None}
+        # The ledger stores `waiting` as `running`.
+        among["status"] = [Status.RUNNING if one == Status.WAITING else one for one in statuses]
+        awake = Status.RUNNING in statuses and Status.WAITING not in statuses
+        part = asked.key or asked.key_contains or ""
+        sieve = Sieve(among, asked.labels, part, self._since, asked.attention, awake)
+        before, wanted = self._before, min(self._page, most)
+        while True:
+            passed, before = self._index.sift(sieve, before, wanted)
+            yield passed, before
+            if before is None:
+                return
+            wanted = min(2 * wanted, most)
 
-    def _paged(self, places: list[RunPlace]) -> list[Sequence[RunPlace]]:
-        before, since = self._before, self._since
-        within = (one for one in places if one.created >= since and (not before or one < before))
-        return _split(sorted(within, reverse=True), _PAGE)
-
-    def _in_redis(self, pages: Iterable[Sequence[RunPlace]]) -> Iterator[Listed]:
-        for places in pages:
+    def _in_redis(self) -> Iterator[Listed]:
+        for places, last in self._sifted(_PAGE):
             facts = self._index.facts([place.id for place in places])
             yield from (Listed(place, None, self._fitting(facts[place.id])) for place in places)
+            if last:
+                yield Listed(last, None, None)
+
+    def _with_key(self) -> Iterator[Listed]:
+        asked, before = self._selection, self._before
+        id = self._services.ledger.runs.with_key(str(asked.tenant), str(asked.key))
+        if id and (run := self._index.facts([id])[id]):
+            place = RunPlace(run.created, id)
+            if run.created >= self._since and (before is None or place < before):
+                yield Listed(place, None, self._fitting(run))
+
+    def _needing_attention(self, statuses: Sequence[str | None]) -> Iterator[Listed]:
+        for places, _ in self._sifted(_IDS_AT_ONCE):
+            facts = self._index.facts([place.id for place in places])
+            live = (Listed(place, None, self._fitting(facts[place.id])) for place in places)
+            left = [id for id, run in facts.items() if not run]
+            stored = [self._in_history(status=one, among=left) for one in statuses if left]
+            yield from _newest_first(live, *stored)
 
     def _in_history(self, **narrowed: Any) -> Iterator[Listed]:
         selection, before = self._selection, self._before
@@ -164,9 +174,9 @@ def _place(found: Listed) -> RunPlace:
     return found.place
 
 
+def _newest_first(*sources: Iterable[Listed]) -> Iterator[Listed]:
+    return iter(heapq.merge(*sources, key=_place, reverse=True))
+
+
 def _millis(time: datetime) -> int:
     return max(0, round(time.timestamp() * 1000))
-
-
-def _split(items: Sequence[Any], size: int) -> list[Sequence[Any]]:
-    return [items[at : at + size] for at in range(0, len(items), size)]

@@ -8,11 +8,11 @@ local function show(run, why)
   local before = Run.field(run, 'attention')
   if why then
     call('HSET', run.key, 'attention', why)
-    call('SADD', key('attention'), run.id)
+    call('ZADD', key('attention'), Run.field(run, 'created'), run.id)
     if not before then Run.announce(run, 'attention') end
   elseif before then
     call('HDEL', run.key, 'attention')
-    call('SREM', key('attention'), run.id)
+    call('ZREM', key('attention'), run.id)
   end
 end
 

@@ -127,7 +127,7 @@ function Op.release_runs()
     if not Run.is_erased(id) then call('SET', key('restoring', id), ERASED, 'PX', MARKED_FOR) end
     call('ZREM', key('unarchived'), id)
     call('SREM', key('releasing'), id)
-    call('SREM', key('attention'), id)
+    call('ZREM', key('attention'), id)
     call('UNLINK', key('run', id, 'children'))
   end
   return { programs = digests }

@@ -57,7 +57,7 @@
 --   reply:CALLER       string  a thread's last reply, in case it was lost on the way
 --   callers            set     the threads that have one
 --   gated              zset    the gates that have waiters, by when to look at them again
---   attention          set     the runs that need it, whether or not they are still in Redis
+--   attention          zset    the runs that need it, in Redis or not, by time of submission
 --   gate:NAME          hash    capacity and use; beside it :waiting, :woken, :log and :wants
 --   line:[TENANT,KEY]  zset    the runs that a concurrency key has admitted; beside it :waiting
 --   thread:step:TASK   hash    a graph's checkpoints; beside it :index, a zset of the fields

@@ -116,7 +116,7 @@ def record(worker, run):
 
 
 def attended(worker):
-    return worker.ledger._connection.redis.smembers("stretto:attention")
+    return {*worker.ledger._connection.redis.zrange("stretto:attention", 0, -1)}
 
 
 def test_labels_come_from_the_submitter_then_the_inputs_and_reach_children(worker, client):

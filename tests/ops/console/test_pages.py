@@ -10,7 +10,6 @@ from uuid import uuid4
 import pytest
 
 from stretto.engine.archive.history.store import History
-from stretto.engine.client.direct import listing
 from stretto.engine.client.selection import Selection
 from stretto.engine.ledger import run_index
 from stretto.engine.ledger.connection import key
@@ -82,14 +81,11 @@ def test_runs_are_filtered_alike_by_the_console_and_the_api(server, admin, mixed
         assert admin.get("runs", params=bad).status_code == 422
 
 
-def test_many_runs_in_redis_change_how_a_filter_is_applied_but_not_what_it_finds(
-    cluster, mixed, monkeypatch
-):
+def test_a_filter_finds_the_same_runs_however_many_calls_it_takes(cluster, mixed, monkeypatch):
     tenant, engine = mixed[0], cluster.client.transport
     filters = list(product([tenant], [None, "failed", "queued", "succeeded"], [None, "x"]))
     scanned = [engine.runs(Selection(*one), 10) for one in filters]
-    monkeypatch.setattr(listing, "_SCANNED", 0)
-    monkeypatch.setattr(run_index.RunIndex, "page", None)
+    monkeypatch.setattr(run_index, "_SIFTED", 1)
     assert [engine.runs(Selection(*one), 10) for one in filters] == scanned
     assert len(scanned[0]) == 3
 

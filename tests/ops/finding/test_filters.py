@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 import stretto
-from stretto.engine.client.direct import listing
+from stretto.engine.ledger import run_index
 from tests.ops.finding.bank import ASKING, EMPTY, needing
 from tests.support.archiving import leave_redis
 from tests.support.steps import asked
@@ -18,11 +18,11 @@ def ids(runs):
     return [one.id for one in runs]
 
 
-@pytest.mark.parametrize("scanned", [0, 1000])
+@pytest.mark.parametrize("sifted", [1, 1000])
 def test_each_filter_finds_runs_in_redis_and_in_history(
-    own_cluster, client, tenant, monkeypatch, scanned
+    own_cluster, client, tenant, monkeypatch, sifted
 ):
-    monkeypatch.setattr(listing, "_SCANNED", scanned)
+    monkeypatch.setattr(run_index, "_SIFTED", sifted)
     gold = {"customer": 42, "plan": "a=b, é"}
     old = client.submit(EMPTY | {"name": "x"}, key="Order-1", labels=gold)
     leave_redis(own_cluster, old)
@@ -60,6 +60,23 @@ def test_pages_meet_without_a_gap_while_runs_are_submitted(own_cluster, client):
         client.submit(EMPTY)
         page = client.runs(limit=2, before=page[-1] if len(seen) % 4 else page[-1].id)
     assert seen == whole and set(seen) == set(ids(runs))
+
+
+def test_a_search_fetches_only_the_live_runs_that_may_fit(own_cluster, tenant, monkeypatch):
+    client = own_cluster.client
+    monkeypatch.setattr(client, "_tenant", tenant)
+    rare = client.submit(EMPTY | {"name": "x"}, at="1h", key="STRASSE-1", labels={"city": "Köln"})
+    for number in range(30):
+        client.submit(EMPTY, at="1h", key=f"order-{number}", labels={"city": "Bonn"})
+    fetched, facts = [], run_index.RunIndex.facts
+    monkeypatch.setattr(
+        run_index.RunIndex, "facts", lambda self, ids: fetched.extend(ids) or facts(self, ids)
+    )
+    for filters in ({"labels": {"city": "Köln"}}, {"workflow": "x"}, {"key_contains": "straße"}):
+        assert ids(client.runs(**filters)) == [rare.id]
+    assert client.runs(status="failed") == [] and set(fetched) == {rare.id}
+    other = client.submit(EMPTY, at="1h", key="Große-Straße")
+    assert ids(client.runs(key_contains="STRASSE")) == [other.id, rare.id]
 
 
 def test_a_retried_run_is_listed_once_and_as_it_is_now(own_cluster, client, tenant):

@@ -40,7 +40,7 @@ def test_no_byte_of_it_is_left(rig, stage):
     run = rig.thorough()
     threads = set(rig.redis.keys("stretto:thread:*")) - threads  # Their values are encoded.
     outbox.collect(lambda change: True)
-    rig.redis.sadd("stretto:attention", run.id)
+    rig.redis.zadd("stretto:attention", {run.id: 1})
     ids = {event.data["run"] for event in run.events() if "run" in event.data} | {run.id}
     STAGES[stage](rig)
     places = " ".join(rig.traces())
