@@ -42,19 +42,25 @@ LogLevel = Literal["debug", "info", "warning", "error", "critical"]
 class Quota(Strict):
     """What a tenant may spend in each window of `per`, counted from the Unix epoch."""
 
-    tokens: int | None = Field(None, ge=0)
-    usd: float | None = Field(None, ge=0)
-    per: Period = 86400
+    tokens: int | None = Field(None, ge=0, description="The most tokens in a window.")
+    usd: float | None = Field(None, ge=0, description="The most dollars in a window.")
+    per: Period = Field(
+        default=86400, description="The length of a window. `1d` starts again at midnight UTC."
+    )
 
 
 class LabelQuota(Quota):
     """The same, for each value that a tenant's runs have of a label."""
 
-    label: str = Field(pattern=f"^{LABEL_NAME}$")
+    label: str = Field(
+        pattern=f"^{LABEL_NAME}$", description="The label's name. Runs that lack it are not bound."
+    )
 
 
 class Tenant(Strict):
-    quota: Quota | None = None
+    quota: Quota | None = Field(
+        default=None, description="A budget for all of the tenant's runs together."
+    )
 
 
 @dataclass(frozen=True, kw_only=True, config=ConfigDict(extra="forbid"))
@@ -76,13 +82,29 @@ class Range:
 
 
 class Pool(Strict):
-    #: Threads for `io`, processes for any other pool.
-    executor: Literal["processes", "threads"] | None = None
-    #: One process per core, or 200 threads.
-    concurrency: int | None = Field(default=None, ge=1)
-    autoscale: Range | None = None
-    #: For how long slots must have been spare before autoscaling gives them up.
-    shrink_after: Seconds = 30
+    executor: Literal["processes", "threads"] | None = Field(
+        default=None,
+        description="`processes` or `threads`. By default threads for `io`, and processes for any "
+        "other.",
+    )
+    concurrency: int | None = Field(
+        default=None,
+        ge=1,
+        description="The slots of each worker: by default 200 threads, or a process for each core "
+        "and at least 2. Too few, and steps queue; too many, and they compete for "
+        "memory and cores. At most 1,023 processes.",
+    )
+    autoscale: Range | None = Field(
+        default=None,
+        description="In place of `concurrency`: `{min = 2, max = 16}`, between which the slots "
+        "follow the backlog.",
+    )
+    shrink_after: Seconds = Field(
+        default=30,
+        description="How long slots must be spare before autoscaling gives them up. Too low, and "
+        "each burst starts processes again; too high, and idle ones keep their "
+        "memory.",
+    )
 
     @model_validator(mode="after")
     def _has_one_size(self) -> Self:
@@ -94,11 +116,16 @@ class Pool(Strict):
 class Webhook(Strict):
     """Where runs' changes are posted."""
 
-    url: Annotated[str, Field(pattern=r"^https?://\S+$", repr=False)]
-    #: The name of the variable that holds the signing secret, which so stays out of the file.
-    secret_env: str
-    statuses: frozenset[Change] = frozenset({"succeeded", "failed", "cancelled"})
-    tenant: str | None = None
+    url: str = Field(pattern=r"^https?://\S+$", repr=False, description="Where to post.")
+    secret_env: str = Field(
+        description="The variable that holds the signing secret, on every worker."
+    )
+    statuses: frozenset[Change] = Field(
+        default=frozenset({"succeeded", "failed", "cancelled"}),
+        description="The changes to post. There are also `queued`, `running`, `waiting` and "
+        "`attention`.",
+    )
+    tenant: str | None = Field(default=None, description="Post only this tenant's runs.")
 
 
 def _split(value: Any) -> Any:
@@ -122,38 +149,138 @@ Origin = Annotated[str, AfterValidator(_origin)]
 
 
 class Settings(BaseSettings, SkillSettings):
-    """docs/operations.md describes each field."""
+    """The descriptions are the text of docs/reference/settings.md."""
 
     model_config = SettingsConfigDict(
         env_prefix=_PREFIX, env_ignore_empty=True, frozen=True, extra="forbid"
     )
 
-    url: str | None = Field(None, repr=False)
-    broker_url: str | None = Field(None, repr=False)
-    history_url: str | None = Field(None, repr=False)
-    blob_url: str | None = Field(None, repr=False)
-    api_key: str | None = Field(None, repr=False)
-    home: Path = Path(".stretto")
-    skills: Annotated[list[str], NoDecode, BeforeValidator(_split)] = []
-    retention: Period = 60
-    key_retention: Period = 30 * 86400
-    thread_retention: Period = 30 * 86400
-    history_retention: Period | None = None
-    lease: Annotated[Period, Field(ge=2)] = 10
-    time_slice: Seconds = 0.05
-    shutdown_grace: Seconds = 25
-    max_losses: int = Field(3, ge=1)
-    cached_workflows: int = Field(1000, ge=0)
-    log_format: Literal["text", "json"] = "text"
-    #: None leaves the level that the application set, or else `warning`.
-    log_level: Annotated[LogLevel, BeforeValidator(_lower)] | None = None
-    accept_data_loss: bool = False
-    event_origins: Annotated[list[Origin], NoDecode, BeforeValidator(_split)] = []
-    pools: dict[str, Pool] = {}
-    rates: dict[str, Rate] = {}
-    tenants: dict[str, Tenant] = {}
-    quotas: dict[str, LabelQuota] = {}
-    webhooks: dict[str, Webhook] = {}
+    url: str | None = Field(
+        None,
+        repr=False,
+        description="The Redis or Sentinel that holds runs. A client may name the HTTP API "
+        "instead. By default, a private Redis in `home`.",
+    )
+    broker_url: str | None = Field(
+        None, repr=False, description="Celery's broker: Redis or RabbitMQ. By default, `url`."
+    )
+    history_url: str | None = Field(
+        None,
+        repr=False,
+        description="The SQLite or PostgreSQL database of ended runs, as a SQLAlchemy URL. By "
+        "default, `history.db` in `home`.",
+    )
+    blob_url: str | None = Field(
+        None,
+        repr=False,
+        description="A folder or a bucket for values over 64 KiB, as an fsspec URL. By default "
+        "they stay in Redis.",
+    )
+    api_key: str | None = Field(
+        None,
+        repr=False,
+        description="For `serve` and `flower`, an admin key. For a client, the key that it sends. "
+        "By default, the one in `home`.",
+    )
+    home: Path = Field(
+        default=Path(".stretto"),
+        description="Stretto's own folder. It is closed to other users and to git, so keep "
+        "nothing else there.",
+    )
+    skills: Annotated[list[str], NoDecode, BeforeValidator(_split)] = Field(
+        default=[],
+        description="Module names or `.py` files, as for `-s`. In a variable, put commas between "
+        "them.",
+    )
+    retention: Period = Field(
+        default=60,
+        description="How long an ended run stays in Redis once history has it. Too high, and "
+        "Redis needs more memory; too low, and more reads go to the database.",
+    )
+    key_retention: Period = Field(
+        default=30 * 86400,
+        description="How long a run's `key` still names it once history has it. Too low, and a "
+        "late repeat of a submission runs again; too high, and keys fill Redis. It "
+        "lasts for `retention` at least, and ends when the run is erased.",
+    )
+    thread_retention: Period = Field(
+        default=30 * 86400,
+        description="How long a graph's named thread stays after its last step. Too low, and a "
+        "user who comes back has lost the conversation; too high, and threads fill "
+        "Redis.",
+    )
+    history_retention: Period | None = Field(
+        default=None,
+        description="How long after its end a run is erased, for good. Without it, history and "
+        "the blob store only grow. Below `key_retention`, it frees keys early.",
+    )
+    lease: Annotated[Period, Field(ge=2)] = Field(
+        default=10,
+        description="How long a connected worker may be silent before its steps move to another. "
+        "Too low, and a long pause repeats work; too high, and a frozen worker delays "
+        "it. At least 2s.",
+    )
+    time_slice: Seconds = Field(
+        default=0.05,
+        description="How long a process goes from step to step of one run before it lets waiting "
+        "work in. Too low, and more steps cost a message, as all do at 0; too high, "
+        "and other runs wait.",
+    )
+    shutdown_grace: Seconds = Field(
+        default=25,
+        description="How long a stopping worker waits for running steps. Too low, and long steps "
+        "start again elsewhere; too high, and a deployment waits for them. Keep it "
+        "below your service manager's own limit.",
+    )
+    max_losses: int = Field(
+        3,
+        ge=1,
+        description="How often a step may lose its worker before it fails as `worker_lost`. Too "
+        "low, and bad luck fails a step; too high, and one that crashes workers "
+        "crashes many.",
+    )
+    cached_workflows: int = Field(
+        1000,
+        ge=0,
+        description="How many workflow functions a process keeps alive between their steps. Too "
+        "low, and more are replayed when they wake; too high, and they fill its "
+        "memory.",
+    )
+    log_format: Literal["text", "json"] = Field(
+        default="text",
+        description="Or `json`, with which workers and the API log one object on each line.",
+    )
+    log_level: Annotated[LogLevel, BeforeValidator(_lower)] | None = Field(
+        default=None,
+        description="What workers log: `debug`, `info`, `warning`, `error` or `critical`. By "
+        "default your application's level, or else `warning`.",
+    )
+    accept_data_loss: bool = Field(
+        default=False,
+        description="Let workers start on a Redis that evicts keys or would lose them in a crash, "
+        "and allow any run on a temporary Redis.",
+    )
+    event_origins: Annotated[list[Origin], NoDecode, BeforeValidator(_split)] = Field(
+        default=[],
+        description="The origins, such as `https://app.example.com`, whose pages may read a run's "
+        "events with a token. In a variable, put commas between them.",
+    )
+    pools: dict[str, Pool] = Field(
+        default={}, description="How each pool's workers run their steps."
+    )
+    rates: dict[str, Rate] = Field(
+        default={},
+        description='Limits that several skills or models share by name. Write one as `"500/m"`, '
+        'as `"90000 tokens/m"`, or as a table.',
+    )
+    tenants: dict[str, Tenant] = Field(default={}, description="What each tenant may spend.")
+    quotas: dict[str, LabelQuota] = Field(
+        default={},
+        description="Budgets for each value of a label, such as each user, within each tenant.",
+    )
+    webhooks: dict[str, Webhook] = Field(
+        default={}, description="Services that workers tell when a run's status changes."
+    )
 
     @field_validator("url")
     @classmethod

@@ -70,9 +70,9 @@ class Breaker(Strict):
 class Rate(Strict):
     """So many calls, or estimated tokens, in any period of `per` seconds."""
 
-    calls: int | None = Field(None, ge=1)
-    tokens: int | None = Field(None, ge=1)
-    per: Period
+    calls: int | None = Field(None, ge=1, description="The most calls in a period.")
+    tokens: int | None = Field(None, ge=1, description="Or the most tokens, by their estimates.")
+    per: Period = Field(description="The period.")
 
     @model_validator(mode="before")
     @classmethod

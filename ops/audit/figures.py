@@ -1,6 +1,6 @@
 """The report, which is also its JSON. Times are seconds, and shares and rates run from 0 to 1.
 
-docs/operations/audit.md defines each figure.
+docs/reference/audit.md defines each figure.
 """
 
 from dataclasses import dataclass, field

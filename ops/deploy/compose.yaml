@@ -1,4 +1,4 @@
-# The whole service on one machine. docs/operations/containers.md says which variables it needs.
+# The whole service on one machine. docs/how-to/run-in-containers.md says which variables it needs.
 name: stretto
 
 x-environment: &environment

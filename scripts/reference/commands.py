@@ -18,7 +18,8 @@ def page() -> str:
         panels.setdefault(command.rich_help_panel, []).extend(_sections(command, "stretto"))
     return paragraphs(
         "# Commands",
-        "`stretto COMMAND --help` prints the same text.",
+        "`stretto COMMAND --help` prints the same text. [The command line](command-line.md) has\n"
+        "what they all share: output, exit codes, and which Redis they use.",
         *(paragraphs(f"## {panel}", *sections) for panel, sections in panels.items()),
     )
 
@@ -44,6 +45,8 @@ def _spelling(parameter: Any) -> str:
 
 
 def _meaning(parameter: Any) -> str:
-    text: str = parameter.help or ""
-    has_default = parameter.show_default and parameter.default not in (None, False, "")
-    return f"{text} Default: `{parameter.default}`." if has_default else text
+    return paragraphs(
+        parameter.help,
+        f"Default: `{parameter.default}`." if parameter.default else None,
+        f"Variable: `{parameter.envvar}`." if parameter.envvar else None,
+    )

@@ -8,7 +8,6 @@ import pytest
 import typer.main
 
 import stretto
-from stretto.engine.settings import Settings
 from stretto.ops.cli.app import app
 from stretto.skills.options import Options
 from tests.docs.pages import PAGES, blocks, prose, text
@@ -76,9 +75,8 @@ def test_command_lines_use_real_commands_and_flags():
     assert not [(page, word) for page, words in shown if (word := unknown_word(root, words))]
 
 
-@pytest.mark.parametrize(("model", "page"), [(Settings, "operations"), (Options, "skills")])
-def test_every_setting_and_option_is_described(model, page):
-    assert not [name for name in model.model_fields if f"`{name}`" not in text(f"docs/{page}.md")]
+def test_every_option_is_described():
+    assert not [name for name in Options.model_fields if f"`{name}`" not in text("docs/skills.md")]
 
 
 def test_python_names_are_public_ones():

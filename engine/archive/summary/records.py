@@ -1,4 +1,4 @@
-"""A run's summary, as it is stored. docs/operations/audit.md defines its terms."""
+"""A run's summary, as it is stored. docs/reference/audit.md defines its terms."""
 
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict

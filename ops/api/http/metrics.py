@@ -15,7 +15,10 @@ from stretto.engine.ledger.pools import PoolInfo
 from stretto.engine.runtime.services import Services
 
 _OF_POOLS: dict[str, tuple[str, Callable[[PoolInfo], float]]] = {
-    "demand": ("The backlog and what is overdue.", lambda pool: pool.backlog + pool.overdue),
+    "demand": (
+        "The backlog and what is overdue: scale on it.",
+        lambda pool: pool.backlog + pool.overdue,
+    ),
     "backlog": ("Steps that could start now.", lambda pool: pool.backlog),
     "overdue": ("Passed timers, and other work for a worker to wake.", lambda pool: pool.overdue),
     "oldest_wait_seconds": ("The longest wait in the backlog.", lambda pool: pool.oldest_wait),
@@ -30,7 +33,8 @@ class _Deployment(Collector):
         self._services = services
 
     def collect(self) -> Iterator[Metric]:
-        ledger, up = self._services.ledger, ("stretto_redis_up", "Whether Redis answers.")
+        ledger = self._services.ledger
+        up = "stretto_redis_up", "Whether Redis answers. If not, what is read from it is left out."
         try:
             pools = ledger.workers.pools()
             totals = ledger.runs.totals()
@@ -51,7 +55,9 @@ class _Deployment(Collector):
                 runs.add_metric([status.value], totals.get(status, 0))
         yield runs
         yield GaugeMetricFamily(
-            "stretto_runs_needing_attention", "Child runs and their parents each count.", attention
+            "stretto_runs_needing_attention",
+            "Alert above 0. A child run and its parent each count.",
+            attention,
         )
         repairs, lost = (totals.get(name, 0) for name in ("repairs", "lost"))
         yield CounterMetricFamily("stretto_repairs", "Lost messages that were sent again.", repairs)
@@ -63,16 +69,21 @@ class Metrics:
         self._registry = registry = CollectorRegistry()
         registry.register(_Deployment(services))
         self.requests = Counter(
-            "stretto_http_requests", "Answered.", ["method", "route", "status"], registry=registry
+            "stretto_http_requests",
+            "Requests that were answered.",
+            ["method", "route", "status"],
+            registry=registry,
         )
         self.seconds = Histogram(
             "stretto_http_request_duration_seconds",
-            "Until the response began.",
+            "The time until a response began.",
             ["method", "route"],
             registry=registry,
         )
         self.open = Gauge(
-            "stretto_http_open_requests", "Streams and long polls included.", registry=registry
+            "stretto_http_open_requests",
+            "Requests that are open, streams and long polls included.",
+            registry=registry,
         )
 
     def text(self) -> bytes:

@@ -22,7 +22,7 @@ _PROMISE = (
 _OF_ALL = {
     "401": "The API key is missing, unknown or revoked.",
     "403": "The API key does not allow it.",
-    "422": "A parameter or the body is not valid.",
+    "422": "A parameter or the body is not valid, or a value is nested too deeply.",
     "429": "There are too many requests. See `Retry-After`.",
     "503": "Redis is full or absent, or another store is. See `Retry-After`.",
 }

@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 MEDIA_TYPE = "application/problem+json"
 _LISTED = 100
-_KINDS = KINDS | {
+PROBLEM_KINDS = KINDS | {
     InvalidPeriod: KINDS[InvalidInput],
     InvalidRoute: KINDS[InvalidInput],
     InvalidSize: KINDS[InvalidInput],
@@ -64,14 +64,18 @@ def explain(error: Exception) -> JsonResponse:
             return _reply(KINDS[Unreachable], str(error), {"Retry-After": "1"})
         case InvalidWorkflow() | InvalidInput():
             problems = error.problems[:_LISTED]
-            return _reply(_KINDS[type(error)], "\n".join(map(str, problems)), problems=problems)
+            return _reply(
+                PROBLEM_KINDS[type(error)], "\n".join(map(str, problems)), problems=problems
+            )
         case Unauthenticated():
             kind = KINDS[AccessDenied]._replace(status=401)
             return _reply(kind, str(error), {"WWW-Authenticate": "Bearer"})
         case Throttled():
-            return _reply(_KINDS[Throttled], str(error), {"Retry-After": str(ceil(error.seconds))})
-        case StrettoError() if type(error) in _KINDS:
-            return _reply(_KINDS[type(error)], str(error))
+            return _reply(
+                PROBLEM_KINDS[Throttled], str(error), {"Retry-After": str(ceil(error.seconds))}
+            )
+        case StrettoError() if type(error) in PROBLEM_KINDS:
+            return _reply(PROBLEM_KINDS[type(error)], str(error))
     log.error("api.failed: %s", type(error).__name__, exc_info=error)
     return _plain(500, "The server has failed. Its log has the cause.")
 

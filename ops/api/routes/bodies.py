@@ -58,7 +58,8 @@ class _Typed(Body):
     types: list[list[str | int]] = []
     """For values that JSON has no type for: each a type, and the keys and indexes that lead to it.
 
-    `["decimal", "order", "total"]` says that the text at `order.total` is a decimal.
+    `["decimal", "order", "total"]` says that the text at `order.total` is a decimal. The other
+    types are `fraction`, `datetime`, `date`, `time`, `timedelta`, `uuid` and `bytes`, in base64.
     """
 
     def tagged(self, value: T) -> T:
@@ -89,6 +90,7 @@ class Submission(_Packed, _Typed):
     workflow: _Source
     """A deployed `name` or `name@version`, a workflow function's name, or a definition."""
     inputs: dict[str, Value] | None = None
+    """The workflow's inputs, by name."""
     key: Text | None = None
     """In place of the header `Idempotency-Key`."""
     at: _Start | None = None
@@ -103,12 +105,14 @@ class DeployBody(_Packed):
     """It is private to its `tenant`. Its scheduled runs have that, and its `permissions`."""
 
     workflow: Definition
+    """What a workflow file would hold."""
 
 
 class AnswerBody(_Typed):
     question: Text | None = None
     """Its `id` or `step`. Needed if several are open, or if it is yet to be asked."""
     value: Value = None
+    """The answer."""
     text: str | None = None
     """In place of `value`: what a person typed, to be read as the type that the question takes."""
 
@@ -188,7 +192,7 @@ class InputSchemas(BaseModel):
 
 
 class Removed(BaseModel):
-    removed: bool = Field(description="False if it was not deployed.")
+    removed: bool = Field(description="False if it was not there.")
 
 
 class AffectedWorkers(BaseModel):

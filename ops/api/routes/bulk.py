@@ -36,7 +36,7 @@ def act_on_runs(runs: TheRuns, action: BulkAction, body: BulkBody) -> JsonRespon
     """Act on the next page of the submitted runs that fit, newest first. Children follow them.
 
     Repeat it with `next` as the `cursor`, until that is null. It needs the scope `read`, and what
-    the action needs for one run.
+    the action needs for one run. A request takes up to 200 runs, or counts up to 5,000.
     """
     selection = Selection.of(body.model_dump(exclude={"dry_run", "cursor"}))
     return JsonResponse(runs.bulk(action, selection, body.cursor, dry_run=body.dry_run))

@@ -64,7 +64,7 @@ Limit = Annotated[int, Query(ge=1, le=MAX_PAGE, description="The most items on t
 Tenant = Annotated[
     str | None, Query(pattern=NAME, description="Only an administrator can name another's.")
 ]
-Name = Annotated[str | None, Query(pattern=NAME)]
+Name = Annotated[str | None, Query(pattern=NAME, description="Only runs with exactly this one.")]
 When = Annotated[str | None, Query(description="How long ago, as in `7d`, a date or an ISO time.")]
 Labels = Annotated[
     list[str] | None, Query(max_length=100, description="`NAME=VALUE`. It may repeat.")

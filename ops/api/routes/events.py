@@ -46,12 +46,17 @@ async def stream_events(
     caller: TheCaller,
     runs: TheRuns,
     id: str,
-    last_event_id: Annotated[str | None, Header(pattern=_ID)] = None,
+    last_event_id: Annotated[
+        str | None, Header(pattern=_ID, description="The last event that was read.")
+    ] = None,
     after: Annotated[str | None, Query(pattern=_ID, description="In place of the header.")] = None,
     follow: Annotated[bool, Query(description="If false, only what has happened.")] = True,
     token: Annotated[str | None, Query(description="An event token, in place of a key.")] = None,
 ) -> Response:
-    """From the run's first event, or the one after `Last-Event-ID`, until the run ends."""
+    """From the run's first event, or the one after `Last-Event-ID`, until the run ends.
+
+    They are server-sent events, with a comment after every 10 quiet seconds.
+    """
     await to_thread.run_sync(runs.find, id)
     watcher, start = backend.watcher, EntryId.of(last_event_id or after or "0")
     if await watcher.is_over(id, start):

@@ -48,7 +48,7 @@ def list_logs(
 
 @router.get("/runs/{id}/state", response_model=dict[str, Any], responses=NOT_FOUND)
 def get_state(runs: TheRuns, id: str, at: Annotated[str | None, _AT] = None) -> JsonResponse:
-    """As of the last commit, or just after a step."""
+    """A run's state: as it is now, or just after a step."""
     return JsonResponse(runs.find(id).state(at))
 
 

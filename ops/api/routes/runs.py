@@ -42,11 +42,12 @@ def submit_run(
         str | None, Header(description="The same gives the same run.")
     ] = None,
     traceparent: Annotated[str | None, Header(description="The trace to continue.")] = None,
-    tracestate: Annotated[str | None, Header()] = None,
+    tracestate: Annotated[str | None, Header(description="Goes with `traceparent`.")] = None,
 ) -> JsonResponse:
     """Check a workflow and its inputs, and start a run.
 
-    It needs the scope `submit` or, for a definition, `submit-definitions`.
+    It needs the scope `submit` or, for a definition, `submit-definitions`. A definition cannot
+    name a file on the server. An idempotency key that is reused with other content is a 422.
     """
     run = runs.submit(
         body.workflow if isinstance(body.workflow, str) else body.package(body.workflow),
@@ -69,9 +70,13 @@ def list_runs(
     workflow: Name = None,
     label: Labels = None,
     key: Name = None,
-    key_contains: Annotated[str | None, Query(pattern=NAME, description="In any case.")] = None,
+    key_contains: Annotated[
+        str | None, Query(pattern=NAME, description="A part of the key, in any case.")
+    ] = None,
     attention: Annotated[bool, Query(description="Only those that need attention.")] = False,
-    fork_of: Annotated[str | None, Query(pattern=NAME, description="A run's ID.")] = None,
+    fork_of: Annotated[
+        str | None, Query(pattern=NAME, description="Only the forks of the run with this ID.")
+    ] = None,
     tenant: Tenant = None,
     since: When = None,
     until: When = None,
@@ -102,6 +107,10 @@ async def get_run(
     output: Annotated[bool, Query(description="If false, `output` is left null.")] = True,
     tenant: Tenant = None,
 ) -> JsonResponse:
+    """With its output or its error, and its open questions.
+
+    `types` says, as in a submission, where the output has values that JSON has no type for.
+    """
     try:
         seconds = min(parse_duration(wait), LONGEST_WAIT)
     except ValueError as error:
@@ -150,7 +159,11 @@ def signal_run(
         str | None, Header(description="A run drops a signal whose key it has seen.")
     ] = None,
 ) -> JsonResponse:
-    """Send a signal, which waits until the run receives it. It needs the scope `answer`."""
+    """Send a signal, which waits until the run receives it. It needs the scope `answer`.
+
+    Percent-encode the name, and its dots too if it has a part that is `.` or `..`. Repeat a
+    request only if it has an idempotency key, or the run may receive the signal twice.
+    """
     sent = bodies.SignalEnvelope.of(body if envelope else {"value": body})
     kept, status = runs.signal(
         id, name, sent.tagged(sent.value), one_key(idempotency_key, sent.key)

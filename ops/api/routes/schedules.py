@@ -84,7 +84,9 @@ def trigger_schedule(
     runs: TheRuns,
     name: str,
     body: TriggerBody | None = None,
-    idempotency_key: Annotated[str | None, Header()] = None,
+    idempotency_key: Annotated[
+        str | None, Header(description="The same gives the same run.")
+    ] = None,
 ) -> JsonResponse:
     """Start a run for the present moment. It needs the scope `admin`."""
     body = body or TriggerBody()

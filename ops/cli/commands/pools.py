@@ -76,7 +76,10 @@ def drain(
     url: options.Url = None,
     as_json: options.Json = False,
 ) -> None:
-    """Have a pool's workers finish their steps, take no more, and exit."""
+    """Have a pool's workers finish their steps, take no more, and exit.
+
+    It waits however long they take. A service manager that restarts whatever exits will undo it.
+    """
     from stretto.ops import pools
 
     with connect(url or context.obj["url"]) as service:

@@ -26,7 +26,12 @@ def signal(
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Send a signal to a run. It waits there until the run receives it."""
+    """Send a signal to a run. It waits there until the run receives it.
+
+    VALUE is JSON if it parses. Put -- before one that begins with -, and write @@ for @.
+
+    A signal that is dropped, as after the run's end, still exits with 0.
+    """
     if address.key is not None and _RUN_ID.fullmatch(name):
         raise BadUsage("Give either RUN or --key. The signal's own key is --idempotency-key.")
     sent = None if value is None else _read(value)

@@ -21,7 +21,7 @@ from tests.support.servers import RedisServer, free_port, require
 #: With all that a URL, or kombu, gives a meaning to.
 PASSWORD = "hunter2+@:/;?#%"
 QUOTED = quote(PASSWORD, safe="")
-#: As docs/operations/redis.md gives them.
+#: As docs/reference/redis.md gives them.
 ACL = "~stretto* &* +@all -@admin -flushall -flushdb -swapdb"
 
 

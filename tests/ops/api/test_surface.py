@@ -100,7 +100,7 @@ def test_nothing_that_was_promised_is_gone_and_all_that_is_offered_is_promised(a
         *described(api.get("/openapi.json").json()),
         *(f"scope {scope}" for scope in Scope),
         *rights(api),
-        *(f"problem {kind.name} is a {kind.status}" for kind in problems._KINDS.values()),
+        *(f"problem {kind.name} is a {kind.status}" for kind in problems.PROBLEM_KINDS.values()),
         *untyped(api),
         *metrics(api),
         *tools(),
