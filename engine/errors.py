@@ -54,7 +54,7 @@ class SignalRefused(StrettoError):
 
 
 class Unreachable(StrettoError):
-    """Redis cannot be reached, or cannot take the request."""
+    """Redis or the API does not answer, or Redis is full."""
 
 
 class RedisRefused(StrettoError):

@@ -19,10 +19,12 @@ if TYPE_CHECKING:
 
 class _Origin(Protocol):
     @property
-    def run_id(self) -> str: ...
+    def run_id(self) -> str:
+        """The ID of the run that is calling."""
 
     @property
-    def tenant(self) -> str: ...
+    def tenant(self) -> str:
+        """Whom the run belongs to."""
 
     @property
     def step(self) -> str:
@@ -30,7 +32,7 @@ class _Origin(Protocol):
 
     @property
     def attempt(self) -> int:
-        """Counts from 1."""
+        """Counts from 1, and grows whenever the skill starts again, for any reason."""
 
     @property
     def key(self) -> str:
@@ -53,7 +55,7 @@ class Context(_Origin, Protocol):
 
     @property
     def cancelled(self) -> bool:
-        """Whether the result is no longer wanted. Long synchronous skills should check it."""
+        """True within 0.1 s of a cancel or the timeout. Long synchronous skills should check it."""
 
     @property
     def store(self) -> Store:
@@ -70,13 +72,13 @@ class Context(_Origin, Protocol):
         """
 
     def progress(self, percent: float, message: str = "") -> None:
-        """Tell watchers how far the step is."""
+        """Tell watchers how far the step is. The message is cut at 4,096 characters."""
 
     def token(self, text: str) -> None:
         """Stream a piece of text to watchers."""
 
     def skills(self) -> list[SkillInfo]:
-        """The catalog."""
+        """The skills that workers have published."""
 
     def call(self, skill: str | Callable[..., Any], args: Mapping[str, Any] | None = None) -> Any:
         """Call a skill in this process, through the guards. Raises `CallFailed`."""

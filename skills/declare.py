@@ -100,7 +100,10 @@ def graph(
 ) -> Any:
     """Register a LangGraph `StateGraph`, or a function that makes one, for `graph` steps.
 
-    It takes a skill's options. `types` lists classes in its state that no annotation names.
+    A compiled graph or an `@entrypoint` will do too. It takes a skill's options, and these:
+    `recursion_limit` bounds an attempt's rounds of nodes, 500 by default.
+    `types` lists classes in its state that no annotation or node's module names.
+    `asynchronous` runs it with `astream` even if no node is seen to need that.
     With `inputs`, the keys that a step may give it, the function is not called until it first runs.
     """
     caller = sys._getframe(1)

@@ -97,25 +97,48 @@ def _rate_or_name(value: Any) -> Any:
 
 
 class Options(Strict):
+    #: What workflows call it. By default, the function's name.
     name: str = Field(min_length=1)
+    #: Part of the cache's key. Raise it when code in another file changes the results.
     version: Annotated[str, BeforeValidator(str)] = "1"
+    #: The pool of workers that runs it: `default` or, for an async skill, `io`.
     pool: str = Field(pattern=POOL_NAME)
+    #: How long each attempt may take.
     timeout: Period = 600
+    #: How many more attempts follow an exception or a timeout.
     retries: int = Field(0, ge=0)
+    #: The first pause between attempts. It doubles up to 5m, and gains up to a quarter at random.
     backoff: Seconds = 1
+    #: If its worker is lost, fail as `worker_lost` and do not start again. A timeout is not retried
+    #: either.
     once: bool = False
+    #: Whether its libraries' requests to models are charged to the budget, and recorded.
     metered: bool = True
+    #: How long a result is reused for the same tenant, permissions, version and arguments, while
+    #: the skill's file is unchanged. Calls that miss at the same moment all run.
     cache: Period | None = None
+    #: `{"tokens": n, "usd": x}`, reserved from budgets before each attempt.
     estimate: Estimate | None = None
-    #: A rate of its own, or the name of a shared one in the settings.
+    #: `"10/s"`, `"500/5m"`, or the name of a shared rate in the settings.
     rate: Annotated[Rate | str | None, BeforeValidator(_rate_or_name)] = None
+    #: The most calls at once, across all workers.
     concurrency: int | None = Field(None, ge=1)
-    #: An expression over the arguments and `run`. Those two then count for each of its values.
+    #: An expression over the arguments and `run` (`id`, `tenant`, `labels`). `rate` and
+    #: `concurrency` then count for each of its values.
     per: str | None = None
+    #: `{"failures": 5, "reset": "30s"}` refuses calls after five failures or timeouts in a row, and
+    #: lets one through to try after 30 s.
     breaker: Breaker | None = None
+    #: The permissions that the run must hold.
     requires: Words = ()
+    #: `read`, `write`, `network` or `cpu`. Planners, guards and retries of a run read it.
     side_effect: SideEffect | None = None
+    #: `low`, `medium` or `high`. A plan that uses a high-risk skill needs a person's approval.
     risk: Risk | None = None
+    #: Requests that it suits, for routers.
     examples: Words = ()
+    #: Words that describe it, for routers.
     tags: Words = ()
+    #: For a planner: the skills that it adds to its plans to check them. They need not be in
+    #: `among`, and do not count towards `calls`, `repeats` or `allowed_compositions`.
     brings: Words = ()

@@ -66,10 +66,10 @@ def run(
     It can use every skill that has been imported, and a canvas its app's tasks. `skills` adds or
     replaces some, each with a function or a fixed result.
 
-    `answers` has those to questions, by `id`, graph node or path: each
-    a value, an `Answer` or a list of `Answer`s. Any other question times out. `signals` has, by
-    name, those that are sent at the start. In both, a list is given one at a time, unless it is
-    what the question takes. `model` takes the place of every model in the settings.
+    `answers` has those to questions, by `id`, graph node or path: each a value, an `Answer` or a
+    list of `Answer`s. Any other question times out. `signals` has, by name, those that are sent at
+    the start. In both, a list is given one at a time, unless it is what the question takes.
+    `model` takes the place of every model in the settings.
 
     A workflow function is replayed after each step, and fails if it is not deterministic. Raises
     what `Client.submit`, `Run.answer`, `Run.signal` and `Run.result` raise.

@@ -53,12 +53,14 @@ SCHEDULE = Record(
     {
         "cron": Key("cron", ValueShape(_cron, {"type": "string"}), "when it starts", required=True),
         "timezone": Key(
-            "timezone", ValueShape(_timezone, {"type": "string"}), "the zone of `cron`"
+            "timezone",
+            ValueShape(_timezone, {"type": "string"}),
+            "the zone of `cron`; UTC by default",
         ),
         "overlap": Key(
             "overlap",
             v.one_of("skip", "wait", "replace", "allow"),
-            "what happens if the last run is still going",
+            "if the last run is still going: skip (the default), wait, replace or allow",
         ),
     },
 ).shape(_schedule)

@@ -130,7 +130,9 @@ _EDGE = Record(
     {
         "to": Key("to", v.NAME, "the step that it leads to", required=True),
         "when": Key("when", v.CONDITION, "a condition, tested when the step has ended"),
-        "after": Key("after", v.one_of("success", "failure"), "how the step must have ended"),
+        "after": Key(
+            "after", v.one_of("success", "failure"), "`success`, the default, or `failure`"
+        ),
         "max": Key("max", v.COUNT, "for an edge that leads back, how often it may be taken"),
         "label": Key("label", v.TEXT, "what a drawing says on it"),
     },
@@ -207,7 +209,7 @@ KINDS: Mapping[str, StepKind] = dict(
             nodes.While,
             while_=Key("condition", v.CONDITION, "a condition, tested before each turn"),
             do=_DO,
-            max=Key("max", v.COUNT, "the most turns that it may take"),
+            max=Key("max", v.COUNT, "the most turns that it may take; 100 by default"),
         ),
         _kind(
             nodes.Plan,

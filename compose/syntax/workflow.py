@@ -34,10 +34,10 @@ _BOUNDS = [
     ("tokens", v.COUNT, "the tokens that a run and its children may use"),
     ("usd", v.AMOUNT, "the US dollars that a run and its children may spend"),
     ("time", v.DURATION, "how long a run may take, waits included"),
-    ("steps", v.COUNT, "the steps that a run and its children may take"),
-    ("depth", v.COUNT, "how deep plans and calls may nest"),
-    ("calls", v.COUNT, "the calls that one plan or model may choose"),
-    ("repeats", v.COUNT, "how often in a row it may choose the same calls"),
+    ("steps", v.COUNT, "the steps that a run and its children may take; 1,000,000 by default"),
+    ("depth", v.COUNT, "how deep plans, child runs and `ctx.call` may nest; 5 by default"),
+    ("calls", v.COUNT, "the calls that one plan or model may choose; 50 by default"),
+    ("repeats", v.COUNT, "how often in a row it may choose the same calls; 4 by default"),
 ]
 # A limit left blank is refused, not taken for no limit.
 _LIMITS = Record(
@@ -47,8 +47,10 @@ _CONCURRENCY = Record(
     "`concurrency`",
     {
         "key": Key("key", v.VALUE, "what runs must share to count together; it sees the inputs"),
-        "max": Key("max", v.POSITIVE, "how many of them may go at once"),
-        "full": Key("full", v.one_of("wait", "replace"), "whether a new run cancels the oldest"),
+        "max": Key("max", v.POSITIVE, "how many of them may go at once; 1 by default"),
+        "full": Key(
+            "full", v.one_of("wait", "replace"), "`wait`, or `replace` to cancel the oldest"
+        ),
     },
 )
 
@@ -63,7 +65,9 @@ WORKFLOW = Record(
         "limits": Key("limits", _LIMITS.shape(Limits, Limits()), "the bounds on a run"),
         "steps": Key("steps", BLOCK, "the steps to run in order", required=True),
         "fallback": Key("fallback", BLOCK, "the steps to run if the workflow fails"),
-        "output": Key("output", v.VALUE, "the run's output", reads_null=True),
+        "output": Key(
+            "output", v.VALUE, "its output; by default, the last step's result", reads_null=True
+        ),
         "allowed_compositions": Key(
             "allowed_compositions",
             ValueShape(_pairs, {"type": "array", "items": _PAIR}),

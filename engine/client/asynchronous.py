@@ -38,7 +38,7 @@ T = TypeVar("T", default=Any)
 
 
 class AsyncRun(Generic[T_co]):
-    """Mirrors `Run`."""
+    """It has the methods of `Run`, to be awaited."""
 
     def __init__(self, run: Run[T_co]) -> None:
         assert isinstance(run, RunHandle)
@@ -178,7 +178,7 @@ class AsyncSchedule:
 
 
 class AsyncClient:
-    """Mirrors `Client`."""
+    """It has the methods of `Client`, to be awaited."""
 
     def __init__(
         self, url: str | None = None, *, tenant: str | None = None, api_key: str | None = None

@@ -31,6 +31,7 @@ T = TypeVar("T", default=Any)
 class Client:
     """Submits runs and finds them, in Redis or over HTTP. It is safe across threads and forks.
 
+    Without a `url`, it uses the setting, or else the private Redis that runs in this folder.
     With a `tenant`, it submits as that tenant and sees nothing of another's.
     """
 
@@ -146,17 +147,17 @@ class Client:
         return self._transport.workflows(self._tenant)
 
     def schedules(self, tenant: str | None = None) -> list[ScheduleInfo]:
-        """Those of the deployed workflows, by name."""
+        """The schedules of the deployed workflows, by name."""
         return self._transport.schedules.all(tenant or self._tenant)
 
     def schedule(self, name: str, tenant: str | None = None) -> ScheduleHandle:
-        """That of a deployed workflow, to pause, resume, trigger or backfill."""
+        """A deployed workflow's schedule, to pause, resume, trigger or backfill."""
         return ScheduleHandle(self._transport.schedules, name, tenant or self._tenant)
 
     def checkpoints(
         self, task_id: str | None = None, *, thread: str | None = None, tenant: str | None = None
     ) -> list[Checkpoint]:
-        """Those of a graph step or of a named thread, oldest first. Empty if there is no such."""
+        """The checkpoints of a graph step or of a named thread, oldest first."""
         if (task_id is None) == (thread is None):
             raise TypeError("Give either a step's task ID or a thread's name.")
         return self._transport.checkpoints(task_id, thread, tenant or self._tenant)
@@ -167,7 +168,7 @@ class Client:
         return [self.thread(name, tenant) for name in names]
 
     def thread(self, name: str | int, tenant: str | None = None) -> ThreadHandle:
-        """It need not be there yet."""
+        """A named thread of a graph. It need not exist yet."""
         if not str(name):
             raise InvalidInput([Problem("A thread's name cannot be empty.")])
         return ThreadHandle(self._transport, str(name), tenant or self._tenant)
@@ -200,6 +201,7 @@ class Client:
         return self._transport.keys.revoke(key, self._tenant)
 
     def close(self) -> None:
+        """Disconnect, as the end of a `with` block does."""
         self._transport.close()
 
     def __enter__(self) -> Self:

@@ -30,6 +30,7 @@ class Run(ABC, Generic[T_co]):
         """The time of a schedule that it is for, as ISO text in that one's zone."""
 
     def status(self) -> Status:
+        """`queued`, `running`, `waiting`, `succeeded`, `failed` or `cancelled`."""
         return self.info().status
 
     @abstractmethod
@@ -38,7 +39,10 @@ class Run(ABC, Generic[T_co]):
 
     @abstractmethod
     def result(self, timeout: Duration | None = None) -> T_co:
-        """Wait for the output. Raises `RunFailed`, `RunCancelled` or `TimeoutError`."""
+        """Wait for the output. Raises `RunFailed`, `RunCancelled` or `TimeoutError`.
+
+        It sits through 30 s of outage, and warns if the run waits for a pool that has no worker.
+        """
 
     @abstractmethod
     def events(self, after: str | None = None, *, follow: bool = True) -> Iterator[Event]:
@@ -83,7 +87,7 @@ class Run(ABC, Generic[T_co]):
 
     @abstractmethod
     def questions(self) -> list[Question]:
-        """Those that are open, its children's too, oldest first."""
+        """The questions that are open, its children's too, oldest first."""
 
     @abstractmethod
     def answer(
@@ -133,4 +137,4 @@ class Run(ABC, Generic[T_co]):
 
     @abstractmethod
     def checkpoints(self, at: str) -> list[Checkpoint]:
-        """Those of the graph step with this `id` or path, oldest first."""
+        """The checkpoints of the graph step with this `id` or path, oldest first."""

@@ -13,6 +13,8 @@ from stretto.engine.ledger.reports import RunRecord, StepRecord, StrandInfo
 
 
 class Status(StrEnum):
+    """`queued`, `running`, `waiting`, `succeeded`, `failed` or `cancelled`."""
+
     QUEUED = "queued"
     RUNNING = "running"
     WAITING = "waiting"
@@ -78,6 +80,7 @@ class RunInfo:
     key: str | None
     parent: str | None
     status: Status
+    #: Each a `Waiting`. In a wide fan-out, they come from a sample of 200 branches.
     waiting_for: tuple[Waiting, ...]
     #: `kind`, `step`, `message`, `type` and `traceback`, if the run failed.
     error: Mapping[str, Any] | None

@@ -24,7 +24,11 @@ _local_clients: list["Client"] = []
 
 
 class WorkflowFunction(SkillFunction[P, Coroutine[Any, Any, T]]):
-    """`.submit` starts a run of it, and `.step` a child run."""
+    """What `@workflow` returns. A skill has `.step` and `.options` too.
+
+    A workflow's `.step` starts a child run, and its `.options` takes only `id` and `timeout`.
+    Awaiting the function itself makes its steps the caller's own.
+    """
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> Coroutine[Any, Any, T]:
         """In another workflow function, its steps are then that one's own."""
@@ -60,7 +64,10 @@ def workflow(
 @overload
 def workflow(**options: Unpack[WorkflowKeywords]) -> _WorkflowDecorator: ...
 def workflow(function: Any = None, /, **options: Unpack[WorkflowKeywords]) -> Any:
-    """Make an async function a durable workflow. It awaits steps, and does no I/O of its own."""
+    """Make an async function a durable workflow. It awaits steps, and does no I/O of its own.
+
+    Its annotations check its inputs and output. If only some workers load it, name their `pool`.
+    """
     if function is None:
         return lambda later: workflow(later, **options)
     if not callable(function):

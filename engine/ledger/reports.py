@@ -35,7 +35,7 @@ class Event:
     """Something that happened in a run."""
 
     id: str
-    #: Such as `run`, `step` or `token`. docs/workflows/python.md lists them.
+    #: Such as `run`, `step` or `token`. The manual lists them, under Runs.
     type: str
     #: The step's path. None for `run` events.
     step: str | None

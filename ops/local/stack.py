@@ -29,7 +29,8 @@ def local(
     """Start workers with these skills, each a module name or a `.py` file, and yield a client.
 
     They use STRETTO_URL if it is set, and otherwise a private Redis under `.stretto/`. They serve
-    `pools`, by default all that the skills use, with `concurrency` slots each.
+    `pools`, by default all that the skills use, with `concurrency` slots each. No process
+    outlives the `with` block, even if yours is killed.
     """
     sources = [skills] if isinstance(skills, str | os.PathLike) else skills
     settings = Settings.load(

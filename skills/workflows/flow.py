@@ -51,7 +51,10 @@ def step(name: str, /, **arguments: Any) -> Coroutine[Any, Any, Any]:
 
 
 def run(steps: Steps, /, **state: Any) -> Coroutine[Any, Any, Any]:
-    """Run steps from the builders on this state, and give the last one's result."""
+    """Run steps from the builders on this state, and give the last one's result.
+
+    They run as a child, so an `undo` among them reverses only their own failure.
+    """
     make_plain(document := Document(steps))
     raise_problems(document)
     arguments = encoded({"steps": document.data, "state": state})
@@ -166,7 +169,7 @@ def random() -> float:
 
 
 def run_info() -> RunIdentity:
-    """The run's `id`, `workflow`, `tenant` and `parent`."""
+    """Which run this is: its ID, tenant, labels and scheduled time."""
     return runtime("flow.run_info").identity
 
 

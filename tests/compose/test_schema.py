@@ -13,7 +13,8 @@ from stretto.compose.syntax.steps import KINDS
 from stretto.compose.syntax.workflow import WORKFLOW
 
 DOCS = Path(__file__).parents[2] / "docs"
-REFERENCE = (DOCS / "workflows.md").read_text(encoding="utf-8")
+KEYS = (DOCS / "reference/workflow-keys.md").read_text(encoding="utf-8")
+REFERENCE = (DOCS / "reference/workflow-files.md").read_text(encoding="utf-8")
 
 GOOD = [
     "steps: []",
@@ -80,4 +81,4 @@ def test_the_schema_agrees_with_the_parser(text):
 
 def test_the_reference_names_every_key():
     keys = {*WORKFLOW.keys, *(key for kind in KINDS.values() for key in kind.record.keys)}
-    assert {key for key in keys if f"`{key}`" not in REFERENCE} == set()
+    assert {key for key in keys if f"`{key}`" not in KEYS} == set()

@@ -28,6 +28,11 @@ def blocks(page, *languages):
 
 #: The pages that test_how_to.py follows, with real workers.
 FOLLOWED = [
+    "docs/how-to/ask-a-person.md",
+    "docs/how-to/retry-a-run.md",
     "docs/how-to/run-an-agent.md",
     "docs/how-to/run-celery-canvases.md",
+    "docs/how-to/run-on-a-schedule.md",
+    "docs/how-to/start-a-run.md",
+    "docs/how-to/wait-for-a-webhook.md",
 ]

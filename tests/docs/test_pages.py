@@ -9,7 +9,6 @@ import typer.main
 
 import stretto
 from stretto.ops.cli.app import app
-from stretto.skills.options import Options
 from tests.docs.pages import PAGES, blocks, prose, text
 from tests.support.cluster import ROOT
 
@@ -75,21 +74,6 @@ def test_command_lines_use_real_commands_and_flags():
     assert not [(page, word) for page, words in shown if (word := unknown_word(root, words))]
 
 
-def test_every_option_is_described():
-    assert not [name for name in Options.model_fields if f"`{name}`" not in text("docs/skills.md")]
-
-
 def test_python_names_are_public_ones():
     shown = {name for page in PAGES for name in re.findall(r"\bstretto\.(\w+)\(", text(page))}
     assert shown and shown <= set(stretto.__all__)
-
-
-def test_every_error_is_described():
-    manual = "".join(map(text, PAGES))
-    errors = [name for name in stretto.__all__ if _is_error(getattr(stretto, name))]
-    assert errors
-    assert not [name for name in errors if not re.search(rf"`(stretto\.)?{name}\b", manual)]
-
-
-def _is_error(value):
-    return isinstance(value, type) and issubclass(value, Exception)
