@@ -1,4 +1,4 @@
-"""What a pack's commands need in order to behave like Stretto's own: docs/skills/commands.md."""
+"""What a pack's commands need in order to behave like Stretto's own."""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The judges of plans, and what your own checks need: docs/routing-and-models/planning.md."""
+"""The judges of plans, and what your own checks need: docs/reference/planning.md."""
 
 from stretto.skills.planning.decision import Decision, Finding, Score
 from stretto.skills.planning.explorer import Explorer

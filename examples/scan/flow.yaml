@@ -1,5 +1,5 @@
 # stretto run flow.yaml -s skills.py -i photo=bottle.png -i "question=Where does this go?"
-# It needs a model that can see: docs/routing-and-models.md says how to set one.
+# It needs a model that can see: docs/how-to/call-a-model.md says how to set one.
 name: scan
 inputs: {photo: string, question: {type: string, default: "How do I dispose of this?"}}
 state:

@@ -27,15 +27,17 @@ class Confusion:
 
 @dataclass(frozen=True, slots=True)
 class RouterReport:
-    """See docs/routing-and-models/measuring-routers.md. A share of no queries is None."""
+    """How a router did. A share of no queries is None."""
 
     router: str
     methods: dict[str, int]
     skills: int
     queries: int
     out_of_scope: int
+    #: The share of in-scope queries whose skill came first, or among five.
     accuracy: float | None
     top5: float | None
+    #: Like `accuracy`, but a query that was judged out of scope is wrong.
     routed_accuracy: float | None
     out_of_scope_recall: float | None
     escalated: float | None

@@ -2,18 +2,20 @@
 
 Each public module here makes one page: `built_in_skills.page()` is the text of
 `built-in-skills.md`. The first line of the module's docstring names what the page is made from.
+The code pack's pages stand apart, so `code_skills` makes docs/code/reference/skills.md.
 """
 
 from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
 
-FOLDER = Path(__file__).parents[2] / "docs" / "reference"
+DOCS = Path(__file__).parents[2] / "docs"
 MODULES = [one.name for one in iter_modules(__path__) if not one.name.startswith("_")]
 
 
 def path_of(name: str) -> Path:
-    return FOLDER / f"{name.replace('_', '-')}.md"
+    manual = DOCS / "code" if name.startswith("code_") else DOCS
+    return manual / "reference" / f"{name.removeprefix('code_').replace('_', '-')}.md"
 
 
 def render(name: str) -> str:

@@ -15,7 +15,7 @@ def page() -> str:
     root: Any = typer.main.get_command(app)
     # Not `list_commands`, which would add those of whatever packs are installed.
     for command in root.commands.values():
-        panels.setdefault(command.rich_help_panel, []).extend(_sections(command, "stretto"))
+        panels.setdefault(command.rich_help_panel, []).extend(command_sections(command, "stretto"))
     return paragraphs(
         "# Commands",
         "`stretto COMMAND --help` prints the same text. [The command line](command-line.md) has\n"
@@ -24,7 +24,7 @@ def page() -> str:
     )
 
 
-def _sections(command: Any, parent: str) -> Iterator[str]:
+def command_sections(command: Any, parent: str) -> Iterator[str]:
     name = f"{parent} {command.name}"
     shown = [one for one in command.params if not one.hidden]
     yield paragraphs(
@@ -33,7 +33,7 @@ def _sections(command: Any, parent: str) -> Iterator[str]:
         table(["Argument", "Meaning"], [(_spelling(one), _meaning(one)) for one in shown]),
     )
     for subcommand in getattr(command, "commands", {}).values():
-        yield from _sections(subcommand, name)
+        yield from command_sections(subcommand, name)
 
 
 def _spelling(parameter: Any) -> str:
@@ -41,7 +41,14 @@ def _spelling(parameter: Any) -> str:
         name = parameter.metavar.strip("[]")
         return f"`{name}`" if parameter.required else f"`[{name}]`"
     flags = ", ".join([*parameter.opts, *parameter.secondary_opts])
-    return f"`{flags}`" if parameter.is_flag else f"`{flags} {parameter.metavar}`"
+    if parameter.is_flag:
+        return f"`{flags}`"
+    return f"`{flags} {parameter.metavar or _choices(parameter)}`"
+
+
+def _choices(option: Any) -> str:
+    """Sorted, since `typing` keeps the order of whichever equal `Literal` was imported first."""
+    return "|".join(sorted(option.display_type(None).strip("<>").split("|")))
 
 
 def _meaning(parameter: Any) -> str:

@@ -1,4 +1,11 @@
-"""`calculator`."""
+"""`calculator`.
+
+It works in fractions where it can, so `0.1 + 0.2` is `0.3`. It has `+ - * / // % ** ^`, `pi e tau`,
+`abs min max round floor ceil pow sqrt cbrt exp ln log log2 log10 hypot gcd lcm factorial comb
+perm`, and trigonometry. Angles are in radians, `log` is natural unless given a base, and `round`
+takes halves away from zero. Percentages, thousands separators and integers of over 1,000 digits are
+refused.
+"""
 
 from typing import Annotated
 

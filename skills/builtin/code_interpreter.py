@@ -1,4 +1,9 @@
-"""`code_interpreter`: runs Python in Monty, a sandbox in a process of its own."""
+"""`code_interpreter`: runs Python in Monty, a sandbox in a process of its own.
+
+The sandbox is pydantic-monty, which has part of Python and of its standard library. The setting
+`code_interpreter` limits time and memory. `stdout` is cut at a million characters, and a larger
+`result` fails the step.
+"""
 
 import math
 from collections.abc import Mapping

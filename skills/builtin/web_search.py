@@ -1,4 +1,8 @@
-"""`web_search`: asks the SearXNG instance of the settings, and nothing else."""
+"""`web_search`: asks the SearXNG instance of the settings, and nothing else.
+
+The setting `searxng_url` names a SearXNG instance, which must have `json` among its
+`search.formats`. It fetches no result's page.
+"""
 
 import asyncio
 import json

@@ -28,7 +28,7 @@ T = TypeVar("T")
 
 
 class RequestOptions(TypedDict, total=False):
-    """The keywords of every request. docs/routing-and-models.md describes them."""
+    """The keywords of every request."""
 
     system: str | None
     images: Sequence[Image]

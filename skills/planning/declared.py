@@ -14,8 +14,13 @@ from stretto.skills.planning.thresholds import Thresholds
 @skill(brings=["plan_monitor", "plan_review", "plan_accept"], tags=[UNROUTED])
 async def planner(
     ctx: Context,
-    goal: str | None = None,
-    criteria: Words = (),
+    goal: Annotated[
+        str | None,
+        Field(description="By default the state's goal, task, query, question, request or prompt."),
+    ] = None,
+    criteria: Annotated[
+        Words, Field(description="CEL conditions on the state and `result`, for every plan.")
+    ] = (),
     thresholds: Thresholds | None = None,
     among: tuple[str, ...] = (),
     state: Any = None,
@@ -60,11 +65,13 @@ def plan_accept(ctx: Context, result: Any, answer: str | None = None) -> Any:
 @skill(tags=[UNROUTED])
 async def agent(
     goal: str,
-    tools: Annotated[list[str], Field(min_length=1)],
+    tools: Annotated[list[str], Field(min_length=1, description="The skills that it may call.")],
     ctx: Context,
-    instructions: str = "",
-    turns: Annotated[int, Field(ge=1)] = 10,
-    approved: Words = (),
+    instructions: Annotated[str, Field(description="Added to the prompt `agent`.")] = "",
+    turns: Annotated[int, Field(ge=1, description="The most requests to the model.")] = 10,
+    approved: Annotated[
+        Words, Field(description="High-risk tools that need no approval. A plan cannot give this.")
+    ] = (),
     thresholds: Thresholds | None = None,
 ) -> str:
     """Use for an open-ended task whose next step depends on what the last one found."""

@@ -1,4 +1,4 @@
-"""The numbers in the rules."""
+"""What a caller can change about how plans are judged."""
 
 from pydantic import Field
 
@@ -6,7 +6,7 @@ from stretto.skills.options import Strict
 
 
 class Thresholds(Strict):
-    """docs/routing-and-models/planning.md describes each field."""
+    """The numbers in the rules for plans, which docs/reference/planning.md explains."""
 
     confidence: float = Field(default=0.3, ge=0, le=1)
     loop: int = Field(default=3, ge=2)

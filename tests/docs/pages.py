@@ -1,6 +1,7 @@
 """Reads the README and the manual. A page is named by its path in the repository."""
 
 import re
+import runpy
 
 from tests.support.cluster import ROOT
 
@@ -24,6 +25,12 @@ def all_blocks(page):
 
 def blocks(page, *languages):
     return [content for language, content in all_blocks(page) if language in languages]
+
+
+def defined_on(page, folder):
+    """The names that a page's Python defines, when it is run in this process."""
+    (file := folder / "page.py").write_text("\n".join(blocks(page, "python")), "utf-8")
+    return runpy.run_path(str(file))
 
 
 #: The pages that test_how_to.py follows, with real workers.

@@ -39,7 +39,8 @@ def run_python(page, folder, last_line, **environment):
     """A page's blocks are one program, in a process of its own since they declare skills."""
     (folder / "page.py").write_text("\n".join([*blocks(page, "python"), last_line]), "utf-8")
     command = [sys.executable, "page.py"]
-    return subprocess.check_output(command, cwd=folder, env=clean_environment(**environment))
+    environment = clean_environment(STRETTO_EMBED_MODEL="none", **environment)  # No download.
+    return subprocess.check_output(command, cwd=folder, env=environment)
 
 
 @pytest.mark.parametrize("page", [one for one in with_blocks("python") if one not in FOLLOWED])

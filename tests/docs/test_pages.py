@@ -37,6 +37,7 @@ def test_links_lead_somewhere(page):
 def test_the_readme_lists_each_chapter_and_each_chapter_its_pages():
     for page in map(Path, PAGES[1:]):
         parent = "README.md" if page.parent.name == "docs" else page.parent.with_suffix(".md")
+        parent = "docs/code/README.md" if page.is_relative_to("docs/code") else parent
         assert (ROOT / page, "") in links("docs/README.md") or (ROOT / page, "") in links(parent), (
             f"{parent} has no link to {page}"
         )

@@ -1,4 +1,9 @@
-"""`citation_check`: a model finds the claims, and what it quotes is then looked up."""
+"""`citation_check`: a model finds the claims, and what it quotes is then looked up.
+
+Claims are `cited` or `uncited` or, with `sources`, `supported`, `contradicted` or `unsupported`.
+Evidence counts only if it really occurs there, and no link is followed. `passed` means that every
+claim is cited or supported. Its task is `verify`, and its prompt has `compare`.
+"""
 
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal

@@ -1,4 +1,9 @@
-"""`classify_intent`."""
+"""`classify_intent`.
+
+The usual intents are `question`, `search`, `summarize`, `translate`, `calculate` and `code`, and
+`general` is always a choice. It reads only the first part of a long text. Its task is `classify`,
+and its prompt has `intents`.
+"""
 
 from typing import Annotated, Any, Literal, TypeAlias
 

@@ -1,4 +1,8 @@
-"""`code_review`."""
+"""`code_review`.
+
+`approved` means that all findings are minor. Its task is `review`, and its prompt has `language`,
+`focus` and `partial`.
+"""
 
 from typing import Annotated, Literal, TypeAlias, get_args
 

@@ -1,4 +1,8 @@
-"""`extract_facts`."""
+"""`extract_facts`.
+
+It asks for at most 40 facts from each part, and drops repeats. Its task is `extract`, and its
+prompt has `most` and `focus`.
+"""
 
 from typing import Annotated
 

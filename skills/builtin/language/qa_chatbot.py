@@ -1,4 +1,9 @@
-"""`qa_chatbot`."""
+"""`qa_chatbot`.
+
+The model is told to answer from `context` alone, and to mark sources as `[1]`. With none, it
+answers from what it knows. It gets as much `history` as fits in a part, and its answer is streamed.
+Its task is `answer`, and its prompt has `grounded`.
+"""
 
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal

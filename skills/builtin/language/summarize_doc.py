@@ -1,4 +1,8 @@
-"""`summarize_doc`: summarizes the parts of a long text, and then their summaries."""
+"""`summarize_doc`: summarizes the parts of a long text, and then their summaries.
+
+`max_words` is asked of the model, and not enforced. Its task is `summarize`, and its prompt has
+`words`, `focus` and `joined`.
+"""
 
 from functools import partial
 from typing import Annotated

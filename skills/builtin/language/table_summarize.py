@@ -1,4 +1,8 @@
-"""`table_summarize`."""
+"""`table_summarize`.
+
+Sums, means and the like are computed over all rows, and the model gets those with a sample of rows.
+Its task is `summarize`, and its prompt has `focus`.
+"""
 
 import asyncio
 from typing import Annotated, Any, Literal

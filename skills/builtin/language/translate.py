@@ -1,4 +1,7 @@
-"""`translate`."""
+"""`translate`.
+
+Its task is `translate`, and its prompt has `target` and `source`.
+"""
 
 from typing import Annotated
 

@@ -1,4 +1,9 @@
-"""`retrieve`. A retriever is any skill that takes `query` and `top_k`, and returns passages."""
+"""`retrieve`. A retriever is any skill that takes `query` and `top_k`, and returns passages.
+
+It searches the Markdown, reStructuredText, AsciiDoc, text, CSV and TSV files under the setting
+`documents`, except hidden files, links and those over 20 MiB. Passages of up to 1,000 characters
+are ranked by BM25, with English stemming, and `score` is relative to the best.
+"""
 
 from pathlib import Path
 from typing import Annotated, NotRequired

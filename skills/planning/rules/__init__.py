@@ -1,1 +1,1 @@
-"""The built-in checks, detectors and scores. docs/routing-and-models/planning.md states them."""
+"""The built-in checks, detectors and scores. docs/reference/planning.md states them."""

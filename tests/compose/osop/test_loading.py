@@ -141,7 +141,7 @@ def test_both_spellings_of_retries_and_the_workflows_own(read, policy, retries, 
 
 
 def test_the_manuals_example_and_settings_are_valid(read):
-    page = (ROOT / "docs/osop.md").read_text()
+    page = (ROOT / "docs/how-to/run-an-osop-file.md").read_text()
     [flow], [settings] = (
         re.findall(rf"```{one}\n(.*?)```", page, re.S) for one in ("yaml", "toml")
     )

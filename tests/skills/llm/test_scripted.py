@@ -1,6 +1,5 @@
 """The model that users test with, and the manual's examples."""
 
-import re
 from http import HTTPStatus
 
 import pytest
@@ -8,13 +7,8 @@ from pydantic import BaseModel
 
 import stretto
 from stretto import Context
-from stretto.engine.settings import Settings
 from stretto.skills.llm.messages import ToolCall
-from stretto.skills.model_settings import Model, Models
 from stretto.testing import ScriptedModel, run
-from tests.support.cluster import ROOT
-
-PAGE = ROOT / "docs/routing-and-models.md"
 
 
 class City(BaseModel):
@@ -80,16 +74,3 @@ def test_it_replaces_every_model_but_keeps_the_prompts(tmp_path, monkeypatch, pr
         ScriptedModel(str.upper), lambda llm: llm.generate(llm.prompt("greet", "Hi"), tier="fast")
     )
     assert reply["content"] == "YO"
-
-
-def blocks(language):
-    return re.findall(rf"```{language}\n(.*?)```", PAGE.read_text(), re.DOTALL)
-
-
-def test_the_manuals_settings_load_and_are_complete(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for toml in blocks("toml"):
-        (tmp_path / "stretto.toml").write_text(toml)
-        assert Settings.load().models.chain() or "[models" not in toml
-    fields = [*Models.model_fields, *Model.model_fields]
-    assert not [name for name in fields if f"`{name}`" not in PAGE.read_text()]

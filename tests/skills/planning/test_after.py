@@ -1,8 +1,8 @@
 """Each score, and the verdicts that follow from scores."""
 
 import json
-from dataclasses import asdict, fields
-from pathlib import Path
+import re
+from dataclasses import asdict
 
 import pytest
 
@@ -10,6 +10,7 @@ from stretto.skills.planning.decision import ASPECTS, Decision, Score
 from stretto.skills.planning.judging.reviewing import review
 from stretto.skills.planning.thresholds import Thresholds
 from stretto.skills.planning.work import Action, Work
+from tests.docs.pages import text
 from tests.skills.planning.kit import FIND, JOIN, SKILLS, step
 
 FOUND, JOINED = Action("find_notes", 1, ["a"]), Action("join_notes", 2, "a")
@@ -112,10 +113,7 @@ def test_a_second_failure_of_one_kind_rejects_and_a_third_rejection_aborts(secon
     assert [one.action for one in decisions] == ["request_changes", action, "abort"]
 
 
-def test_the_manual_describes_every_threshold_and_field():
-    page = (Path(__file__).parents[3] / "docs/routing-and-models/planning.md").read_text()
-    names = [
-        *Thresholds.model_fields,
-        *(f.name for of in (Work, Action, Decision) for f in fields(of)),
-    ]
-    assert not [name for name in names if f"`{name}`" not in page]
+def test_the_manual_gives_every_threshold_with_its_default():
+    given = dict(re.findall(r"`(\w+)` \(([\d.,]+)", text("docs/reference/planning.md")))
+    defaults = {name: float(number.replace(",", "")) for name, number in given.items()}
+    assert defaults == Thresholds().model_dump()

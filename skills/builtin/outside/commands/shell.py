@@ -1,4 +1,9 @@
-"""The skill `shell`."""
+"""The skill `shell`.
+
+A command inherits only `PATH`, `HOME`, the locale and the like, and gets `IDEMPOTENCY_KEY`, the
+same for each attempt. If `stdout` is over `max_output` or is not UTF-8, the step fails after the
+command has run. Its process group ends with the step, background jobs included.
+"""
 
 import errno
 import os

@@ -1,4 +1,10 @@
-"""The skill `sql`."""
+"""The skill `sql`.
+
+Statements with `;` between them share one transaction, and the result is the last one's. `count` is
+the number of rows returned or changed. A timeout or a cancel rolls back. A step's `retries` apply
+to a lost connection or a deadlock, and not to a mistake in the query. SQLite has no decimals, so a
+`Decimal` that would lose digits there is refused.
+"""
 
 import asyncio
 import re

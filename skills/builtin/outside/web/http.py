@@ -1,4 +1,9 @@
-"""The skill `http`."""
+"""The skill `http`.
+
+The reply's `headers` are in lower case. Its `body` is decoded JSON, text, or a `data:` URL if it is
+binary. POST, PUT, PATCH and DELETE get an `Idempotency-Key`, the same for each attempt. No cookies
+are kept.
+"""
 
 import asyncio
 from importlib import import_module
@@ -47,7 +52,9 @@ async def http(
     values: Values = {},  # noqa: B006
     secrets: Secrets = [],  # noqa: B006
     headers: Annotated[dict[str, str | bool | int | float], WRITTEN] = {},  # noqa: B006
-    query: Annotated[dict[str, Any] | str, WRITTEN] = {},  # noqa: B006
+    query: Annotated[
+        dict[str, Any] | str, WRITTEN, Field(description="A list repeats its name. Null omits it.")
+    ] = {},  # noqa: B006
     body: Annotated[Any, WRITTEN] = None,
     content_type: Annotated[str | None, WRITTEN] = None,
     expect: Annotated[

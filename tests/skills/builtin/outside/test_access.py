@@ -1,7 +1,6 @@
 """What the three skills share: the operator's consent, and the line between data and syntax."""
 
 import re
-import tomllib
 from pathlib import Path
 from typing import Annotated
 
@@ -10,10 +9,9 @@ from pydantic import Field
 
 from stretto import InvalidSettings, InvalidWorkflow, RunFailed, testing
 from stretto.engine.settings import Settings
-from stretto.skills.settings import HttpSettings, ShellSettings, SkillSettings, SqlSettings
 from tests.support.cluster import ROOT
 
-PAGE = ROOT / "docs/skills/outside.md"
+PAGE = ROOT / "docs/how-to/use-http-shell-and-sql.md"
 
 
 @pytest.fixture
@@ -133,16 +131,6 @@ def test_bad_settings_are_refused(settings, cause):
     with pytest.raises(InvalidSettings, match=cause) as caught:
         Settings.load(**settings)
     assert "hush" not in str(caught.value)
-
-
-def test_the_manuals_settings_are_valid_and_complete():
-    page = PAGE.read_text("utf-8")
-    text = "\n".join(re.findall(r"```toml\n(.*?)```", page, re.DOTALL))
-    assert SkillSettings.model_validate(tomllib.loads(text), extra="forbid").shell.enabled
-    names = {
-        name for model in (HttpSettings, ShellSettings, SqlSettings) for name in model.model_fields
-    }
-    assert not [name for name in names if f"| `{name}` |" not in page]
 
 
 def test_the_manuals_workflow_runs(server, configure, monkeypatch, call):

@@ -8,7 +8,7 @@ import pytest
 from stretto import CallFailed, RunFailed, testing
 from stretto.skills.code.errors import OutOfBounds
 from stretto.skills.code.workspace.paths import confined
-from tests.docs.pages import blocks
+from tests.docs.pages import defined_on
 from tests.support.catalog import built_ins
 from tests.support.fixing import MEND, RULES, edit, everything
 
@@ -369,7 +369,7 @@ def test_the_checkouts_environment_serves_the_type_checker(in_workspace, repo, m
 
 @pytest.mark.heavy
 def test_the_manuals_workflow_runs(repo, tmp_path):
-    (flow := tmp_path / "flow.yaml").write_text(*blocks("docs/code/agent.md", "yaml"))
+    flow = defined_on("docs/code/how-to/edit-from-a-workflow.md", tmp_path)["try_edits"]
     inputs = {"repo": str(repo.root), "edits": [MEND]}
     assert testing.run(flow, inputs, permissions=["code"]).startswith("Tests: 3 passed.")
 

@@ -10,7 +10,7 @@ from stretto.skills.code import extra
 from stretto.skills.code.index.index import WORKFLOW
 from stretto.skills.loading import load_packs
 from stretto.testing import ScriptedModel
-from tests.docs.pages import blocks
+from tests.docs.pages import defined_on
 from tests.skills.code.index.shop import SHOP, TOTAL, WITH_TAX, assert_equals_fresh
 from tests.support.repository import Repo
 
@@ -158,7 +158,7 @@ def test_a_model_summarises_each_file_once_until_it_changes(repo):
 
 
 def test_the_manuals_workflow_shows_the_code_to_a_model(tmp_path):
-    (flow := tmp_path / "flow.yaml").write_text(*blocks("docs/code.md", "yaml"))
+    flow = defined_on("docs/code/how-to/give-code-to-a-model.md", tmp_path)["ask_the_code"]
     model = ScriptedModel("It is added.")
     testing.run(flow, {"query": "How is the tax worked out?"}, model=model)
     assert "taxed = amount * (1 + RATE)" in model.prompts[0]

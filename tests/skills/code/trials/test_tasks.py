@@ -102,7 +102,9 @@ def test_a_broken_file_is_named(tmp_path, name):
 
 
 def test_the_manuals_task_is_read(tmp_path):
-    (file := tmp_path / "tasks.yaml").write_text(*blocks("docs/code/evaluation.md", "yaml"))
+    (file := tmp_path / "tasks.yaml").write_text(
+        *blocks("docs/code/how-to/measure-the-agent.md", "yaml")
+    )
     [read] = (task(row, tmp_path) for _, row in read_rows(file))
     assert (read.start.paths, read.command[-1]) == (["calc.py"], "test_calc.py")
 
