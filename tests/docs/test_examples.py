@@ -43,6 +43,7 @@ def run_python(page, folder, last_line, **environment):
     return subprocess.check_output(command, cwd=folder, env=environment)
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("page", [one for one in with_blocks("python") if one not in FOLLOWED])
 def test_the_python_runs(page, tmp_path):
     shutil.copytree(ROOT / "examples/hello", tmp_path, dirs_exist_ok=True)
