@@ -80,7 +80,7 @@ class StepLog:
                 unfinished, self._unfinished = self._unfinished, {}
                 for (_, skill, stream), line in unfinished.items():
                     self._add(skill, stream, None, _as_shown(line))
-            if not self._send():
+            if not self._send(is_last=True):
                 self._send_after(_PAUSE)
 
     def _add(
@@ -115,18 +115,18 @@ class StepLog:
         if self._prompt or self._newest:
             self._send_after(_MOMENT if has_sent and not self._newest else _PAUSE)
 
-    def _send(self) -> bool:
+    def _send(self, *, is_last: bool = False) -> bool:
         """False if Redis has not taken them. The first wait, and those of a flood are counted."""
         with self._sending:
             while self._prompt:
-                if not self._append(lines := self._prompt[:LOG_PAGE]):
+                if not self._append(lines := self._prompt[:LOG_PAGE], is_last):
                     return False
                 del self._prompt[: len(lines)]
             with self._lock:
                 lines, dropped = list(self._newest), self._dropped
                 self._newest.clear()
                 self._dropped = 0
-            if lines and not self._append([*self._note(dropped, lines[0]), *lines]):
+            if lines and not self._append([*self._note(dropped, lines[0]), *lines], is_last):
                 with self._lock:
                     self._dropped += dropped + len(lines)
                 return False
@@ -137,9 +137,9 @@ class StepLog:
         note = following._replace(source="stretto", level="warning", message=message, traceback="")
         return [note] if dropped else []
 
-    def _append(self, lines: list[Logged]) -> bool:
-        run, _, step, _ = self._site.fence
-        return self._site.worker.ledger.logs.append(run, step, [*map(self._cleaned, lines)])
+    def _append(self, lines: list[Logged], is_last: bool) -> bool:
+        site, cleaned = self._site, [*map(self._cleaned, lines)]
+        return site.worker.ledger.logs.append(site.fence, cleaned, may_ride=is_last)
 
     def _cleaned(self, line: Logged) -> Logged:
         hide = self._redactor.hide

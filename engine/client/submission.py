@@ -73,7 +73,7 @@ def submit_checked(
         scheduled_at=order.firing["scheduled_at"] if order.firing else None,
     )
     outline = Outline(header, program)
-    values = services.ledger.values(id)
+    values = services.ledger.values(id, is_new=True)
     try:
         run = new_run(outline, bound, services.ledger, values)
     except ValueError as error:

@@ -18,6 +18,7 @@ from redis.retry import Retry
 
 from stretto.engine.errors import RedisRefused, Unreachable
 from stretto.engine.ledger import address, riders
+from stretto.engine.ledger.bare import BareConnections, send
 from stretto.engine.ledger.records import Due, Stale
 from stretto.engine.ledger.script import Script
 from stretto.engine.ledger.snapshots.reading import RunKeys
@@ -89,7 +90,8 @@ class Connection:
         self.skew = 0
         self.send: Callable[[Sequence[Due]], None] = lambda work: None
         self._offset = 0.0
-        self.script = Script(self.redis.connection_pool)
+        self._bare = BareConnections(self.redis.connection_pool)
+        self.script = Script(self._bare)
         self.run_keys = RunKeys(self.do)
 
     def now(self) -> int:
@@ -122,6 +124,10 @@ class Connection:
                 if waited >= most:
                     raise self.unreachable(error) from None
                 time.sleep(min(waited, 0.25))
+
+    def bare(self, *command: str | float, patience: float | None = None) -> Any:
+        """The raw reply to a command that is safe to repeat, and often sent."""
+        return self.do(lambda _: self._bare.use(send, *command), patience)
 
     def each(self, items: Iterable[T], queue: Callable[[Any, T], object]) -> list[Any]:
         """The replies to the commands that `queue` adds to a pipeline for each item."""
@@ -193,5 +199,5 @@ class Connection:
         return self.now()
 
     def close(self) -> None:
-        self.script.close()
+        self._bare.close()
         self.redis.close()

@@ -5,7 +5,7 @@ from itertools import chain
 from typing import Any
 
 from stretto.engine.errors import Unreachable
-from stretto.engine.ledger.connection import Connection, key
+from stretto.engine.ledger.connection import Connection, key, pairs
 from stretto.engine.ledger.records import Fence, dump, parse
 from stretto.engine.ledger.reports import PAGE, RunStream, StreamEntry
 from stretto.engine.ledger.staging import in_pages
@@ -42,10 +42,11 @@ class Journal:
         self, stream: RunStream, after: str, wait: float = 0, patience: float | None = None
     ) -> list[StreamEntry]:
         """The entries after an ID, waiting so many seconds for the first."""
-        places, block = {key("run", *stream): after}, round(wait * 1000) or None
-        found = self._connection.do(lambda redis: redis.xread(places, PAGE, block), patience)
+        block = ("BLOCK", milliseconds) if (milliseconds := round(wait * 1000)) else ()
+        command = "XREAD", "COUNT", PAGE, *block, "STREAMS", key("run", *stream), after
+        found = self._connection.bare(*command, patience=patience)
         if found or stream.name == "done":
-            return list(found[0][1]) if found else []
+            return [(id, pairs(fields)) for id, fields in found[0][1]] if found else []
         return self._keys.entries(key("run", *stream), after, PAGE)
 
     def backwards(self, run: str) -> Iterator[StreamEntry]:

@@ -96,9 +96,9 @@ class Ledger:
         self.access = Access(connection)
         self.server = ServerInfo(connection)
 
-    def values(self, family: str) -> Values:
+    def values(self, family: str, *, is_new: bool = False) -> Values:
         """Those of a submitted run and its children."""
-        return Values(self._connection, family, self._blob_url)
+        return Values(self._connection, family, self._blob_url, is_new)
 
     def read_through(self, history: SnapshotSource) -> None:
         """From now on, a run that has left Redis is read from its snapshot."""

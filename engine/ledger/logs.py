@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from stretto.engine.errors import RedisRefused, Unreachable
+from stretto.engine.ledger import riders
 from stretto.engine.ledger.connection import Connection, key
-from stretto.engine.ledger.records import dump, parse
+from stretto.engine.ledger.records import Fence, dump, parse
 
 log = logging.getLogger(__name__)
 
@@ -41,15 +42,18 @@ class RunLogs:
         self._connection = connection
         self._keys = connection.run_keys
 
-    def append(self, run: str, step: str, lines: Sequence[Logged]) -> bool:
-        """False if Redis is away or full, which a skill must not wait for."""
-        request = {"run": run, "step": step, "lines": [dump(line) for line in lines]}
+    def append(self, fence: Fence, lines: Sequence[Logged], *, may_ride: bool = False) -> bool:
+        """False if Redis is away or full, which a skill must not wait for.
+
+        If they `may_ride`, they then go with the task's next change, which does wait.
+        """
+        request = {"run": fence.run, "step": fence.at, "lines": [dump(line) for line in lines]}
         try:
             self._connection.ask("log", request, patience=0)
         except Unreachable:
-            return False
+            return may_ride and riders.add({"op": "log", "holder": fence.holder, **request})
         except RedisRefused as error:  # It would be refused again, and is no fault of the skill's.
-            log.warning("logs.refused: run %s: %s", run, error)
+            log.warning("logs.refused: run %s: %s", fence.run, error)
         return True
 
     def count(self, run: str) -> int:

@@ -40,16 +40,15 @@ _TIDYING = frozenset(
     | {"ask_lookup", "answer_lookup", "close_lookup"}
     | {"begin_erasure", "take_erasures", "renew_erasures", "end_erasures", "uncopied_children"}
     | {"erase_names", "erase_changes", "erase_deliveries", "erase_cached", "erase_replies"}
-    | {"release_runs", "erase_programs", "erase_runs"}
+    | {"release_runs", "erase_programs", "erase_runs", "abandoned_runs"}
     | {"plan_vacuum", "take_vacuum", "end_vacuum", "rewrite_short_changes"}
 )
 _FCALL = b"*4\r\n$5\r\nFCALL\r\n$%d\r\n%b\r\n$1\r\n0\r\n$%d\r\n%b\r\n"
 
 
 class Script:
-    def __init__(self, pool: redis.ConnectionPool) -> None:
-        self._connections = BareConnections(pool)
-        self.close = self._connections.close
+    def __init__(self, connections: BareConnections) -> None:
+        self._connections = connections
         self.as_function = True
 
     def __call__(self, op: str, request: bytes) -> Any:

@@ -27,7 +27,11 @@ _PIECE = 2**20
 class Values:
     """Stores and loads the values of one run and its children."""
 
-    def __init__(self, connection: Connection, family: str, blob_url: str | None) -> None:
+    def __init__(
+        self, connection: Connection, family: str, blob_url: str | None, is_new: bool
+    ) -> None:
+        """`is_new` says that the run has yet to be submitted, and so may never be."""
+        self._is_new = is_new
         self._connection = connection
         self._family = family
         self._blob_url = blob_url
@@ -49,6 +53,8 @@ class Values:
         self._has_blobs = True
         digest = hashlib.sha256(data).hexdigest()
         if self._blob_url:
+            if self._is_new:
+                self._connection.ask("expect_run", {"run": self._family})
             _patiently(lambda: self._write_file(digest, data))
             return f"@file:{digest}"
         ref = f"@redis:{digest}" + (f":{-(-len(text) // _PIECE)}" if len(text) > _PIECE else "")
@@ -112,6 +118,7 @@ class Values:
         self._connection.do(lambda client: client.unlink(key("run", self._family, "blobs")))
         if self._blob_url:
             _patiently(self._remove_folder)
+            self._connection.do(lambda client: client.zrem(key("expected"), self._family))
 
     def _remove_folder(self) -> None:
         system, folder = self._folder()

@@ -42,7 +42,9 @@ class InlineWorker:
     def __init__(self, settings: Settings, registry: Registry, url: str | None = None) -> None:
         """With a `url`, the ledger is that Redis."""
         server = fakeredis.FakeServer()
-        fake = None if url else fakeredis.FakeRedis(server=server, decode_responses=True)
+        fake = (
+            None if url else fakeredis.FakeRedis(server=server, decode_responses=True, protocol=2)
+        )
         self.ledger = Ledger(settings.model_copy(update={"url": url or _IN_PROCESS}), 0, fake)
         self.ledger.catalog.publish(registry.catalog)
         self.queue = InlineQueue()

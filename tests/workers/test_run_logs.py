@@ -202,6 +202,19 @@ def test_a_skill_goes_on_through_an_outage_and_its_lines_follow(new_cluster, red
     wait_for(lambda: messages(run)[:3] == ["before", "after", "before"], "the lines")
 
 
+def test_the_lines_of_a_last_step_that_ends_in_an_outage_are_kept(new_cluster, redis_server):
+    cluster = new_cluster()
+    cluster.start("default", skills=SKILLS)
+    run = cluster.submit(call("stepwise"))
+    wait_for(run.logs, "the first line")
+    redis_server.kill()
+    cluster.open_gate("away"), cluster.open_gate("never")
+    wait_for((cluster.folder / "said-away").exists, "the skill to go on")
+    wait_for(redis_server.start, "Redis to get its port back")
+    run.result(60)
+    assert messages(run) == ["before", "after"] * 2
+
+
 def test_a_thread_that_could_be_serving_another_tenant_is_not_heard(new_cluster):
     cluster = new_cluster()
     cluster.start("io", skills=SKILLS)

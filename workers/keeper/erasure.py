@@ -91,6 +91,21 @@ class HistoryPruner(Duty):
         return len(old) == _AT_ONCE
 
 
+class FileSweeper(Duty):
+    """Deletes the files of runs that never came to be, which no erasure could find."""
+
+    def __init__(self, services: Services) -> None:
+        self._ledger = services.ledger
+
+    def tick(self) -> float:
+        try:
+            for id in self._ledger.remains.abandoned_runs():
+                self._ledger.values(id).erase()
+        except BlobError as error:
+            log.error("blobs.unswept: %s", error)
+        return _PRUNE_EVERY
+
+
 class VacuumDuty(Duty):
     """Rewrites what was too large to rewrite when runs were erased from it."""
 

@@ -12,7 +12,7 @@ from stretto.engine.runtime.services import Services
 from stretto.workers.keeper.agenda import AgendaDuty
 from stretto.workers.keeper.children import ChildMonitor
 from stretto.workers.keeper.duties import DutyThreads, take_turn
-from stretto.workers.keeper.erasure import ErasureFinisher, HistoryPruner, VacuumDuty
+from stretto.workers.keeper.erasure import ErasureFinisher, FileSweeper, HistoryPruner, VacuumDuty
 from stretto.workers.keeper.history import HistoryCopier, HistoryRelay, RunCleaner
 from stretto.workers.keeper.liveness import Liveness
 from stretto.workers.keeper.scheduler import Scheduler
@@ -43,6 +43,7 @@ class Keeper:
             RunCleaner(services.ledger),
             ErasureFinisher(services),
             VacuumDuty(services),
+            *([FileSweeper(services)] if context.settings.blob_url else []),
             *([HistoryPruner(services, retention)] if retention else []),
             OutboxCleaner(services.ledger, list(hooks)),
             *(WebhookSender(services.ledger, *named) for named in hooks.items()),

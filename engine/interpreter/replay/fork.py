@@ -42,7 +42,7 @@ def _make(id: str, past: Past, at: str, state: Mapping[str, Any], checkpoint: st
     else:
         last = next(n for n, one in enumerate(entries) if one.path == point.path) - 1
 
-    values = ledger.values(id)
+    values = ledger.values(id, is_new=True)
 
     def carry(ref: Ref) -> Ref:
         if ref.startswith(BUNDLE):

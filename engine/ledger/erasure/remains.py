@@ -28,6 +28,10 @@ class RunRemains:
         pages = self._scan("uncopied_children", runs=dict.fromkeys(runs, True))
         return [id for page in pages for id in page["ids"]]
 
+    def abandoned_runs(self) -> list[str]:
+        """Some of those whose clients stored files for them, and never submitted them."""
+        return list(self._ask("abandoned_runs")["ids"])
+
     def erase_mentions(self, erasures: Sequence[Erasure]) -> None:
         """Those of submitted runs, outside their own keys."""
         groups = self._connection.do(_groups)

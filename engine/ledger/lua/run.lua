@@ -120,7 +120,7 @@ function Run.finish(run, status, result, failure, list)
   local aborted = status == 'cancelled' and Run.field(run, 'aborted')
   if aborted then status, failure = 'failed', aborted end
   set(run, { status = status, ended = now, result = result or false, failure = failure or false })
-  call('ZREM', key('deadlines'), run.id)
+  if run.deadline then call('ZREM', key('deadlines'), run.id) end
   Permit.unpledge(run)
   Run.emit(run, 'run', '', 0, status, failure and '{"error":' .. failure .. '}' or '{}')
   call('XADD', run.key .. ':done', '*', 'status', status, 'result', result or '',

@@ -117,6 +117,15 @@ function Run.create(spec, list)
   if at > now then Strand.wait(root, 'start', at) else Run.enter(root, list) end
 end
 
+-- Before a file is stored for a run. If its client dies before submitting it, a keeper deletes them.
+function Op.expect_run()
+  call('ZADD', key('expected'), int(now + HOUR), req.run)
+end
+
+function Op.abandoned_runs()
+  return { ids = up_to(key('expected'), now, 100) }
+end
+
 function Op.submit()
   if req.catalog and req.catalog ~= call('HGET', key('catalog'), 'version') then
     return { outdated = true }
@@ -134,6 +143,7 @@ function Op.submit()
   Run.create(spec, req.message and {})
   -- Not first: a full Redis refuses a script only if its first write can take memory.
   call('PERSIST', key('run', spec.id, 'blobs'))
+  call('ZREM', key('expected'), spec.id)
   if req.message then call('LPUSH', unpack(req.message)) end
   return { id = spec.id }
 end

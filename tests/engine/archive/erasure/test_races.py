@@ -1,5 +1,6 @@
 """An erasure can be interrupted anywhere, and no keeper or client brings its run back."""
 
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager, suppress
@@ -15,7 +16,7 @@ from stretto.engine.ledger.connection import Connection
 from stretto.engine.ledger.erasure.erasures import LEASE, Erasures
 from stretto.engine.ledger.erasure.remains import RunRemains
 from stretto.ops.audit.report import report
-from stretto.workers.keeper.erasure import ErasureFinisher, HistoryPruner
+from stretto.workers.keeper.erasure import ErasureFinisher, FileSweeper, HistoryPruner
 from tests.engine.archive.erasure.rig import SECRET, Rig
 from tests.support.steps import call
 
@@ -132,6 +133,23 @@ def test_a_retry_or_a_fork_that_it_overtakes_leaves_nothing(
                 break
             assert rig.traces() == [] and not rig.redis.keys("stretto:staged*"), number
         assert number > 0
+
+
+@pytest.mark.parametrize("start", [small_family, lambda rig: rig.client.get(key="kept").fork("0")])
+def test_the_files_of_a_client_that_dies_while_it_starts_a_run_are_swept_up(
+    redis_url, tmp_path, monkeypatch, start
+):
+    with closing(Rig(redis_url, tmp_path, blob_url=str(tmp_path / "blobs"))) as rig:
+        kept = rig.run(call("work", value="${text}"), {"text": SECRET * 5000}, key="kept")
+        for name in ("submit", "fork"):
+            monkeypatch.setattr(rig.ledger.runs, name, lambda *_, **__: sys.exit())
+        with pytest.raises(SystemExit):
+            start(rig)
+        for hours, folders in [(0, 2), (2, 1)]:
+            rig.ledger._connection.skew = hours * 3_600_000
+            FileSweeper(rig.services).tick()
+            assert len(list(tmp_path.glob("blobs/*/"))) == folders
+        assert kept.result() == SECRET * 5000 and not rig.redis.exists("stretto:expected")
 
 
 def test_a_retry_is_refused_once_it_has_begun_and_else_wins(plain_rig, monkeypatch):
