@@ -56,6 +56,7 @@ def write(text: str) -> None:
 
 
 def write_json(value: Any, *, one_line: bool = False) -> None:
+    """Print a result as JSON, which is indented only on a terminal."""
     indent = 2 if results().isatty() and not one_line else None
     write(json.dumps(value, ensure_ascii=False, indent=indent, default=jsonable))
 
@@ -94,5 +95,6 @@ def say(text: str) -> None:
 
 
 def warn(problems: Iterable[object]) -> None:
+    """Print each as a warning, on standard error."""
     for problem in problems:
         say(f"warning: {problem}")

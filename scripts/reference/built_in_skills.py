@@ -16,7 +16,7 @@ template of your own under its name in `[models.prompts]`. A text that is longer
 `part_size` is worked on in parts. A reply that is empty or cut off fails the step as `bad_output`.
 """
 _OUTSIDE = "Each is off until [the settings enable it](../how-to/use-http-shell-and-sql.md)."
-_PLANNING = "Both need a model, and are held to [the rules for plans](planning.md)."
+_PLANNING = "Both use the `premium` model, and are held to [the rules for plans](planning.md)."
 _ROUTING = "A [`route` step](../how-to/route-a-request.md) calls the routers for you."
 
 #: Each heading, with its first words and its modules.

@@ -43,10 +43,11 @@ class Work:
     """A goal, its plan, and what has come of it so far. Values are JSON."""
 
     goal: str = ""
-    #: The plan, in a workflow's syntax, and which one it is, from 1.
+    #: The plan, in a workflow's syntax.
     steps: Sequence[Mapping[str, Any]] = ()
+    #: Which plan it is, from 1.
     plan_number: int = 1
-    #: The skills and workflows that it may use.
+    #: What it may use, with `workflows`.
     skills: Mapping[str, SkillInfo] = field(default_factory=dict)
     workflows: Collection[str] = ()
     state: Mapping[str, Any] = field(default_factory=dict)
@@ -55,15 +56,18 @@ class Work:
     #: None if they are not known.
     permissions: Collection[str] | None = None
 
-    #: CEL conditions: on the state as it is now, and on the state and `result` at the end.
+    #: CEL conditions on the state as it is now.
     expects: Sequence[str] = ()
+    #: CEL conditions on the state and `result` at the end.
     criteria: Sequence[str] = ()
-    #: What the plan's author says: the facts that it lacked, and how sure it is.
+    #: The facts that the plan's author lacked.
     missing: Sequence[str] = ()
+    #: How sure that author is.
     confidence: float = 1
 
     #: Of this plan and those before it, oldest first.
     actions: Sequence[Action] = ()
+    #: The earlier ones. The judges keep no memory, so they escalate by these.
     decisions: Sequence[Decision] = ()
     earlier_plans: Sequence[Sequence[Mapping[str, Any]]] = ()
     #: Whether the failure of the last action has stopped the work.

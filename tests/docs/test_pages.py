@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from pathlib import Path
 
 import pytest
 import typer.main
@@ -34,13 +33,10 @@ def test_links_lead_somewhere(page):
     ]
 
 
-def test_the_readme_lists_each_chapter_and_each_chapter_its_pages():
-    for page in map(Path, PAGES[1:]):
-        parent = "README.md" if page.parent.name == "docs" else page.parent.with_suffix(".md")
-        parent = "docs/code/README.md" if page.is_relative_to("docs/code") else parent
-        assert (ROOT / page, "") in links("docs/README.md") or (ROOT / page, "") in links(parent), (
-            f"{parent} has no link to {page}"
-        )
+def test_every_page_is_in_an_index():
+    indexes = ("README.md", "docs/README.md", "docs/code/README.md")
+    listed = {file for index in indexes for file, _ in links(index)}
+    assert not [page for page in PAGES[1:] if ROOT / page not in listed]
 
 
 def command_lines(page):
