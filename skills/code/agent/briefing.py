@@ -73,7 +73,8 @@ def brief(
     )
     if order["memory"]:
         try:
-            recall = Memory(space.repo).recall(order["task"], paths, at=space.origin.base)
+            memory = Memory(space.repo, ctx.tenant)
+            recall = memory.recall(order["task"], paths, at=space.origin.base)
         except UnusableFile as error:
             found["notes"].append(str(error))
         else:

@@ -1,7 +1,6 @@
 """Adds an attempt to the repository's decision memory."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from stretto import Context
@@ -17,6 +16,6 @@ def remember(ctx: Context, origin: WorkspaceOrigin, attempt: Mapping[str, Any]) 
     fields["comments"] = tuple(Comment(**one) for one in attempt["comments"])
     key = f"{ctx.run_id}/{fields.pop('number')}"
     try:
-        Memory(Path(origin.repo)).record(PatchRecord(key, run=ctx.run_id, **fields))
+        Memory(origin.repo, ctx.tenant).record(PatchRecord(key, run=ctx.run_id, **fields))
     except UnusableFile as error:
         ctx.progress(100, f"This attempt is not remembered. {error}")

@@ -35,6 +35,7 @@ def memory(
     outcome: Annotated[Outcome | None, Option("--outcome", help="List only these.")] = None,
     limit: options.Limit = 20,
     at: Annotated[str, valued("--at", "COMMIT", "Whose history decides the outcomes.")] = "HEAD",
+    tenant: Annotated[str, valued("--tenant", "NAME", "Whose runs made the patches.")] = "default",
     repo: options.Repo = options.HERE,
     as_json: Json = False,
 ) -> None:
@@ -48,7 +49,7 @@ def memory(
     require_extra()
     from stretto.skills.code.memory.memory import Memory
 
-    known = Memory(repo)
+    known = Memory(repo, tenant)
     if recall is not None:
         recalled = known.recall(recall, files or (), at=at)
         if as_json or recalled.text:

@@ -27,10 +27,10 @@ _SIMILAR = 4
 class Memory:
     """`at` names the commit in whose history the outcomes are looked for."""
 
-    def __init__(self, root: str | os.PathLike[str]) -> None:
+    def __init__(self, root: str | os.PathLike[str], tenant: str = "default") -> None:
         given = folder(root)
         self.root = top_of(given) or given  # A patch's paths start there.
-        self.file = file_of(self.root)
+        self.file = file_of(self.root, tenant)
         self._store = MemoryStore(self.file)
 
     def record(self, patch: PatchRecord) -> int:

@@ -13,6 +13,7 @@ from stretto.skills.code.errors import BadRequest, UnusableFile
 from stretto.skills.code.formats import SqliteFormat
 from stretto.skills.code.git import ask_text
 from stretto.skills.code.memory.records import Comment, Fate, PatchRecord
+from stretto.skills.code.workspace.changeset import digest
 
 _MEMORY = SqliteFormat("memory", b"Strm", format=1)
 _SCHEMA = Path(__file__).with_name("schema.sql")
@@ -33,11 +34,12 @@ class PatchRow(NamedTuple):
     fate: Fate | None
 
 
-def file_of(root: Path) -> Path:
+def file_of(root: Path, tenant: str) -> Path:
     """In git's own folder, which worktrees share, `git clean` spares and no clone brings along."""
     if not (common := ask_text(root, "rev-parse", "--git-common-dir")):
         raise UnusableFile(f"{root} is not in a git repository. Name one with --repo.")
-    return (root / common).resolve() / "stretto" / "memory.sqlite"
+    own = "" if tenant == "default" else f"-{digest(tenant)[:20]}"  # A name may hold any sign.
+    return (root / common).resolve() / "stretto" / f"memory{own}.sqlite"
 
 
 class MemoryStore:

@@ -31,3 +31,8 @@ def test_the_next_plan_hears_that_the_last_fix_was_reverted(tmp_path, monkeypatc
     testing.run(WORKFLOW, inputs, model=model, permissions=["code"])
     assert "was merged, and people reverted it" in model.prompts[0]
     assert "failed its checks" in model.prompts[0]
+
+    model = ScriptedModel(RIGHT)
+    testing.run(WORKFLOW, inputs, model=model, permissions=["code"], tenant="acme")
+    assert "reverted" not in model.prompts[0]
+    assert [len(Memory(repo.root, one).cases()) for one in ("default", "acme")] == [3, 1]
