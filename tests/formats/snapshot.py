@@ -2,7 +2,10 @@
 
 import json
 import sqlite3
-from contextlib import closing
+from contextlib import closing, contextmanager
+
+from tests.support.cluster import Cluster
+from tests.support.servers import RedisServer
 
 _READ = {
     "string": lambda redis, name: redis.get(name),
@@ -47,3 +50,16 @@ def load_sqlite(path, text):
     path.parent.mkdir(parents=True, exist_ok=True)
     with closing(sqlite3.connect(path)) as database:
         database.executescript(text)
+
+
+@contextmanager
+def restored(recording, folder):
+    """A cluster with no workers, whose Redis, history and settings are those of a recording."""
+    toml = "".join(file.read_text() for file in recording.glob("stretto.toml"))
+    with (
+        closing(RedisServer(folder / "redis")) as server,
+        closing(Cluster(server.url, folder, toml)) as cluster,
+    ):
+        load_redis(cluster.redis, (recording / "ledger.jsonl").read_text())
+        load_sqlite(folder / ".stretto/history.db", (recording / "history.sql").read_text())
+        yield cluster

@@ -4,7 +4,7 @@ Nothing in `v1/` may change. If a test here fails, the code needs a migration.
 """
 
 import json
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -14,22 +14,35 @@ from stretto.compose.check import prepare
 from tests.formats import snapshot
 from tests.support import calls
 from tests.support.api import bearer, serving
-from tests.support.cluster import Cluster
-from tests.support.servers import RedisServer
 from tests.support.waiting import wait_for
 
 V1 = Path(__file__).parent / "v1"
 NAMES = json.loads((V1 / "names.json").read_text())
+ANSWERS = {"question": 7, "chat": "yes", "osop": "approve"}
+#: Each run's output, and the values that its skills were called with after the upgrade.
+OUTCOMES = {
+    "question": (["asked", 7], []),
+    "in_line": (["asked", 8], ["asked"]),
+    "chat": (["hello", "heard 1", "hi", "order tea", "heard 4", "yes"], []),
+    "osop": ({"sign": "approve", "mended": "mended"}, []),
+    "asleep": ("tired", []),
+    "retrying": ([30, 2, True], [30]),
+    "fan_out": ([[1, 2, [3, 2, True], 4], 4, "last", "quota"], [3, 4, "last"]),
+    "cycle": (
+        ["draft 0", "draft 1", [10, 2, True], "draft 2", "sent"],
+        [10, "draft 2", "sent"],
+    ),
+    "nested": ([[20, 2, True], 66_000], []),
+    "failed": ("mended", ["booked"]),
+    "cancelled": ([8, 9], [4, 9]),
+    "queued": ([6, 7], [3, 7]),
+    "forked": ([50, 51], [51]),
+}
 
 
 @contextmanager
 def restored(folder):
-    with (
-        closing(RedisServer(folder / "redis")) as server,
-        closing(Cluster(server.url, folder)) as cluster,
-    ):
-        snapshot.load_redis(cluster.redis, (V1 / "ledger.jsonl").read_text())
-        snapshot.load_sqlite(folder / ".stretto/history.db", (V1 / "history.sql").read_text())
+    with snapshot.restored(V1, folder) as cluster:
         yield cluster, {name: cluster.client.get(id) for name, id in NAMES["runs"].items()}
 
 
@@ -91,32 +104,13 @@ def test_the_api_key_still_opens_its_tenants_runs_and_their_audit(stored):
 def test_the_runs_that_were_going_finish_and_repeat_only_what_was_cut_off(tmp_path):
     with restored(tmp_path) as (cluster, runs):
         cluster.start("default", skills=V1 / "skills.py")
-        for name, answer in {"question": 7, "chat": "yes", "osop": "approve"}.items():
+        for name, answer in ANSWERS.items():
             assert runs[name].answer(answer)
         runs["in_line"].answer(8, "amount")
         runs["failed"].retry()
         runs["cancelled"].retry()
 
-        #: Each run's output, and the values that its skills were called with after the upgrade.
-        expected = {
-            "question": (["asked", 7], []),
-            "in_line": (["asked", 8], ["asked"]),
-            "chat": (["hello", "heard 1", "hi", "order tea", "heard 4", "yes"], []),
-            "osop": ({"sign": "approve", "mended": "mended"}, []),
-            "asleep": ("tired", []),
-            "retrying": ([30, 2, True], [30]),
-            "fan_out": ([[1, 2, [3, 2, True], 4], 4, "last", "quota"], [3, 4, "last"]),
-            "cycle": (
-                ["draft 0", "draft 1", [10, 2, True], "draft 2", "sent"],
-                [10, "draft 2", "sent"],
-            ),
-            "nested": ([[20, 2, True], 66_000], []),
-            "failed": ("mended", ["booked"]),
-            "cancelled": ([8, 9], [4, 9]),
-            "queued": ([6, 7], [3, 7]),
-            "forked": ([50, 51], [51]),
-        }
-        for name, (output, values) in expected.items():
+        for name, (output, values) in OUTCOMES.items():
             assert runs[name].result(60) == output, name
             assert [call.value for call in calls.read(tmp_path, runs[name].id)] == values, name
 

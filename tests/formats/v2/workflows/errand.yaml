@@ -1,0 +1,2 @@
+steps: {graph: errand, with: {done: []}}
+output: ${errand.done}
