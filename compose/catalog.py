@@ -9,12 +9,6 @@ from typing import Any
 DEFAULT_TENANT = "default"
 #: A skill with this tag, as routers and planners have, is picked only where a step names it.
 UNROUTED = "unrouted"
-# Flags on a stored workflow. Each is stored as a link from the workflow to itself, under a name
-# that no step can have: the first release ignores such a link, but a new field stops its workers.
-#: It passed the ambiguity checks, so its inputs and plans must pass them too.
-STRICT = "${strict}"
-#: It was translated from OSOP.
-TRANSLATED = "${osop}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +93,8 @@ class Deployment:
     #: What its scheduled runs are submitted with.
     tenant: str = DEFAULT_TENANT
     permissions: Sequence[str] = ()
+    #: The keys of those that passed the ambiguity checks, as their inputs and plans then must.
+    strict: Sequence[str] = ()
 
     @property
     def owner(self) -> str | None:
@@ -108,15 +104,6 @@ class Deployment:
     def is_seen_by(self, tenant: str | None) -> bool:
         """None stands for someone who sees all."""
         return tenant is None or self.owner in (None, tenant)
-
-    @property
-    def content(self) -> tuple[Mapping[str, Any], dict[str, dict[str, str]]]:
-        """Its definitions and links as they were written."""
-        links = {
-            key: {name: to for name, to in named.items() if name != STRICT}
-            for key, named in self.links.items()
-        }
-        return self.flows, links
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from stretto.compose.bundle import Bundle
-from stretto.compose.catalog import STRICT, Catalog, Deployment
+from stretto.compose.catalog import Catalog, Deployment
 from stretto.compose.checks.ambiguity import AmbiguityChecker
 from stretto.compose.checks.calls import CallChecker
 from stretto.compose.checks.scope import NameScope
@@ -45,10 +45,8 @@ def prepare_deployment(source: Source, catalog: Catalog, *, base: Path | None) -
     data = _check(loaded, catalog, given).runnable().to_data()
     own = [each.key for each in loaded if not each.deployed]
     links = {key: {name: to for name, to in data["links"][key].items() if to in own} for key in own}
-    for each in loaded:
-        if each.key in own and not each.translated:
-            links[each.key][STRICT] = each.key
-    return Deployment(own[0], 0, {key: data["flows"][key] for key in own}, links)
+    strict = [each.key for each in loaded if each.key in own and not each.translated]
+    return Deployment(own[0], 0, {key: data["flows"][key] for key in own}, links, strict=strict)
 
 
 def _check(loaded: list[Loaded], catalog: Catalog | None, given: Collection[str] | None) -> Bundle:

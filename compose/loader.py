@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from stretto.compose.bounds import MAX_FILE_BYTES
 from stretto.compose.builders import Workflow
-from stretto.compose.catalog import STRICT, TRANSLATED, Catalog, Deployment
+from stretto.compose.catalog import Catalog, Deployment
 from stretto.compose.celery import is_canvas
 from stretto.compose.celery.sender import CanvasSender
 from stretto.compose.celery.translation import Translator
@@ -30,7 +30,8 @@ if TYPE_CHECKING:
 SUFFIXES = (".yaml", ".yml", ".json", ".osop", ".osop.yaml", ".osop.yml", ".osop.json")
 #: The label of a package's own workflow.
 MAIN = ""
-_MARKS = (STRICT, TRANSLATED)
+#: In a package, a file that was translated from OSOP links to itself under this name.
+TRANSLATED = "${osop}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,9 +68,8 @@ class Loaded:
     strict: bool = True
 
     def link(self, links: Mapping[str, str], others: Mapping[str, "Loaded"]) -> None:
-        self.links = {name: others[to] for name, to in links.items() if name not in _MARKS}
+        self.links = {name: others[to] for name, to in links.items() if name != TRANSLATED}
         self.translated |= TRANSLATED in links
-        self.strict = not self.deployed or STRICT in links
 
     def callers(self) -> Iterator[CallStep | Plan]:
         """Its steps that may start another workflow."""
@@ -157,7 +157,8 @@ def _load_deployment(deployment: Deployment) -> list[Loaded]:
     loaded = {}
     for key, definition in deployment.flows.items():
         document = Document(deepcopy(definition), f"{deployment.name}@{deployment.version}")
-        loaded[key] = Loaded(document, read_workflow(document), None, deployed=True)
+        strict = key in deployment.strict
+        loaded[key] = Loaded(document, read_workflow(document), None, deployed=True, strict=strict)
     for key, each in loaded.items():
         each.link(deployment.links.get(key, {}), loaded)
     return list(loaded.values())

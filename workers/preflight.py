@@ -1,5 +1,7 @@
 """Refuses to start workers on a set-up that would lose work."""
 
+import logging
+import time
 from contextlib import closing
 from urllib.parse import urlsplit
 
@@ -7,6 +9,8 @@ from stretto.engine.errors import InvalidSettings, RedisRefused
 from stretto.engine.ledger.flaws import lossy, unsupported
 from stretto.engine.ledger.ledger import Ledger
 from stretto.engine.settings import Settings, redacted
+
+log = logging.getLogger(__name__)
 
 _ACCEPT = "To run on it regardless, set STRETTO_ACCEPT_DATA_LOSS=true."
 
@@ -16,7 +20,19 @@ def check(settings: Settings, patience: float) -> None:
     with closing(Ledger(settings, patience)) as ledger:
         if reasons := _objections(ledger, settings):
             raise InvalidSettings(f"Workers refuse the Redis at {redacted(ledger.url)}. {reasons}")
+        _await_earlier_release(ledger)
         ledger.blob_stores.admit_worker(settings.blob_url)
+
+
+def _await_earlier_release(ledger: Ledger) -> None:
+    """It waits and does not refuse, so that a rolling update goes through."""
+    if earlier := ledger.workers.take_over():
+        log.warning(
+            "worker.waiting: it starts once an earlier Stretto's workers have stopped: %s",
+            ", ".join(earlier),
+        )
+        while ledger.workers.take_over():
+            time.sleep(0.25)
 
 
 def _objections(ledger: Ledger, settings: Settings) -> str:

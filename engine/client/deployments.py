@@ -41,11 +41,16 @@ def deploy(ledger: Ledger, source: Source, tenant: str, permissions: Iterable[st
         raise _private(
             latest, "Deploy it for that tenant. To give it to others, undeploy it first."
         )
-    if latest and latest.version and dump(latest.content) == dump(draft.content):
-        draft = latest  # As it was stored, whichever release did so.
     owned = replace(draft, tenant=tenant, permissions=list(permissions))
-    ledger.deployments.add(owned, parse_workflow(draft.flows[draft.name]).schedule)
+    stored = latest and ledger.deployments.version(latest.name, latest.version)
+    if not stored or _given(stored) != _given(owned):
+        ledger.deployments.add(owned, parse_workflow(draft.flows[draft.name]).schedule)
     return draft.name
+
+
+def _given(deployment: Deployment) -> str:
+    """What its author gave, which is the same whichever release has stored it."""
+    return dump([deployment.flows, deployment.links, deployment.tenant, deployment.permissions])
 
 
 def describe(ledger: Ledger, deployed: Deployment) -> WorkflowInfo:

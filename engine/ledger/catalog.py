@@ -9,7 +9,7 @@ from uuid import uuid4
 from stretto.compose.catalog import Catalog, Deployment, SkillInfo
 from stretto.engine.ledger import roster
 from stretto.engine.ledger.connection import Connection, key
-from stretto.engine.ledger.records import FORMAT, NewerFormat, dump
+from stretto.engine.ledger.records import DEPLOYMENT_FORMAT, FORMAT, NewerFormat, dump
 
 KEY = key("catalog")
 _KNOWN = {field.name for field in fields(SkillInfo)}
@@ -96,7 +96,7 @@ def forget(pipeline: Any, fields: Collection[str]) -> None:
 
 def parse_deployment(name: str, version: int, text: str) -> Deployment:
     stored = json.loads(text)
-    if stored.pop("format") > FORMAT:
+    if stored.pop("format") > DEPLOYMENT_FORMAT:
         raise NewerFormat(
             f"The workflow '{name}' was deployed by a newer Stretto. Upgrade this one."
         )

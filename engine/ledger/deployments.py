@@ -6,7 +6,7 @@ from stretto.compose.catalog import Deployment
 from stretto.compose.schedule import Schedule
 from stretto.engine.ledger.catalog import SharedCatalog, parse_deployment
 from stretto.engine.ledger.connection import Connection, key
-from stretto.engine.ledger.records import FORMAT, dump
+from stretto.engine.ledger.records import DEPLOYMENT_FORMAT, dump
 from stretto.engine.ledger.schedules import Schedules
 
 
@@ -21,9 +21,10 @@ class Deployments:
     def add(self, deployment: Deployment, schedule: Schedule | None) -> None:
         """As the next version, unless the latest is the same."""
         stored = {
-            "format": FORMAT,
+            "format": DEPLOYMENT_FORMAT,
             "flows": deployment.flows,
             "links": deployment.links,
+            "strict": deployment.strict,
             "tenant": deployment.tenant,
             "permissions": deployment.permissions,
         }

@@ -11,8 +11,10 @@ from pydantic_core import from_json, to_json
 
 from stretto.compose.errors import StrettoError
 
-#: The version of the catalog, and of stored definitions.
+#: The version of the catalog, and of runs' pinned definitions.
 FORMAT = 1
+#: The version of a deployed workflow. From 2, it says which of its definitions are `strict`.
+DEPLOYMENT_FORMAT = 2
 #: The version of a run's own records. From 2, values may have tags.
 RUN_FORMAT = 2
 CONTROL = "control"

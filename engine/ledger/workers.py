@@ -8,7 +8,8 @@ import redis
 
 from stretto.engine.ledger.connection import Connection, key, pairs
 from stretto.engine.ledger.pools import PoolInfo, WorkerReport, pools_in
-from stretto.engine.ledger.records import dump, millis, parse
+from stretto.engine.ledger.records import RUN_FORMAT, dump, millis, parse
+from stretto.engine.ledger.takeover import take_over
 
 #: Seconds. A heartbeat waits only for a stale connection to be replaced.
 _BRIEFLY = 0.05
@@ -70,7 +71,8 @@ class Workers:
         return bool(self._connection.do(lambda redis: redis.pubsub_numsub(channel), 0)[0][1])
 
     def beat(self, worker: str, report: WorkerReport, late_after: float) -> Heartbeat:
-        request = {"worker": worker, "about": dump(report), "late": millis(late_after)}
+        about = dump({**report, "format": RUN_FORMAT})
+        request = {"worker": worker, "about": about, "late": millis(late_after)}
         reply = self._connection.ask("beat", request, _BRIEFLY)
         beats = {id: float(time) for id, time in pairs(reply["late"]).items()}
         late = {id: (time, (reply["now"] - time) / 1000) for id, time in beats.items()}
@@ -97,12 +99,27 @@ class Workers:
 
     def served_pools(self) -> set[str]:
         """The pools that have a live worker."""
+        return {pool for report in self._reports().values() for pool in report["pools"]}
+
+    def take_over(self) -> list[str]:
+        """Shut an earlier release out of this Redis, or else name its workers that still run."""
+        earlier = [
+            report["name"]
+            for worker, report in self._reports().items()
+            if report.get("format", 1) < RUN_FORMAT and self.is_present(worker)
+        ]
+        if not earlier:
+            take_over(self._connection)
+        return sorted(earlier)
+
+    def _reports(self) -> dict[str, Any]:
+        """By ID, of the workers whose lease has not run out."""
         since = millis(self._connection.time() - self._lease)
         alive = self._connection.do(
             lambda redis: redis.zrangebyscore(key("workers"), since, "+inf")
         )
-        reports = self._connection.fields(key("pools"), alive)
-        return {pool for report in reports if report for pool in parse(report)["pools"]}
+        reports = zip(alive, self._connection.fields(key("pools"), alive), strict=True)
+        return {worker: parse(report) for worker, report in reports if report}
 
     def _free(self, op: str, **request: Any) -> int:
         request["losses"] = self._max_losses

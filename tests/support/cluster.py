@@ -29,6 +29,7 @@ LASTING = [
     "stretto:roster",
     "stretto:blob_store",
     "stretto:history",
+    "stretto:format",
     "stretto:store:*",
     "stretto:memory:*",
     "stretto:workflow:*",
@@ -63,11 +64,11 @@ def clean_environment(**more):
 
 
 class Worker:
-    def __init__(self, command, folder, environment, log):
+    def __init__(self, command, folder, environment, log, python=sys.executable):
         self.log = log
         with log.open("wb") as output:
             self.process = subprocess.Popen(
-                [sys.executable, *command],
+                [python, *command],
                 cwd=folder,
                 env=environment,
                 stdin=subprocess.DEVNULL,

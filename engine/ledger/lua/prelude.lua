@@ -90,6 +90,7 @@
 --   blob_store         hash    where large values are, and the marker that shows it
 --   catalog            hash    workers' skills and reducers, and the deployed workflows
 --   history            hash    which database holds the history
+--   format             string  set once an earlier release has been shut out; see takeover.py
 
 local CONTROL = 'control'
 local MINUTE, HOUR = 60000, 3600000
