@@ -18,6 +18,7 @@ from benchmarks.harness.rig import Rig
 from benchmarks.harness.rounds import progress, repeat
 from benchmarks.harness.tables import Figure, Row, Table, duration
 from stretto import BulkResult
+from stretto.compose.labels import MAX_LABELS
 from stretto.engine.archive.history.store import History
 from stretto.engine.ledger.connection import key
 from stretto.engine.ledger.reports import RunRecord
@@ -27,6 +28,8 @@ SPAN = timedelta(days=100)
 _RUNS_AT_ONCE = 5000
 _SLOW_CALLS = 100_000
 _EU, _US = {"region": "eu"}, {"region": "us"}
+#: How many labels every run has: those that the cases look for.
+_FEW_LABELS = 3
 
 #: The filters, and how many runs the page has.
 CASES: dict[str, tuple[dict[str, Any], int]] = {
@@ -50,19 +53,25 @@ CASES: dict[str, tuple[dict[str, Any], int]] = {
 
 
 def run(options: Options) -> Iterator[Table]:
-    runs = options.size(1_000_000, 6000)
-    times = {name: dict(_measure(name, runs, options)) for name in ("SQLite", "PostgreSQL")}
-    yield Table(
-        f"Finding among {runs:,} runs",
-        [{"Filter": case, **{name: one[case] for name, one in times.items()}} for case in CASES],
-        f"The median for a page of {PAGE}. The runs are made up, each with a key and three labels. "
-        'In the rows that begin "Never both", each filter alone fits from 5% to half of them.',
-    )
+    yield _finding(options.size(1_000_000, 6000), _FEW_LABELS, options)
+    # Fewer, since each label is a row to store. A search takes time in proportion to the runs.
+    yield _finding(options.size(200_000, 2500), MAX_LABELS, options)
     many = options.size(10_000, 300)
     yield Table(
         f"Acting on {many:,} runs",
         list(_in_bulk(many)),
         "From one client, beside a worker. The longest call is the most that Redis was held up.",
+    )
+
+
+def _finding(runs: int, labels: int, options: Options) -> Table:
+    databases = ("SQLite", "PostgreSQL")
+    times = {name: dict(_measure(name, runs, labels, options)) for name in databases}
+    return Table(
+        f"Finding among {runs:,} runs with {labels} labels each",
+        [{"Filter": case, **{name: one[case] for name, one in times.items()}} for case in CASES],
+        f"The median for a page of {PAGE}. The runs are made up, and each has a key. "
+        'In the rows that begin "Never both", each filter alone fits from 5% to half of them.',
     )
 
 
@@ -103,13 +112,15 @@ def _in_bulk(many: int) -> Iterator[Row]:
         yield measure("Delete", runs.delete)
 
 
-def _measure(database: str, runs: int, options: Options) -> Iterator[tuple[str, Figure]]:
+def _measure(
+    database: str, runs: int, labels: int, options: Options
+) -> Iterator[tuple[str, Figure]]:
     with Rig() as rig:
         url = rig.postgres.url if database == "PostgreSQL" else f"sqlite:///{rig.folder}/history.db"
         (rig.folder / "stretto.toml").write_text(f'history_url = "{url}"')
         progress(f"{database}: filling the history")
         with redis.from_url(rig.redis.url) as ledger:
-            ledger.sadd(key("attention"), *fill(url, runs))
+            ledger.sadd(key("attention"), *fill(url, runs, labels))
         if database == "PostgreSQL":  # Autovacuum does this while a real history grows.
             with psycopg.connect(url, autocommit=True) as connection:
                 connection.execute("VACUUM ANALYZE")
@@ -126,20 +137,21 @@ def _measure(database: str, runs: int, options: Options) -> Iterator[tuple[str, 
             yield name, duration(seconds[len(seconds) // 2])
 
 
-def fill(url: str, runs: int) -> list[str]:
+def fill(url: str, runs: int, labels: int) -> list[str]:
     """Return the IDs of a hundred of the runs."""
     chance, span, some = random.Random(0), SPAN.total_seconds(), []
     start = time.time() - span
     with closing(History(url)) as history:
         for first in range(0, runs, _RUNS_AT_ONCE):
             numbers = range(first, min(first + _RUNS_AT_ONCE, runs))
-            records = {n: _record(n, round(start + span * n / runs, 3), chance) for n in numbers}
+            times = {n: round(start + span * n / runs, 3) for n in numbers}
+            records = {n: _record(n, created, labels, chance) for n, created in times.items()}
             history.save(list(records.values()), [])
             some += [one["id"] for n, one in records.items() if n % (runs // 100) == 0]
     return some
 
 
-def _record(number: int, created: float, chance: random.Random) -> RunRecord:
+def _record(number: int, created: float, labels: int, chance: random.Random) -> RunRecord:
     odd = number % 2
     return RunRecord(
         id=f"{chance.getrandbits(128):032x}",
@@ -162,5 +174,10 @@ def _record(number: int, created: float, chance: random.Random) -> RunRecord:
             "customer": str(chance.randrange(50_000)) if number else "rare",
             "region": "us" if odd else "eu",
             "plan": "paid" if odd else "free",
+            # From labels that every run has to labels that hardly two share.
+            **{
+                f"more_{n}": str(chance.randrange(2 ** (n // 2)))
+                for n in range(labels - _FEW_LABELS)
+            },
         },
     )

@@ -55,7 +55,7 @@ class RunSearch:
         # In subqueries and two statements, since a planner would be free to turn a join around.
         fits = select(_RUNS.c.id).where(_RUNS.c.id == TERMS.c.run_id, *self._plainly())
         found = select(TERMS.c.run_id).where(
-            TERMS.c.signature.bitwise_and(bits := self._signature()) == bits,
+            *terms.may_fit(self._signature(leader)),
             *self._of_term(TERMS, leader),
             fits.where(*self._has_terms(leader)).scalar_subquery().is_not(None),
         )
@@ -144,9 +144,10 @@ class RunSearch:
             part = part.replace(special, f"/{special}")
         return [table.c.term == term, table.c.text.like(f"%{part}%", escape="/")]
 
-    def _signature(self) -> int:
+    def _signature(self, leader: int) -> dict[str, int]:
+        """Without the leading label, whose bits all of its rows have."""
         fields = {name: getattr(self, name) for name in ("tenant", "workflow", "status", "parent")}
-        return terms.signature(self.labels, **fields)
+        return terms.signature(set(terms.of_labels(self.labels)) - {leader}, **fields)
 
     def _in_period(self, query: Select[Any], created: ColumnElement[Any]) -> Select[Any]:
         if self.since is not None:

@@ -5,7 +5,7 @@ A change here needs a file in `migrations/versions/`, and its revision as `schem
 
 from typing import Any, ClassVar
 
-from sqlalchemy import BigInteger, Double, Index, LargeBinary, MetaData, Table, Text, column
+from sqlalchemy import BigInteger, Column, Double, Index, LargeBinary, MetaData, Table, Text, column
 from sqlalchemy.orm import registry
 from sqlmodel import Field, SQLModel
 
@@ -13,6 +13,8 @@ from stretto.engine.archive.history.columns import Amount, AnyText, Count, JsonT
 
 metadata = MetaData()
 _TENANT, _WORKFLOW = prefix(column("tenant")), prefix(column("workflow"))
+#: The columns of the Bloom filter of a run's labels. They are null if it has none.
+LABEL_WORDS = [f"labels_{number}" for number in range(10)]
 
 
 class _Row(SQLModel, registry=registry(metadata=metadata)):
@@ -74,14 +76,18 @@ class RunTermRow(_Row, table=True):
 
     __tablename__ = "stretto_run_terms"
     __table_args__ = (
-        Index("stretto_run_terms_by_term", "term", "created_at", "run_id", "signature", "text"),
+        *(Column(name, BigInteger) for name in LABEL_WORDS),
+        Index(
+            "stretto_run_terms_by_term",
+            *("term", "created_at", "run_id", "fields", "text", *LABEL_WORDS),
+        ),
         {"sqlite_with_rowid": False},
     )
 
     run_id: str = Field(sa_type=AnyText, primary_key=True)
     term: int = Field(sa_type=BigInteger, primary_key=True)
     created_at: float = Field(sa_type=Double)
-    signature: int = Field(sa_type=BigInteger)
+    fields: int = Field(sa_type=BigInteger)
     text: str | None = Field(sa_type=Text)
 
 

@@ -5,10 +5,12 @@ from contextlib import closing
 from itertools import combinations
 
 import pytest
-from sqlalchemy import event
+from sqlalchemy import event, select
 
-from stretto.engine.archive.history import search
+from stretto.compose.labels import MAX_LABELS
+from stretto.engine.archive.history import search, terms
 from stretto.engine.archive.history.store import History
+from stretto.engine.archive.history.terms import TERMS
 from tests.engine.archive.test_history_store import run
 from tests.engine.archive.test_history_values import first_release
 
@@ -112,3 +114,29 @@ def test_each_search_is_led_by_the_index_that_is_meant_for_it(tmp_path, filters,
         history.runs(**filters, since=1, before=(9, "r"))
     assert f"INDEX stretto_{index} " in plans[-2 if "terms" in index else -1]
     assert not any("SCAN stretto" in plan for plan in plans)
+
+
+@pytest.mark.parametrize("other", [{"labels": {"plan": "free"}}, {"tenant": "t0"}])
+def test_runs_with_every_label_are_passed_over_in_the_index(tmp_path, other):
+    """Half have the one filter and half the other. Counts the rows that get past the index."""
+    chance = random.Random(0)
+    runs = [
+        run(f"r{n}", tenant=f"t{n % 2}")
+        | {"labels": {f"l{one}": str(chance.random()) for one in range(MAX_LABELS - 2)}}
+        for n in range(100)
+    ]
+    for number, one in enumerate(runs):
+        one["labels"] |= {"region": ["eu", "us"][number % 2], "plan": ["free", "paid"][number % 2]}
+    wanted = terms.signature(terms.of_labels(other.get("labels", {})), tenant=other.get("tenant"))
+    leading = select(TERMS.c.run_id).where(TERMS.c.term.in_(terms.of_labels({"region": "us"})))
+    with closing(History(f"sqlite:///{tmp_path}/history.db")) as history:
+        history.save(runs, [])
+        with history._engine.connect() as connection:
+            assert len(connection.execute(leading).all()) == 50
+            assert not connection.execute(leading.where(*terms.may_fit(wanted))).all()
+
+
+def test_runs_with_and_without_labels_are_saved_together(history):
+    history.save([run("a", key="k"), run("b", key="k", labels={"n": "1", "m": "2"})], [])
+    assert ids(history, key_contains="k") == ["b", "a"]
+    assert ids(history, key_contains="k", labels={"n": "1", "m": "2"}) == ["b"]

@@ -15,6 +15,7 @@ _INDEXES: dict[str, list[str | sa.TextClause]] = {
     "names": [_TENANT, _WORKFLOW, "created_at", "status", "parent"],
 }
 _REPLACED = ("time", "status", "tenant_prefix", "workflow_prefix")
+_LABEL_WORDS = [f"labels_{number}" for number in range(10)]
 _ROWS_AT_ONCE = 5000
 
 
@@ -24,15 +25,16 @@ def upgrade() -> None:
         sa.Column("run_id", sa.Text, primary_key=True),
         sa.Column("term", sa.BigInteger, primary_key=True),
         sa.Column("created_at", sa.Double, nullable=False),
-        sa.Column("signature", sa.BigInteger, nullable=False),
+        sa.Column("fields", sa.BigInteger, nullable=False),
         sa.Column("text", sa.Text),
+        *(sa.Column(name, sa.BigInteger) for name in _LABEL_WORDS),
         sqlite_with_rowid=False,
     )
     _add_keys(terms)
     op.create_index(
         "stretto_run_terms_by_term",
         "stretto_run_terms",
-        ["term", "created_at", "run_id", "signature", "text"],
+        ["term", "created_at", "run_id", "fields", "text", *_LABEL_WORDS],
     )
     for name, columns in _INDEXES.items():
         op.create_index(f"stretto_runs_by_{name}", "stretto_runs", columns)
@@ -44,7 +46,7 @@ def upgrade() -> None:
 
 
 def _add_keys(terms: sa.Table) -> None:
-    """With every bit of the signature set, which rules out no search."""
+    """With every bit of `fields` set, which rules out no search."""
     runs = sa.table("stretto_runs", *map(sa.column, ("id", "created_at", "key")))
     keyed = sa.select(runs).where(runs.c.key.is_not(None)).order_by(runs.c.id).limit(_ROWS_AT_ONCE)
     last = ""
@@ -53,5 +55,5 @@ def _add_keys(terms: sa.Table) -> None:
             {"run_id": id, "created_at": created, "text": key.casefold()[:512]}
             for id, created, key in found
         ]
-        op.get_bind().execute(terms.insert().values(term=0, signature=-1), rows)
+        op.get_bind().execute(terms.insert().values(term=0, fields=-1), rows)
         last = found[-1].id
