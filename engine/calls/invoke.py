@@ -84,13 +84,9 @@ def _attempt(call: GuardedCall) -> Attempt:
 
 def invoke_inside(caller: GuardedCall, name: str, args: Mapping[str, Any], place: str) -> Any:
     """`ctx.call`. It cannot give up its worker, so it waits and retries in place."""
-    worker = caller.worker
-    skill = worker.registry.skills.get(name)
-    if skill is None:
-        hint = nearest(name, worker.registry.skills) or "Load its module on this worker."
-        raise CallFailed(f"This worker has no skill '{name}'. {hint}", "bad_input")
-    if skill.kind != "skill":
-        raise Refused(f"'{name}' is a {skill.kind}, so it can only be a workflow's step.")
+    skill = caller.worker.registry.skills.get(name)
+    if skill is None or skill.kind != "skill":
+        raise _uncallable(caller, name)
     if caller.outermost.interruption:
         raise Interruption
     if finished := outcomes.recall(caller, skill, place):
@@ -102,6 +98,20 @@ def invoke_inside(caller: GuardedCall, name: str, args: Mapping[str, Any], place
         raise
     outcomes.keep_result(call, result)
     return skill.signature.restore(result)
+
+
+def _uncallable(caller: GuardedCall, name: str) -> CallFailed:
+    """To another tenant, a private function is as one that is not there."""
+    workflows = caller.ledger.catalog.read().workflows
+    hidden = {one.name for one in workflows.values() if not one.is_seen_by(caller.tenant)}
+    skills = caller.worker.registry.skills.values()
+    kinds = {
+        one.name: one.kind for one in skills if one.kind != "workflow" or one.name not in hidden
+    }
+    if name in kinds:
+        return Refused(f"'{name}' is a {kinds[name]}, so it can only be a workflow's step.")
+    hint = nearest(name, kinds) or "Load its module on this worker."
+    return CallFailed(f"This worker has no skill '{name}'. {hint}", "bad_input")
 
 
 def _call_until_done(

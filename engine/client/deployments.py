@@ -79,7 +79,7 @@ def resolve(
     It refuses a run of this tenant by naming the workflow's owner. So use `find` first for a
     caller who must not learn of that.
     """
-    found = _resolve(source, catalog, ledger)
+    found = _resolve(source, catalog, ledger, tenant)
     if isinstance(found, Deployment):
         # An old version that was shared is not a way round the latest.
         for one in (found, catalog.workflows.get(found.name, found)):
@@ -94,7 +94,7 @@ def _private(deployed: Deployment, fix: str) -> InvalidWorkflow:
 
 
 def _resolve(
-    source: Source | Deployment, catalog: Catalog, ledger: Ledger | None
+    source: Source | Deployment, catalog: Catalog, ledger: Ledger | None, tenant: str | None
 ) -> Source | Deployment:
     if isinstance(source, Published):
         if source not in catalog.workflows:
@@ -108,7 +108,13 @@ def _resolve(
         return source
     if source.lower().endswith(SUFFIXES) and source not in catalog.workflows:
         return source
-    return find(source, catalog, ledger, None, "file or deployed workflow")
+    seer = unless_known(source, catalog, tenant)
+    return find(source, catalog, ledger, seer, "file or deployed workflow")
+
+
+def unless_known(reference: str, catalog: Catalog, tenant: str | None) -> str | None:
+    """For an operator, who finds any workflow, but is offered only those that the tenant sees."""
+    return None if reference.partition("@")[0] in catalog.workflows else tenant
 
 
 def find(

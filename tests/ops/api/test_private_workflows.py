@@ -37,6 +37,10 @@ def known(ctx: Context) -> list[str]:
     return [one.name for one in ctx.skills()]
 
 @skill
+def relay(name: str, ctx: Context):
+    return ctx.call(name)
+
+@skill
 def planner(name: str) -> list:
     return [{"call": name}]
 """
@@ -109,6 +113,32 @@ def test_another_tenant_cannot_start_it_or_tell_that_it_exists(api, name):
     with closing(Visitor(api.url, api.theirs)) as visitor:
         assert visitor.post("runs", data={"workflow": name}).status_code == 404
     assert not api.cluster.client.runs(workflow=name, tenant="b")
+
+
+def calling(name):
+    return {"steps": {"skill": "relay", "with": {"name": name}}}
+
+
+@PRIVATE
+def test_no_hint_names_it_to_another_tenant(api, name):
+    slip = name[:-1]
+    steps = [{kind: slip} for kind in ("skill", "graph", "plan")]
+    ways = [*ways_to_start(slip), *(({"steps": step}, {}) for step in steps), (calling(slip), {})]
+    for way, inputs in ways:
+        assert name not in outcome(api, api.theirs, way, **inputs), way
+    for url in (api.url, api.cluster.url):
+        with stretto.Client(url, api_key=ADMIN_KEY) as client:
+            for tenant in ("acme", "b"):
+                with pytest.raises(stretto.InvalidWorkflow) as refusal:
+                    client.submit(slip, tenant=tenant)
+                assert (name in str(refusal.value)) == (tenant == "acme")
+
+
+def test_a_skill_that_calls_it_for_another_tenant_cannot_tell_that_it_exists(api):
+    assert "is a workflow" in outcome(api, api.ours, calling("payroll"))
+    assert "Did you mean 'payroll'?" in outcome(api, api.ours, calling("payrol"))
+    absent = outcome(api, api.theirs, calling("qzqzqz")).replace("qzqzqz", "payroll")
+    assert outcome(api, api.theirs, calling("payroll")) == absent
 
 
 def test_another_tenant_cannot_reach_a_function_by_sending_its_definition(api):
