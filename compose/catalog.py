@@ -47,6 +47,8 @@ class SkillInfo:
     #: For a workflow: its inputs, limits and so on, as a file would have them.
     definition: dict[str, Any] | None = None
     once: bool = False
+    #: For a graph: the keys of its state under "", and of each subgraph's under its `node|node`.
+    state_keys: dict[str, list[str]] = field(default_factory=dict)
 
     @property
     def step_key(self) -> str:

@@ -161,6 +161,19 @@ class Graph(Skill):
         family = self.family() if self._given_inputs is None else ()
         return sorted({name for one in family for name in one.nodes if not name.startswith("__")})
 
+    @property
+    def _state_keys(self) -> dict[str, list[str]]:
+        """Empty if its inputs were declared, as `_node_names` is."""
+        if self._given_inputs is not None:
+            return {}
+        family = {"": self.compiled, **dict(self.compiled.get_subgraphs(recurse=True))}
+        return {
+            path: sorted(key for key in keys if not key.startswith("__"))
+            for path, one in family.items()
+            # A graph that is served elsewhere does not tell.
+            if (keys := getattr(one, "stream_channels_list", None))
+        }
+
     @cached_property
     def info(self) -> SkillInfo:
         properties: dict[str, Any] = {name: {} for name in self._arguments}
@@ -169,6 +182,7 @@ class Graph(Skill):
         return replace(
             super().info,
             nodes=self._node_names,
+            state_keys=self._state_keys,
             description=self.description,
             parameters=parameters,
             returns=_STATE if is_keyed else {},

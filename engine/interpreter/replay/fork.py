@@ -15,7 +15,7 @@ from stretto.engine.interpreter.replay.erased import unless_erased
 from stretto.engine.interpreter.replay.memos import Endings, Memos
 from stretto.engine.interpreter.replay.origins import origins
 from stretto.engine.interpreter.replay.past import Entry, Past
-from stretto.engine.interpreter.replay.patches import check_patch
+from stretto.engine.interpreter.replay.patches import check_graph_patch, check_patch
 from stretto.engine.interpreter.replay.transcripts import PastTranscript
 from stretto.engine.interpreter.starting import new_run
 from stretto.engine.ledger import threads
@@ -40,6 +40,7 @@ def _make(id: str, past: Past, at: str, state: Mapping[str, Any], checkpoint: st
     if checkpoint is None:
         check_patch(past, point.path, state)
     else:
+        source = _source(past, point, checkpoint, state)
         last = next(n for n, one in enumerate(entries) if one.path == point.path) - 1
 
     values = ledger.values(id, is_new=True)
@@ -76,8 +77,11 @@ def _make(id: str, past: Past, at: str, state: Mapping[str, Any], checkpoint: st
         changes = {name: values.store(value) for name, value in state.items()}
         patches[point.path] = patches.get(point.path, {}) | changes
     else:
-        graft = _graft(past, point, checkpoint, values.store(state))
-        graft["home"] = borrow(graft["home"])
+        home, space = source
+        update = values.store(state)
+        graft = Graft(
+            at=point.path, home=borrow(home), namespace=space, checkpoint=checkpoint, update=update
+        )
     budgets = [(id, old.budgets[0][1])]
     header = replace(
         old, id=id, budgets=budgets, round=0, repeats_tolerated=False, patches=patches, graft=graft
@@ -147,15 +151,17 @@ def _memos(kept: list[Entry], before: int, point: str, carry: Callable[[Ref], Re
     return found
 
 
-def _graft(past: Past, point: Entry, checkpoint: str, update: Ref) -> Graft:
+def _source(past: Past, point: Entry, checkpoint: str, state: Mapping[str, Any]) -> tuple[str, str]:
+    """The thread's home and the namespace of a checkpoint that can take this state."""
     from stretto.engine.graphs import history
 
     task = past.task_id(point.path)
     if thread := past.ledger.threads.of_task(task):
-        for one in history.checkpoints(thread, task):
+        for one in (found := history.checkpoints(thread, task)):
             if one.id == checkpoint:
-                at, home, space = point.path, thread.home, one.namespace
-                return Graft(at=at, home=home, namespace=space, checkpoint=one.id, update=update)
+                graph = past.ledger.catalog.read().skills.get(point.data.get("skill", ""))
+                check_graph_patch(graph, one.namespace, found, state)
+                return thread.home, one.namespace
     raise CannotRewind(
         f"Step {point.path} has no checkpoint {checkpoint!r}. `stretto checkpoints` lists them."
     )

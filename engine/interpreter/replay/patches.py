@@ -1,13 +1,15 @@
 """Checks a *patch*: the state that a fork is to set."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from stretto.compose.catalog import SkillInfo
 from stretto.compose.checks.workflow import reducer_faults
 from stretto.compose.errors import InvalidInput, Problem
 from stretto.compose.hints import choices, nearest
 from stretto.compose.nodes import CallStep, Plan, SkillStep
 from stretto.compose.reducers import REPLACE
+from stretto.engine.graphs.checkpoint import Checkpoint
 from stretto.engine.interpreter.outline import Outline
 from stretto.engine.interpreter.positions import strand_of
 from stretto.engine.interpreter.replay.past import Past
@@ -38,6 +40,27 @@ def check_patch(past: Past, at: str, state: Mapping[str, Any]) -> None:
         if strand_of(at) and flow.reducers.get(name, REPLACE) != REPLACE:
             faults.append("a key with a reducer can only be set outside a branch")
         problems += [Problem(f"The state key {name!r} cannot be set: {one}.") for one in faults]
+    if problems:
+        raise InvalidInput(problems)
+
+
+def check_graph_patch(
+    graph: SkillInfo | None, namespace: str, checkpoints: Iterable[Checkpoint], names: Iterable[str]
+) -> None:
+    """For a fork from one of a graph step's checkpoints. Raises `InvalidInput`."""
+    path = "|".join(part.partition(":")[0] for part in namespace.split("|"))
+    published = set(graph.state_keys.get(path, ())) if graph else set()
+    written = {key for one in checkpoints if one.namespace == namespace for key in one.state}
+    known = published | written
+    # If not, it may have keys that nothing has written yet, so only a near miss is refused.
+    has_all = bool(published) and written <= published
+    if graph and not (has_all or namespace):
+        known.update(graph.implied)
+    problems = [
+        Problem(f"The graph's state has no key {name!r}.", choices(name, known, "Its keys are"))
+        for name in names
+        if name not in known and (has_all or nearest(name, known))
+    ]
     if problems:
         raise InvalidInput(problems)
 

@@ -2,6 +2,7 @@
 
 import runpy
 from dataclasses import dataclass
+from typing import TypedDict
 
 import pytest
 from langchain_core.messages import AIMessage
@@ -70,10 +71,40 @@ def test_a_fork_with_a_new_state_keeps_the_nodes_that_were_next(engine, goto):
     run = engine.start(side_by_side(first=lambda _: Command(goto=goto)).add_node(b))
     engine.finish(run)
     [point] = [one for one in run.checkpoints("0") if "b" in one.next]
-    fork, mistaken = (run.fork("0", {key: ["x"]}, checkpoint=point.id) for key in ("log", "lgo"))
-    engine.finish(fork)
+    engine.finish(fork := run.fork("0", {"log": ["x"]}, checkpoint=point.id))
     assert fork.result(0)["log"] == ["x", *["b"] * len(goto)]
-    assert mistaken.info().error["message"].endswith("has no key 'lgo'. Did you mean 'log'?")
+
+
+class Notebook(TypedDict):
+    log: list
+    logs: str
+
+
+@pytest.mark.parametrize("options", [{}, {"keys": ["log"]}], ids=["known", "not yet made"])
+def test_a_fork_with_a_misspelt_key_is_refused_at_once(engine, options):
+    engine.finish(run := engine.start(row(a, b), **options))
+    with pytest.raises(stretto.InvalidInput, match=r"(?s)no key 'lgo'.*Did you mean 'log'"):
+        run.fork("0", {"lgo": ["x"]}, checkpoint=run.checkpoints("0")[1].id)
+    assert engine.worker.ledger.runs.totals() == {"succeeded": 1}
+
+
+def test_a_key_that_only_a_worker_can_judge_fails_the_fork(engine):
+    engine.finish(run := engine.start(row(a, b), keys=["log"]))
+    engine.finish(fork := run.fork("0", {"xyz": 1}, checkpoint=run.checkpoints("0")[1].id))
+    assert "has no key 'xyz'" in fork.info().error["message"]
+
+
+def test_a_fork_may_set_just_the_keys_of_the_checkpoints_own_graph(engine):
+    inner = StateGraph(Notebook).add_node("say", lambda state: {"log": [state.get("logs", "")]})
+    outer = row(a).add_node("sub", inner.set_entry_point("say").compile()).add_edge("a", "sub")
+    engine.finish(run := engine.start(outer))
+    points = {one.next: one.id for one in run.checkpoints("0")}
+    for node, key in (("sub", "logs"), ("say", "unlike_any")):
+        with pytest.raises(stretto.InvalidInput, match=f"no key '{key}'"):
+            run.fork("0", {key: "x"}, checkpoint=points[node,])
+    # Nothing has written this one.
+    engine.finish(fork := run.fork("0", {"logs": "x"}, checkpoint=points["say",]))
+    assert fork.result(0)["log"] == ["a", "x"]
 
 
 def test_a_conversation_is_never_served_from_the_cache(engine):
