@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+from stretto.compose.nodes import SkillStep, walk
 from stretto.engine.failure import STEP_ERRORS, failure_of
 from stretto.engine.interpreter import fans
 from stretto.engine.interpreter.moves import Fork
+from stretto.engine.interpreter.outline import skill_at
 from stretto.engine.interpreter.positions import Phase, Step, step_of, within
 from stretto.engine.interpreter.reads import keys_read
 from stretto.engine.interpreter.state import SKILLS_CALLED
@@ -33,7 +35,16 @@ def remember(strand: Strand, step: Step) -> None:
 def report_failure(strand: Strand, step: Step, error: dict[str, str], snapshot: Ref = "") -> None:
     """With its snapshot, the undo can be run again."""
     strand.emit(step, "undo_failed", "undo", snapshot, error=error)
-    strand.commit["undo_failed"] = f"The undo of step {step.name} failed."
+    strand.commit["undo_failed"] = f"{title(step)} failed."
+
+
+def title(step: Step) -> str:
+    """Its undo, for people, to whom a path alone says little."""
+    if skill := skill_at(step):
+        return f"The undo of {skill} (step {step.name})"
+    inside = (node.skill for node in walk(step.node.undo) if isinstance(node, SkillStep))
+    first = next(inside, None)
+    return f"The undo of step {step.name}" + (f" (by {first})" if first else "")
 
 
 def _is_borrowed(strand: Strand, step: Step) -> bool:

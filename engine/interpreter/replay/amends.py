@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, TypedDict
 
 from stretto.engine.errors import CannotRewind
@@ -37,53 +38,75 @@ def retry_undo(past: Past, *, dismiss: bool = False) -> None:
         raise CannotRewind(f"Run {header.id} is a child. Use the run {header.family}.")
     if not past.run.ended:
         raise CannotRewind(f"Run {header.id} is {record['status']}. Let it end, or cancel it.")
-    undos, below = _failed(past)
+    amendment = Amendment(past)
     if dismiss and "attention" not in record:
         raise CannotRewind(f"Run {header.id} needs no attention.")
-    if not (dismiss or undos or below):
+    if not (dismiss or amendment.undos or amendment.children):
         raise CannotRewind(f"Run {header.id} has no failed undo that can be run again.")
-    resumes = _to_resume(past)
+    resumes = amendment.to_resume()
     past.ledger.runs.restore(header.id)
-    past.ledger.runs.retry(amending(past, header.round + 1, dismiss=dismiss), resumes)
+    past.ledger.runs.retry(amendment.run(header.round + 1, dismiss=dismiss), resumes)
 
 
-def amending(past: Past, round: int, *, dismiss: bool) -> NewRun:
-    """For the run itself, or for a child of one that is amending."""
-    header = replace(past.outline.header, round=round, repeats_tolerated=False)
-    outline, (undos, below) = Outline(header, past.outline.program), _failed(past)
-    amends = Amends(
-        undos=None if dismiss else past.values.store([[*one] for one in undos.items()]),
-        children=below,
-        status=past.run.record()["status"],
-        result=past.run.result or NULL,
-        failure=past.run.failure,
-        dismiss=dismiss,
-    )
-    return NewRun(
-        header=header,
-        workflow=outline.flow.name,
-        inputs={},
-        target=outline.target(Phase(outline.root, AMEND)),
-        max_steps=past.run.max_steps,
-        undoable=True,
-        time_limit=None,
-        thread=None,
-        turn=None,
-        again=past.run.header,
-        memos=past.ledger.memos.stage(_memos(past, undos)),
-        amends=Cursor({AMEND: amends}).dump(),
-    )
+class Amendment:
+    """What a run that is opened again has to do. It may be a child of one that is amending."""
 
+    def __init__(self, past: Past) -> None:
+        self._past = past
+        #: Its own failed undos, in the order they ran.
+        self.undos, below = owed(past)
+        depth = len(past.outline.header.lineage)
+        found: dict[str, None] = {}
+        for one in filter(None, (Past.of(past.outlines, id) for id in below)):
+            line = [*(id for id, *_ in one.outline.header.lineage), one.outline.id]
+            found[line[depth + 1]] = None
+        #: Its children in or below which one has failed.
+        self.children = list(found)
 
-def _failed(past: Past) -> tuple[dict[str, Ref], list[str]]:
-    """Its own failed undos, in the order they ran, and its children that have some."""
-    undos, below = owed(past)
-    depth = len(past.outline.header.lineage)
-    found: dict[str, None] = {}
-    for one in filter(None, (Past.of(past.outlines, id) for id in below)):
-        line = [*(id for id, *_ in one.outline.header.lineage), one.outline.id]
-        found[line[depth + 1]] = None
-    return undos, list(found)
+    def run(self, round: int, *, dismiss: bool) -> NewRun:
+        past = self._past
+        header = replace(past.outline.header, round=round, repeats_tolerated=False)
+        outline = Outline(header, past.outline.program)
+        amends = Amends(
+            undos=None if dismiss else past.values.store([[*one] for one in self.undos.items()]),
+            children=self.children,
+            status=past.run.record()["status"],
+            result=past.run.result or NULL,
+            failure=past.run.failure,
+            dismiss=dismiss,
+        )
+        return NewRun(
+            header=header,
+            workflow=outline.flow.name,
+            inputs={},
+            target=outline.target(Phase(outline.root, AMEND)),
+            max_steps=past.run.max_steps,
+            undoable=True,
+            time_limit=None,
+            thread=None,
+            turn=None,
+            again=past.run.header,
+            memos=past.ledger.memos.stage(self._memos),
+            amends=Cursor({AMEND: amends}).dump(),
+        )
+
+    def to_resume(self) -> list[str]:
+        """The children that it will amend, and those that its undos had called."""
+
+        def unfinished(one: Past) -> Memos:
+            if one is not self._past:
+                return _memos(one)
+            own = self._memos.items()
+            return {at: memo for at, memo in own if self.undos.keys() & {*memos.around(at)}}
+
+        found = children.to_resume(self._past, unfinished)
+        for child in filter(None, (Past.of(self._past.outlines, id) for id in self.children)):
+            found += [child.outline.id, *Amendment(child).to_resume()]
+        return found
+
+    @cached_property
+    def _memos(self) -> Memos:
+        return _memos(self._past, self.undos)
 
 
 def _memos(past: Past, undos: Collection[str] = ()) -> Memos:
@@ -97,20 +120,4 @@ def _memos(past: Past, undos: Collection[str] = ()) -> Memos:
                 memos.settle_as_failed(found, failure)
             elif f"{steps[-1]}/undo" in memos.around(failure.path):
                 memos.unsettle(found, failure)
-    return found
-
-
-def _to_resume(past: Past) -> list[str]:
-    """The children that it will amend, and those that its undos had called."""
-    undos, below = _failed(past)
-
-    def unfinished(one: Past) -> Memos:
-        if one is not past:
-            return _memos(one)
-        found = _memos(past, undos)
-        return {at: memo for at, memo in found.items() if undos.keys() & {*memos.around(at)}}
-
-    found = children.to_resume(past, unfinished)
-    for child in filter(None, (Past.of(past.outlines, id) for id in below)):
-        found += [child.outline.id, *_to_resume(child)]
     return found

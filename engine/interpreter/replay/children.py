@@ -44,7 +44,7 @@ def _traces(top: Past) -> tuple[set[str], set[str]]:
     """From its journal: the runs below it that began, and the paths under which work was done."""
     began: set[str] = set()
     worked: set[str] = set()
-    for _, fields in top.ledger.journal.entries(top.outline.id):
+    for fields in top.journal:
         if fields["type"] == "step" and "child" in fields:
             began.add(fields["child"])
             data = parse(fields["data"])

@@ -66,7 +66,7 @@ def _beginnings(past: Past) -> defaultdict[str, dict[str, str]]:
 
 def _graph_tasks(past: Past) -> Iterator[tuple[str, str]]:
     """The path and task ID in each event of a graph step, its children's included."""
-    for _, fields in past.ledger.journal.entries(past.outline.id):
+    for fields in past.journal:
         if fields["type"] == "step" and (data := parse(fields["data"]))["kind"] == "graph":
             path, run = fields["step"], fields.get("child", past.outline.id)
             # A step reports its task ID only when an attempt ends.

@@ -49,10 +49,16 @@ class Past:
         return self.ledger.values(self.outline.header.family)
 
     @cached_property
+    def journal(self) -> list[Mapping[str, str]]:
+        """The fields of its events and its children's, without those that are only for watchers."""
+        entries = self.ledger.journal.entries(self.outline.id)
+        return [fields for _, fields in entries if fields["type"] in ("run", "step", "note")]
+
+    @cached_property
     def rounds(self) -> list[list[Entry]]:
         """The first try, and then each retry. Each begins at the workflow's start."""
         rounds: list[list[Entry]] = []
-        for _, fields in self.ledger.journal.entries(self.outline.id):
+        for fields in self.journal:
             if "inputs" in fields:
                 rounds.append([Entry("", "queued", parse(fields["inputs"]), fields)])
             elif fields["type"] in ("step", "note") and "child" not in fields:
@@ -62,7 +68,7 @@ class Past:
 
     def events(self, uncommitted: Iterable[Sequence[Any]] = ()) -> Iterator[Mapping[str, str]]:
         """The fields of each in its journal, and then of those that a commit is about to add."""
-        yield from (fields for _, fields in self.ledger.journal.entries(self.outline.id))
+        yield from self.journal
         for type, step, _, status, data, *_ in uncommitted:
             yield {"type": type, "step": step, "status": status, "data": data}
 

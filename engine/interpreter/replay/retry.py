@@ -19,21 +19,24 @@ def retry(past: Past, tolerated: bool = False) -> None:
     header, status = past.outline.header, past.run.record()["status"]
     if header.lineage:
         raise CannotRewind(f"Run {header.id} is a child. Retry the run {header.family}.")
-    if tolerated and status == "succeeded":
-        if not Tolerated(past, wanted=True).steps:
-            raise CannotRewind(f"Run {header.id} has succeeded, and tolerated no failure.")
-    elif status not in ("failed", "cancelled"):
+    may_have_tolerated = tolerated and status == "succeeded"
+    if not (may_have_tolerated or status in ("failed", "cancelled")):
         fix = "Fork it to try something else." if status == "succeeded" else "Cancel it first."
         raise CannotRewind(
             f"Run {header.id} is {status}. Only a failed or cancelled run can be retried. {fix}"
         )
+    own = Repetition(past, tolerated)
+    if may_have_tolerated and not own.repeated.steps:
+        raise CannotRewind(f"Run {header.id} has succeeded, and tolerated no failure.")
+    _spare_once(past, own.repeated)
 
     def memos_of(one: Past) -> Memos:
-        repeated = Tolerated(one, tolerated)
-        _spare_once(one, repeated)
-        return _memos(one, _undone(one.rounds[-1], PastTranscript(one), repeated), repeated)
+        if one is past:
+            return own.memos
+        child = Repetition(one, tolerated)
+        _spare_once(one, child.repeated)
+        return child.memos
 
-    _spare_once(past, Tolerated(past, tolerated))
     resumes = children.to_resume(past, memos_of)
     # Before its inputs are stored again, since a restore replaces its large values.
     past.ledger.runs.restore(header.id)
@@ -41,27 +44,33 @@ def retry(past: Past, tolerated: bool = False) -> None:
         replace(header, round=header.round + 1, repeats_tolerated=tolerated).dump()
     )
     run = new_run(outline, past.inputs(), past.ledger, past.values)
-    past.ledger.runs.retry(again(run, past), resumes)
+    past.ledger.runs.retry(own.applied_to(run), resumes)
 
 
-def again(run: NewRun, past: Past) -> NewRun:
-    """The run as a retry of its past."""
-    entries, ledger = past.rounds[-1], past.ledger
-    transcript, declined = PastTranscript(past), _declined(entries, Endings(entries))
-    repeated = Tolerated(past, run.header.repeats_tolerated)
-    undone = _undone(entries, transcript, repeated)
-    found = _memos(past, undone, repeated)
-    undone |= repeated.followers
-    return replace(
-        run,
-        again=past.run.header,
-        memos=ledger.memos.stage(found),
-        transcript=transcript.for_retry(found, undone | repeated.steps),
-        forget=ledger.questions.to_forget(
-            past.outline.id, declined, lambda path: not undone.isdisjoint(memos.around(path))
-        ),
-        about={"retry": past.outline.header.round + 1},
-    )
+class Repetition:
+    """What a retry of one run repeats, and what it reuses."""
+
+    def __init__(self, past: Past, tolerated: bool) -> None:
+        self._past, self._transcript = past, PastTranscript(past)
+        self.repeated = Tolerated(past, tolerated)
+        self._undone = _undone(past.rounds[-1], self._transcript, self.repeated)
+        self.memos = _memos(past, self._undone, self.repeated)
+
+    def applied_to(self, run: NewRun) -> NewRun:
+        """The run as a retry of its past."""
+        past, undone = self._past, self._undone | self.repeated.followers
+        entries, ledger = past.rounds[-1], past.ledger
+        declined = _declined(entries, Endings(entries))
+        return replace(
+            run,
+            again=past.run.header,
+            memos=ledger.memos.stage(self.memos),
+            transcript=self._transcript.for_retry(self.memos, undone | self.repeated.steps),
+            forget=ledger.questions.to_forget(
+                past.outline.id, declined, lambda path: not undone.isdisjoint(memos.around(path))
+            ),
+            about={"retry": past.outline.header.round + 1},
+        )
 
 
 def _undone(entries: list[Entry], transcript: PastTranscript, repeated: Tolerated) -> set[str]:

@@ -38,7 +38,7 @@ def skills_within(past: Past, paths: set[str]) -> Iterator[tuple[str, str]]:
         for inner in call.get("calls", ()):
             yield from names(inner)
 
-    for _, fields in past.ledger.journal.entries(past.outline.id):
+    for fields in past.journal:
         path = fields["step"]
         if fields["type"] == "step" and not paths.isdisjoint(around(path)):
             data = parse(fields["data"])

@@ -4,7 +4,7 @@ from stretto.engine.failure import CANCELLED, Failure
 from stretto.engine.interpreter import undo
 from stretto.engine.interpreter.moves import End, Move, StartChild
 from stretto.engine.interpreter.positions import Phase
-from stretto.engine.interpreter.replay.amends import Amends, amending
+from stretto.engine.interpreter.replay.amends import Amendment, Amends
 from stretto.engine.interpreter.replay.owed import DISMISSED
 from stretto.engine.interpreter.replay.past import Past
 from stretto.engine.interpreter.strand import Strand
@@ -19,7 +19,7 @@ def run(strand: Strand, phase: Phase) -> Move:
         return undo.fork(strand, phase, records)
     while amends["children"]:
         if past := Past.of(strand.outlines, amends["children"].pop(0)):
-            child = amending(past, strand.outline.header.round, dismiss=amends["dismiss"])
+            child = Amendment(past).run(strand.outline.header.round, dismiss=amends["dismiss"])
             child.parent, child.caller = strand.outline.id, strand.claim.strand
             return StartChild(phase, child)
     if amends["dismiss"]:

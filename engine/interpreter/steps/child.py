@@ -20,9 +20,9 @@ from stretto.engine.interpreter.outline import Outline
 from stretto.engine.interpreter.positions import Phase, Step
 from stretto.engine.interpreter.program import Program
 from stretto.engine.interpreter.programs import checked
-from stretto.engine.interpreter.replay import retry
 from stretto.engine.interpreter.replay.children import child_id
 from stretto.engine.interpreter.replay.past import Past
+from stretto.engine.interpreter.replay.retry import Repetition
 from stretto.engine.interpreter.starting import new_run
 from stretto.engine.interpreter.steps import approval, staleness
 from stretto.engine.interpreter.strand import Strand
@@ -65,7 +65,9 @@ def start(
     run.parent, run.caller = parent.id, strand.claim.strand
     run.program = program.text if parent.is_function else None
     run.deadline = None if parent.freedom(step) else strand.claim.deadline
-    return StartChild(Phase(step, "join"), retry.again(run, past) if past else run)
+    if past:
+        run = Repetition(past, header.repeats_tolerated).applied_to(run)
+    return StartChild(Phase(step, "join"), run)
 
 
 def join(strand: Strand, step: Step) -> Move:

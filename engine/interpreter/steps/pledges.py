@@ -9,6 +9,7 @@ from stretto.compose import nodes
 from stretto.engine.calls.attempt import Wait
 from stretto.engine.calls.guards.shortfall import refusal
 from stretto.engine.failure import Failure, StepFailed
+from stretto.engine.interpreter import undo
 from stretto.engine.interpreter.moves import Postponed
 from stretto.engine.interpreter.positions import Frame, Step, frames
 from stretto.engine.interpreter.strand import Strand
@@ -45,7 +46,7 @@ def _pledge(strand: Strand, step: Step) -> None:
     except Blocked as blocked:
         raise Postponed(Wait(f"limit:{blocked.gate}", _AGAIN_AFTER)) from None
     if shortfall:
-        spent = refusal(header, f"The undo of step {step.name}", amounts, shortfall)
+        spent = refusal(header, undo.title(step), amounts, shortfall)
         raise StepFailed(Failure("quota", spent.message, type="Spent", spent=spent.run))
 
 

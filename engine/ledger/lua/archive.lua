@@ -103,7 +103,7 @@ end
 -- And to start from its first step.
 function Run.reset(run)
   call('UNLINK', run.key .. ':choices', run.key .. ':scope:')
-  call('HDEL', run.key, 'started', 'steps', 'notices', 'tolerated')
+  call('HDEL', run.key, 'started', 'steps', 'notices', 'tolerated', 'overdrawn')
 end
 
 -- Records which database holds the history, unless one is recorded, and returns that record.

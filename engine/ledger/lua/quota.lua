@@ -103,7 +103,7 @@ function Permit.unpledge(run, step)
     if pledge then post_pledge(pledge, pledge.left, -1) end
     call('HDEL', pledges, path)
   end
-  if not step then call('HDEL', run.key, 'pledges', 'overdrawn') end
+  if not step then call('HDEL', run.key, 'pledges') end
 end
 
 -- Whether a call in a plan's undo may start, however the budgets stand. One that has no estimate
@@ -224,7 +224,7 @@ function Op.charge()
     for unit, limit in pairs(account.limit or NONE) do
       if num(req.above[unit]) > 0 and committed(account, unit) > limit then
         local run = req.undoes and Run.get(req.run)
-        if run and not run.ended then set(run, { pledges = 1, overdrawn = 1 }) end
+        if run and not run.ended then set(run, { overdrawn = 1 }) end
         return refusal(i, unit)
       end
     end

@@ -11,6 +11,8 @@ import pytest
 import stretto
 from stretto import Context, flow, skill, workflow
 from stretto.engine.client.operator import OperatorClient
+from stretto.engine.ledger.changes import Subscription
+from stretto.engine.ledger.journal import Journal
 from stretto.engine.runtime.inline import InlineWorker
 from stretto.engine.settings import Settings
 from stretto.skills.errors import InvalidSkill
@@ -198,7 +200,7 @@ def test_a_failed_undo_needs_attention_until_it_is_run_again(worker, client, set
     run = client.submit({"steps": steps})
     settle()
     before = run.result(0), run.state()
-    assert "undo of step" in record(worker, run)["attention"]
+    assert record(worker, run)["attention"].startswith("The undo of operated_act (step 0/")
     assert attended(worker) == {run.id}
 
     run.retry_undo()
@@ -230,6 +232,81 @@ def test_so_does_one_in_a_grandchild_that_is_a_function(worker, client, settle, 
     settle()
     assert (run.status(), run.info().error, attended(worker)) == ("failed", error, set())
     assert {"book": 1, "refund": 1 if dismiss else 2} == CALLS
+
+
+def test_that_of_a_step_with_no_skill_names_its_own(worker, client):
+    BROKEN.update({"refund", "late"})
+    run = client.submit({"steps": [{"steps": do("book"), "undo": do("refund")}, do("late")]})
+    worker.work()
+    assert run.info().attention == "The undo of step 0 (by operated_act) failed."
+
+
+@pytest.mark.parametrize("action", ["retry_undo", "dismiss"])
+def test_webhooks_do_not_hear_its_status_again(worker, client, action):
+    BROKEN.update({"free room", "late"})
+    run = client.submit(JOURNEYS["file"])
+    worker.work()
+    changes = Subscription(worker.ledger._connection, "test")
+    changes.open()
+    getattr(run, action)()
+    worker.work()
+    run.retry()
+    worker.work()
+    told = [one.fields["status"] for one in changes.read(100)]
+    again = ["attention"] if action == "retry_undo" else []  # It has failed again.
+    assert told[: len(again) + 1] == [*again, "queued"] and told.count("failed") == 1
+
+
+@pytest.mark.parametrize("action", ["retry_undo", "retry"])
+def test_the_journal_is_read_once_to_begin_again_and_once_to_end(
+    worker, client, monkeypatch, action
+):
+    BROKEN.update({2, "refund", "late"})
+    run = client.submit({"steps": [LOADING, do("book", undo=do("refund")), do("late")]})
+    worker.work()
+    BROKEN.clear()
+    reads, entries = [], Journal.entries
+    monkeypatch.setattr(Journal, "entries", lambda *args: reads.append(1) or entries(*args))
+    run.retry(tolerated=True) if action == "retry" else run.retry_undo()
+    assert len(reads) == 1
+    worker.work()
+    assert (len(reads), attended(worker)) == (2, set())
+
+
+def planned(worker, client, refund, usd, count=1):
+    """A run that has failed after a plan, each of whose steps has this undo."""
+    steps = [do(f"book {n}", undo={"skill": "refund"}) for n in range(count)]
+    registry = worker.context.registry
+    registry.skills.update(refund=refund, planner=Skill(lambda: steps, {"name": "planner"}))
+    worker.ledger.catalog.publish(Registry(registry.skills).catalog)
+    plan = {"plan": "planner", "among": ["operated_act", "refund"]}
+    run = client.submit({"limits": {"usd": usd}, "steps": [plan, {"fail": "Later."}]})
+    worker.work()
+    return run
+
+
+@pytest.mark.parametrize(("usd", "calls"), [(2, 2), (1.5, 1)])
+def test_a_plans_undo_is_run_again_if_the_budget_has_room(worker, client, usd, calls):
+    def refund():
+        CALLS["refund"] += 1
+        assert CALLS["refund"] > 1
+
+    run = planned(worker, client, Skill(refund, {"estimate": {"usd": 1}}), usd)
+    run.retry_undo()
+    worker.work()
+    assert (CALLS["refund"], run.info().usage.usd) == (calls, calls)
+    assert bool(attended(worker)) == (calls == 1)
+
+
+def test_and_does_not_overspend_afresh_each_time(worker, client):
+    def refund(ctx: Context):
+        ctx.charge(usd=1)
+
+    run = planned(worker, client, Skill(refund, {}), 0.5, count=3)
+    assert run.info().usage.usd == 1  # The first charge cannot be foreseen.
+    run.retry_undo()
+    worker.work()
+    assert run.info().usage.usd == 1
 
 
 def test_a_long_wait_for_code_needs_attention(worker, client):
