@@ -1,9 +1,9 @@
 """A handle on a deployed workflow's schedule."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
-from typing import Protocol, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias
 
 from stretto.engine.client.order import check_name
 from stretto.engine.client.run import Run
@@ -123,20 +123,30 @@ class ScheduleHandle:
             return plan
         times: list[datetime] = []
         runs: list[str] = []
-        for start in range(0, len(plan.times), _STRIDE):
-            some = plan.times[start : start + _STRIDE]
-            part = backfill(name, tenant, *period_of(some), dry_run=False)
+        for stride in strides(plan.times):
+            part = backfill(name, tenant, stride.since, stride.until, dry_run=False)
             times += part.times
             runs += part.runs
             if progress:
-                progress(start + len(some), len(plan.times))
+                progress(stride.done, len(plan.times))
         return Backfill(times, runs, plan.skipped + len(plan.times) - len(times))
 
 
-def period_of(times: Sequence[datetime]) -> tuple[str, str]:
-    """The `since` and `until` that just take in some of a schedule's times."""
-    # Not by adding a second, which goes astray in an hour that the clocks repeat.
-    return times[0].isoformat(), times[-1].replace(microsecond=500_000).isoformat()
+class Stride(NamedTuple):
+    """The period of one request of a backfill. It just takes in its times."""
+
+    since: str
+    until: str
+    #: How many of all the times are done after it.
+    done: int
+
+
+def strides(times: Sequence[datetime]) -> Iterator[Stride]:
+    for start in range(0, len(times), _STRIDE):
+        some = times[start : start + _STRIDE]
+        # Not by adding a second, which goes astray in an hour that the clocks repeat.
+        until = some[-1].replace(microsecond=500_000)
+        yield Stride(some[0].isoformat(), until.isoformat(), start + len(some))
 
 
 def past_text(time: PastTime) -> str:

@@ -1,19 +1,17 @@
 """Acting on all the runs that the list's filters admit."""
 
-import json
 import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from fastapi import APIRouter, Response
-from pydantic import TypeAdapter, ValidationError
-from starlette.exceptions import HTTPException
 
 from stretto.engine.client.bulk import BulkAction, BulkPage
 from stretto.ops.api.routes.dependencies import TheRuns
 from stretto.ops.api.service.runs import scope_for
 from stretto.ops.console.filters import ListFilters, TheFilters
+from stretto.ops.console.web.carried import dump_carried, read_carried
 from stretto.ops.console.web.view import TheFields, TheView, View, slow
 from stretto.ops.phrases import BULK_WORDS
 
@@ -49,9 +47,6 @@ def _alike(reasons: dict[str, str]) -> dict[str, int]:
     return dict(Counter(re.sub("run [0-9a-f]{32}", "another run", text) for text in texts))
 
 
-_PROGRESS = TypeAdapter(BulkProgress)
-
-
 @router.get("/{action}")
 @slow
 def count_runs(view: TheView, runs: TheRuns, action: BulkAction, filters: TheFilters) -> Response:
@@ -72,10 +67,7 @@ def count_runs(view: TheView, runs: TheRuns, action: BulkAction, filters: TheFil
 def act_on_runs(
     view: TheView, runs: TheRuns, action: BulkAction, filters: TheFilters, fields: TheFields
 ) -> Response:
-    try:
-        progress = _PROGRESS.validate_json(fields.get("progress", ""))
-    except ValidationError:
-        raise HTTPException(400, "That is not this page's form. Load the page again.") from None
+    progress = read_carried(BulkProgress, fields)
     progress.add(runs.bulk(action, filters.selection(), progress.cursor, dry_run=False))
     return _page(view, action, filters, progress, fixed=filters, has_begun=True)
 
@@ -90,6 +82,6 @@ def _page(
         filters=filters.query(),
         selection=filters.selection(),
         progress=progress,
-        state=json.dumps(_PROGRESS.dump_python(progress)),
+        state=dump_carried(progress),
         **more,
     )

@@ -1,14 +1,27 @@
 """The schedules, and what a person can do to one."""
 
+from dataclasses import dataclass
+
 from fastapi import APIRouter, Response
 
 from stretto.compose.errors import InvalidInput
-from stretto.engine.client.schedules import period_of
+from stretto.engine.client.schedules import Stride, strides
 from stretto.ops.api.routes.dependencies import TheSchedules
+from stretto.ops.console.web.carried import dump_carried, read_carried
 from stretto.ops.console.web.urls import url
 from stretto.ops.console.web.view import TheFields, TheView, redirect, slow, threaded
 
 router = APIRouter()
+
+
+@dataclass(slots=True)
+class BackfillProgress:
+    """The page holds it between two requests, so that the server need not."""
+
+    #: Not what was typed: `7d` would have moved on by the time that it is confirmed.
+    left: list[Stride]
+    done: int = 0
+    has_started_any: bool = False
 
 
 @router.get("/schedules")
@@ -36,8 +49,8 @@ def show_schedule(
         since=since,
         until=until,
         plan=plan,
-        # Not what was typed: `7d` would have moved on by the time that it is confirmed.
-        period=period_of(plan.times) if plan and plan.times else None,
+        state=dump_carried(BackfillProgress([*strides(plan.times)])) if plan else "",
+        progress=None,
         refusal=refusal,
     )
 
@@ -67,5 +80,21 @@ def trigger_schedule(view: TheView, schedules: TheSchedules, name: str) -> Respo
 def backfill_schedule(
     view: TheView, schedules: TheSchedules, name: str, fields: TheFields
 ) -> Response:
-    done = schedules.backfill(name, fields.get("since", ""), fields.get("until"), dry_run=False)
-    return redirect(url("schedules", name, did="backfilled" if done.runs else "filled"))
+    """One stride of it. The page asks for the next."""
+    progress = read_carried(BackfillProgress, fields)
+    if progress.left:
+        since, until, progress.done = progress.left.pop(0)
+        progress.has_started_any |= bool(schedules.backfill(name, since, until, dry_run=False).runs)
+    if not progress.left:
+        did = "backfilled" if progress.has_started_any else "filled"
+        return redirect(url("schedules", name, did=did))
+    return view.page(
+        "schedule.html",
+        schedule=schedules.info(name),
+        since=progress.left[0].since,
+        until=progress.left[-1].until,
+        plan=None,
+        state=dump_carried(progress),
+        progress=progress,
+        refusal="",
+    )

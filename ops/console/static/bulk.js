@@ -1,7 +1,7 @@
-// Sends a bulk action's form again and again, until no run is left or the reader leaves the page.
+// Sends the form of a bulk action or a backfill again and again, until it is done or the reader leaves the page.
 
 export function start() {
-  const panel = document.getElementById("bulk");
+  const panel = document.querySelector("[data-repeats]");
   if (!panel) return;
   let isLeaving = false;
   addEventListener("beforeunload", () => (isLeaving = true));

@@ -31,16 +31,22 @@ def test_a_failed_runs_key_shows_and_can_be_searched_for_at_any_width(page, engi
 
 def test_children_are_folded_under_their_parent(page, engine, unique):
     child = engine.write(unique, {"name": unique, "steps": []})
-    run = engine.submit([many(55, {"call": child}), {"ask": "?"}], tenant=unique)
+    run = engine.submit([many(500, {"call": child}), {"ask": "?"}], tenant=unique)
     asked(run)
     rows = page.locator("tbody tr")
     for _ in ("in Redis", "in history"):
         page.goto(f"runs?tenant={unique}")
         expect(rows).to_have_count(1)
-        page.get_by_role("link", name="55 child runs").click()
-        expect(rows).to_have_count(50)
-        page.get_by_role("link", name="Older").click()
-        expect(rows).to_have_count(5)
+        page.get_by_role("link", name="500 child runs").click()
+        seen = set()
+        for number in range(10):
+            if number:
+                with page.expect_navigation():
+                    page.get_by_role("link", name="Older").click()
+            expect(rows).to_have_count(50)
+            seen.update(rows.evaluate_all("rows => rows.map((row) => row.id)"))
+        expect(page.get_by_role("link", name="Older")).to_have_count(0)
+        assert len(seen) == 500
         run.cancel()
         leave_redis(engine, run)
     page.goto(f"runs?tenant={unique}")

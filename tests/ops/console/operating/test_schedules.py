@@ -69,6 +69,37 @@ def test_a_backfill_starts_the_times_that_it_has_shown(page, engine, unique):
     assert len(engine.client.runs(workflow=unique)) == 3
 
 
+def test_a_long_backfill_shows_its_progress(page, engine, unique):
+    engine.client.deploy({"name": unique, "steps": [], "schedule": {"cron": "* * 1 1 *"}})
+    page.goto(f"backfill/{unique}?since=2020-01-01T00:00&until=2020-01-01T03:21")
+    posts = []
+    page.route("**/backfill", lambda route: posts.append(route))
+    button(page, "Start 201 runs").click()
+    for done in (0, 100, 200):
+        if done:
+            expect(page.locator("#plan")).to_contain_text(f"{done} of 201 times done.")
+        assert len(engine.client.runs(workflow=unique, limit=500)) == done
+        while not posts:
+            page.wait_for_timeout(20)
+        posts.pop().continue_()
+    page.wait_for_url(f"**/schedules/{unique}*")
+    assert len(engine.client.runs(workflow=unique, limit=500)) == 201
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_no_time_zone_is_cut_off(page, engine, unique, width):
+    schedule = {"cron": "30 2 1 7 *", "timezone": "America/Argentina/Buenos_Aires"}
+    engine.client.deploy(NIGHTLY | {"name": unique, "schedule": schedule})
+    engine.client.deploy(NIGHTLY | {"name": f"paris-{unique}"})
+    page.set_viewport_size({"width": width, "height": 900})
+    cut = (
+        "all => all.filter((one) => one.scrollWidth > one.clientWidth).map((one) => one.innerText)"
+    )
+    for name in (unique, f"paris-{unique}"):
+        page.goto(f"backfill/{name}?since=2020-01-01&until=2022-01-01")
+        assert page.locator("#next td, #next header, #plan pre").evaluate_all(cut) == []
+
+
 def test_a_reader_sees_its_tenants_schedules_and_changes_none(browser, site, unique):
     site.cluster.client.deploy(NIGHTLY | {"name": unique}, tenant=unique)
     site.cluster.client.deploy(NIGHTLY | {"name": f"other-{unique}"}, tenant="other")
