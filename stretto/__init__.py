@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from stretto.engine.client.client import Client
     from stretto.engine.client.keys import KeyInfo, NewKey
     from stretto.engine.client.logs import LogLine
-    from stretto.engine.client.run import Run
+    from stretto.engine.client.run import DeleteResult, Run
     from stretto.engine.client.schedules import Backfill, ScheduledRun, ScheduleInfo
     from stretto.engine.client.views import (
         EventToken,
@@ -87,7 +87,7 @@ _HOMES = {
     "engine.client.client": "Client",
     "engine.client.keys": "KeyInfo NewKey",
     "engine.client.logs": "LogLine",
-    "engine.client.run": "Run",
+    "engine.client.run": "DeleteResult Run",
     "engine.client.schedules": "Backfill ScheduleInfo ScheduledRun",
     "engine.client.views": "EventToken Question RunInfo Status StepInfo WorkflowInfo",
     "engine.client.wire": "AccessDenied",
@@ -124,6 +124,7 @@ __all__ = [
     "Checkpoint",
     "Client",
     "Context",
+    "DeleteResult",
     "EmbeddingModel",
     "Event",
     "EventToken",

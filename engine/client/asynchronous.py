@@ -16,7 +16,7 @@ from stretto.engine.client.handle import RunHandle
 from stretto.engine.client.keys import USUAL_SCOPES, KeyInfo, NewKey
 from stretto.engine.client.logs import LogLine
 from stretto.engine.client.order import Moment
-from stretto.engine.client.run import Run
+from stretto.engine.client.run import DeleteResult, Run
 from stretto.engine.client.schedules import Backfill, PastTime, ScheduleHandle, ScheduleInfo
 from stretto.engine.client.selection import RunFilters
 from stretto.engine.client.threads import ThreadHandle
@@ -109,7 +109,7 @@ class AsyncRun(Generic[T_co]):
     async def cancel(self) -> bool:
         return await asyncio.to_thread(self._run.cancel)
 
-    async def delete(self) -> bool:
+    async def delete(self) -> DeleteResult:
         return await asyncio.to_thread(self._run.delete)
 
     async def result(self, timeout: Duration | None = None) -> T_co:

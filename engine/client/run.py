@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any, Generic, Self
 
 from typing_extensions import TypeVar
@@ -14,6 +15,19 @@ from stretto.engine.ledger.reports import Event
 from stretto.skills.options import Duration
 
 T_co = TypeVar("T_co", covariant=True, default=Any)
+
+
+@dataclass(frozen=True, slots=True)
+class DeleteResult:
+    """It is true if `deleted` is."""
+
+    #: False if the run had already gone.
+    deleted: bool
+    #: The IDs of its forks, and of theirs. Each keeps a copy of its data until it is deleted too.
+    forks: list[str]
+
+    def __bool__(self) -> bool:
+        return self.deleted
 
 
 class Run(ABC, Generic[T_co]):
@@ -79,8 +93,8 @@ class Run(ABC, Generic[T_co]):
         """Ask the run to stop and undo its work. False if it had already ended."""
 
     @abstractmethod
-    def delete(self) -> bool:
-        """Erase an ended run and its children everywhere, for good. False if it had already gone.
+    def delete(self) -> DeleteResult:
+        """Erase an ended run and its children everywhere, for good. Its forks remain.
 
         Raises `CannotDelete` for a run that has not ended, and for a child.
         """

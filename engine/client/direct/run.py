@@ -15,8 +15,10 @@ from stretto.engine.archive.shape import Shape
 from stretto.engine.client import answering, deployments, signalling
 from stretto.engine.client.direct import deleting
 from stretto.engine.client.direct.logs import LogReader
+from stretto.engine.client.forks import RunLister, forks_of
 from stretto.engine.client.handle import RunHandle
 from stretto.engine.client.logs import LogLine
+from stretto.engine.client.run import DeleteResult
 from stretto.engine.client.views import (
     EventToken,
     Person,
@@ -64,7 +66,10 @@ class DirectRun(RunHandle):
         id: str,
         family: str | None = None,
         named: deleting.Named | None = None,
+        lister: RunLister | None = None,
     ) -> None:
+        """Only with a `lister`, which finds its forks, can it be deleted."""
+        self._lister = lister
         self.id = id
         self._named = named
         self._services = services
@@ -144,8 +149,10 @@ class DirectRun(RunHandle):
     def cancel(self) -> bool:
         return self._ledger.runs.cancel(self.id)
 
-    def delete(self) -> bool:
-        return deleting.delete(self._services, self._archive, self.id, self._dangling_key)
+    def delete(self) -> DeleteResult:
+        assert self._lister is not None
+        deleted = deleting.delete(self._services, self._archive, self.id, self._dangling_key)
+        return DeleteResult(deleted, forks_of(self.id, self._lister))
 
     def questions(self) -> list[Question]:
         return answering.open_questions(self._ledger, self.id)
@@ -191,7 +198,7 @@ class DirectRun(RunHandle):
 
     def relative(self, id: str) -> "DirectRun":
         """A run of the same tenant that it names, such as its child."""
-        return DirectRun(self._services, self._archive, id)
+        return DirectRun(self._services, self._archive, id, lister=self._lister)
 
     def archived_steps(self, after: int, limit: int) -> list[StepRecord]:
         return self._archive.steps(self.id, after=after, limit=limit)
@@ -224,7 +231,7 @@ class DirectRun(RunHandle):
 
     def _fork(self, at: str, state: dict[str, Any], checkpoint: str | None) -> "DirectRun":
         id = fork(self.past(), at, state, checkpoint)
-        return DirectRun(self._services, self._archive, id, family=id)
+        return DirectRun(self._services, self._archive, id, family=id, lister=self._lister)
 
     def input_schemas(self) -> Mapping[str, Any] | None:
         return deployments.input_schemas(self.past().outline.flow)

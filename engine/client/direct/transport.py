@@ -10,6 +10,7 @@ from stretto.engine.archive.archive import Archive
 from stretto.engine.client import deployments, submission
 from stretto.engine.client.bulk import BulkAction, BulkPage
 from stretto.engine.client.direct.bulk import next_page
+from stretto.engine.client.direct.deleting import Named
 from stretto.engine.client.direct.keys import Keys
 from stretto.engine.client.direct.listing import Listing
 from stretto.engine.client.direct.run import DirectRun
@@ -48,16 +49,16 @@ class Direct:
             self._confirm_blob_store(storing=True)
         if self._is_temporary:
             catalog = self._ledger.catalog.read()
-            source = deployments.resolve(order.workflow, catalog, self._ledger)
-            program, _ = submission.check(source, order.inputs, catalog)
+            source = deployments.resolve(order.workflow, catalog, self._ledger, order.tenant)
+            program, _ = submission.check(source, order.inputs, catalog.seen_by(order.tenant))
             require_kept(self.services.settings, program, order.tenant, order.key)
         id = submission.submit(self.services, order)
         named = None if order.key is None else (order.tenant, order.key)
-        return DirectRun(self.services, self.archive, id, family=id, named=named)
+        return self._handle(id, family=id, named=named)
 
     def get(self, id: str, tenant: str | None) -> DirectRun:
         if is_run_id(id):
-            run = DirectRun(self.services, self.archive, id)
+            run = self._handle(id)
             owner = self._ledger.runs.tenant(id)
             # So that an erasure which was interrupted can be repeated.
             if not owner and (erasure := self._ledger.erasures.read(id)):
@@ -69,10 +70,13 @@ class Direct:
     def find(self, key: str, tenant: str | None) -> DirectRun:
         owner = tenant or DEFAULT_TENANT
         if id := self._ledger.runs.with_key(owner, key):
-            return DirectRun(self.services, self.archive, id, named=(owner, key))
+            return self._handle(id, named=(owner, key))
         if record := self.archive.run_by_key(owner, key):
             return self.get(record["id"], owner)
         raise no_such_key(owner, key)
+
+    def _handle(self, id: str, family: str | None = None, named: Named | None = None) -> DirectRun:
+        return DirectRun(self.services, self.archive, id, family, named, self.runs)
 
     def runs(
         self, selection: Selection, limit: int, before: RunPlace | None = None

@@ -3,12 +3,14 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Iterator, Mapping
+from itertools import islice
 from typing import Any, Self
 
 import httpx
 
 from stretto.compose.durations import parse_duration
 from stretto.engine.client import wire
+from stretto.engine.client.forks import forks_of
 from stretto.engine.client.handle import RunHandle
 from stretto.engine.client.logs import LogLine
 from stretto.engine.client.remote.connection import (
@@ -21,6 +23,8 @@ from stretto.engine.client.remote.connection import (
     view,
 )
 from stretto.engine.client.remote.stream import EventStream
+from stretto.engine.client.run import DeleteResult
+from stretto.engine.client.selection import Selection
 from stretto.engine.client.views import EventToken, Person, Question, RunInfo, Status, StepInfo
 from stretto.engine.client.waiting import LOOK_EVERY, PATIENCE, WAITING_PATIENCE, RunWait
 from stretto.engine.errors import InvalidAnswer, RunCancelled, RunFailed, RunNotFound
@@ -83,11 +87,15 @@ class RemoteRun(RunHandle):
     def cancel(self) -> bool:
         return bool(self._api.change("POST", f"{self._path}/cancel")["cancelled"])
 
-    def delete(self) -> bool:
+    def delete(self) -> DeleteResult:
         try:
-            return bool(self._api.change("DELETE", self._path, repeatable=True)["deleted"])
+            return view(DeleteResult, self._api.change("DELETE", self._path, repeatable=True))
         except RunNotFound:
-            return False
+            return DeleteResult(False, forks_of(self.id, self._forks))
+
+    def _forks(self, selection: Selection, most: int) -> Iterator[RunInfo]:
+        found = self._api.items("/v1/runs", min(most, wire.MAX_PAGE), fork_of=selection.fork_of)
+        return (view(RunInfo, one) for one in islice(found, most))
 
     def questions(self) -> list[Question]:
         return [view(Question, one) for one in self._api.get(self._path, output=False)["questions"]]

@@ -124,7 +124,8 @@ async def get_run(
 @router.delete("/{id}", response_model=bodies.Deleted, responses=_DELETING)
 def delete_run(runs: TheRuns, id: str) -> JsonResponse:
     """Erase an ended run and its children everywhere, for good. It needs the scope `admin`."""
-    return JsonResponse(bodies.Deleted(id=id, deleted=runs.delete(id), forks=runs.forks(id)))
+    result = runs.delete(id)
+    return JsonResponse(bodies.Deleted(id=id, deleted=result.deleted, forks=result.forks))
 
 
 @router.post("/{id}/cancel", response_model=bodies.Cancelled, responses=NOT_FOUND)

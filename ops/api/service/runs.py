@@ -17,6 +17,7 @@ from stretto.engine.client.forks import forks_of
 from stretto.engine.client.handle import RunHandle, as_answer
 from stretto.engine.client.logs import LogLine
 from stretto.engine.client.order import Moment, Order
+from stretto.engine.client.run import DeleteResult
 from stretto.engine.client.selection import Selection, cursor_of, place_at, place_of
 from stretto.engine.client.transport import is_run_id
 from stretto.engine.client.views import Person, RunInfo, Status, StepInfo, ThreadInfo
@@ -58,11 +59,7 @@ class RunService:
         owner, granted = caller.acting_as(tenant), caller.grant(permissions)
         # Neither of these can name a file, as text or a plain mapping could.
         source: Deployment | Package = (
-            deployments.find(
-                workflow, services.ledger.catalog.read(), services.ledger, caller.tenant
-            )
-            if isinstance(workflow, str)
-            else workflow
+            self._deployed(workflow, owner) if isinstance(workflow, str) else workflow
         )
         if isinstance(source, Package) and not caller.is_operator:
             require_known_pools(services, source, inputs or (), owner)
@@ -143,7 +140,7 @@ class RunService:
         run = self.find(id, scope=Scope.SUBMIT)
         return run.cancel(), run.status()
 
-    def delete(self, id: str) -> bool:
+    def delete(self, id: str) -> DeleteResult:
         return self.find(id, scope=Scope.ADMIN).delete()
 
     def forks(self, id: str) -> list[str]:
@@ -186,6 +183,12 @@ class RunService:
         self._caller.grant(run.header().permissions)
         run.amend(allowance=self._caller.allowance)
         return run
+
+    def _deployed(self, reference: str, owner: str) -> Deployment:
+        ledger = self._engine.services.ledger
+        catalog = ledger.catalog.read()
+        seer = self._caller.tenant or deployments.unless_known(reference, catalog, owner)
+        return deployments.find(reference, catalog, ledger, seer)
 
     def _visible(self, selection: Selection) -> Selection:
         self._caller.require(Scope.READ)

@@ -18,8 +18,8 @@ def delete(targets: RunTargets, as_json: options.Json = False) -> None:
     with address.find() as run:
         if address.key is not None:
             targets.confirm(f"1 run has that key. Erase {run.id}?")
-        deleted = run.delete()
-        forks = _forks_of(run.id, address)
+        result = run.delete()
+    deleted, forks = result.deleted, result.forks
     if as_json:
         output.write_json({"id": run.id, "deleted": deleted, "forks": forks})
     else:
@@ -28,13 +28,6 @@ def delete(targets: RunTargets, as_json: options.Json = False) -> None:
             output.write(f"Its fork {fork} has a copy of its data. Delete it too.")
     if forks:
         raise Exit(Code.FAILED)
-
-
-def _forks_of(id: str, address: RunAddress) -> list[str]:
-    from stretto.engine.client.forks import forks_of
-
-    with connect(address.url) as service:
-        return forks_of(id, service.client.transport.runs)
 
 
 def _has_reused_key(address: RunAddress) -> bool:

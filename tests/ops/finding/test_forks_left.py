@@ -2,6 +2,7 @@
 
 import pytest
 
+import stretto
 from tests.support.api import ADMIN_KEY, bearer
 from tests.support.archiving import leave_redis
 
@@ -25,6 +26,14 @@ def test_the_api_names_them(own_api, forked):
     assert reply.json() == {"id": run.id, "deleted": True, "forks": forks}
     listed = own_api.get(f"/v1/runs?fork_of={run.id}", headers=bearer(ADMIN_KEY)).json()
     assert [one["id"] for one in listed["items"]] == forks[:1]
+
+
+def test_python_names_them_even_when_the_run_has_gone(client, forked):
+    run, forks = client.get(forked[0].id), forked[1]
+    assert run.delete() == stretto.DeleteResult(True, forks)
+    assert run.delete() == stretto.DeleteResult(False, forks)
+    (third := client.get(forks[1]).fork("first")).result(60)
+    assert third.delete() == stretto.DeleteResult(True, [])
 
 
 def test_the_command_names_them(shell, tenant, forked):

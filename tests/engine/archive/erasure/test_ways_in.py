@@ -69,7 +69,7 @@ def test_through_a_worker_the_api_and_the_command(new_cluster, tmp_path, capsys)
         replies = [api.delete(f"/v1/runs/{run.id}", headers=bearer(key)) for key in keys]
         assert [one.status_code for one in replies] == [403, 404]
         handle = remote.client.get(run.id)
-        assert (handle.delete(), handle.delete()) == (True, False)
+        assert handle.delete() and not handle.delete()
         with pytest.raises(stretto.RunFailed, match="quota"):
             cluster.run(call("cent"), tenant="acme")
         with pytest.raises(stretto.CannotDelete):

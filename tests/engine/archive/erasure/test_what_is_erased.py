@@ -48,7 +48,7 @@ def test_no_byte_of_it_is_left(rig, stage):
         assert place in places
     assert ("stretto_snapshot" in places) == ("run_terms" in places) == (stage != "in Redis")
 
-    assert run.delete() is True
+    assert run.delete().deleted is True
     assert rig.traces() == [] and len(ids) == 3
     assert threads and not rig.redis.exists(*threads)
     marks = {f"stretto:restoring:{id}" for id in ids}
@@ -58,7 +58,7 @@ def test_no_byte_of_it_is_left(rig, stage):
     for ask in (run.info, run.result, run.steps, run.state, run.retry, lambda: run.fork("first")):
         with pytest.raises(stretto.RunNotFound):
             ask()
-    assert run.delete() is False
+    assert run.delete().deleted is False
     assert other.result() == "Grace" * 30_000 and len(outbox.take(100, 1)) == 3
     assert len(rig.client.runs()) == 3
 
