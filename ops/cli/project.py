@@ -33,7 +33,7 @@ def catalog_if_any(settings: Settings) -> Catalog | None:
     """For the commands that can do without one. It starts no server."""
     own = catalog_of(settings) if settings.skills else None
     # The API does not give out reducers and definitions, without which a check would be wrong.
-    if settings.remote or not (settings.url or (settings.home / "url").exists()):
+    if settings.remote or not (settings.url or settings.url_file.exists()):
         return own
     try:
         shared = catalog_of(settings.model_copy(update={"skills": []}))

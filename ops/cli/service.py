@@ -54,7 +54,7 @@ def settings_from(
 
 
 def has_own_redis(settings: "Settings") -> bool:
-    return (settings.home / "url").exists() or any((settings.home / "redis").glob("appendonly*"))
+    return settings.url_file.exists() or any((settings.home / "redis").glob("appendonly*"))
 
 
 @contextmanager
@@ -71,7 +71,7 @@ def with_redis(
     if settings.url:
         yield settings
         return
-    running = (settings.home / "url").exists()
+    running = settings.url_file.exists()
     if not (create or has_own_redis(settings)):
         raise Unreachable(
             "There is no Redis to use. Set STRETTO_URL or --url, or start "

@@ -87,7 +87,7 @@ class Stack:
             server = stack.enter_context(private_redis(settings.home))
             fresh, place = server.first, f"private, in {settings.home}"
             settings = server.used_in(settings)
-            self._alive["Redis"] = (settings.home / "url").exists
+            self._alive["Redis"] = settings.url_file.exists
         with closing(Services.connect(settings, PATIENCE)) as services:
             # Workers sit out any outage, which at the start would hide a wrong URL.
             services.ledger.server.ping()

@@ -1,131 +1,31 @@
-"""Settings: from arguments, then `STRETTO_*` variables, then `stretto.toml`."""
+"""Every setting, with its default and its description."""
 
-import logging
-import os
 import re
 from contextlib import suppress
-from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import (
-    AfterValidator,
     BeforeValidator,
-    ConfigDict,
     Field,
-    HttpUrl,
     ValidationError,
     field_validator,
-    model_validator,
 )
-from pydantic.dataclasses import dataclass
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
 from pydantic_settings import SettingsError as UnreadableVariable
 
 from stretto.compose.documents.toml import Toml, read_toml
-from stretto.compose.hints import nearest
-from stretto.compose.labels import LABEL_NAME
 from stretto.compose.text import UnreadableFile
 from stretto.engine.errors import InvalidSettings, Unreachable
-from stretto.skills.options import Period, Rate, Seconds, Strict
+from stretto.engine.settings.mistakes import PREFIX, advice, warn_of_mistyped_variables
+from stretto.engine.settings.tables import LabelQuota, Pool, Tenant, Webhook
+from stretto.engine.settings.urls import Origin, redacted
+from stretto.skills.options import Period, Rate, Seconds
 from stretto.skills.settings import SkillSettings
 from stretto.skills.values import explain
 
 FILE = Path("stretto.toml")
-_PREFIX = "STRETTO_"
-#: After the prefix, how the variables of `serve` and the `shell` skill begin.
-_OTHER_FAMILIES = ("serve_", "value_")
-Change = Literal["queued", "running", "waiting", "succeeded", "failed", "cancelled", "attention"]
 LogLevel = Literal["debug", "info", "warning", "error", "critical"]
-
-
-class Quota(Strict):
-    """What a tenant may spend in each window of `per`, counted from the Unix epoch."""
-
-    tokens: int | None = Field(None, ge=0, description="The most tokens in a window.")
-    usd: float | None = Field(None, ge=0, description="The most dollars in a window.")
-    per: Period = Field(
-        default=86400, description="The length of a window. `1d` starts again at midnight UTC."
-    )
-
-
-class LabelQuota(Quota):
-    """The same, for each value that a tenant's runs have of a label."""
-
-    label: str = Field(
-        pattern=f"^{LABEL_NAME}$", description="The label's name. Runs that lack it are not bound."
-    )
-
-
-class Tenant(Strict):
-    quota: Quota | None = Field(
-        default=None, description="A budget for all of the tenant's runs together."
-    )
-
-
-@dataclass(frozen=True, kw_only=True, config=ConfigDict(extra="forbid"))
-class Range:
-    """The least and the most slots that a worker may have."""
-
-    min: Annotated[int, Field(ge=1)] = 1
-    max: Annotated[int, Field(ge=1)]
-
-    def __post_init__(self) -> None:
-        if self.min > self.max:
-            raise ValueError("min must not be above max")
-
-    def __str__(self) -> str:
-        return f"{self.min} to {self.max}" if self.min < self.max else str(self.max)
-
-    def clamp(self, count: int) -> int:
-        return max(self.min, min(count, self.max))
-
-
-class Pool(Strict):
-    executor: Literal["processes", "threads"] | None = Field(
-        default=None,
-        description="`processes` or `threads`. By default threads for `io`, and processes for any "
-        "other.",
-    )
-    concurrency: int | None = Field(
-        default=None,
-        ge=1,
-        description="The slots of each worker: by default 200 threads, or a process for each core "
-        "and at least 2. Too few, and steps queue; too many, and they compete for "
-        "memory and cores. At most 1,023 processes.",
-    )
-    autoscale: Range | None = Field(
-        default=None,
-        description="In place of `concurrency`: `{min = 2, max = 16}`, between which the slots "
-        "follow the backlog.",
-    )
-    shrink_after: Seconds = Field(
-        default=30,
-        description="How long slots must be spare before autoscaling gives them up. Too low, and "
-        "each burst starts processes again; too high, and idle ones keep their "
-        "memory.",
-    )
-
-    @model_validator(mode="after")
-    def _has_one_size(self) -> Self:
-        if self.concurrency and self.autoscale:
-            raise ValueError("give either concurrency or autoscale")
-        return self
-
-
-class Webhook(Strict):
-    """Where runs' changes are posted."""
-
-    url: str = Field(pattern=r"^https?://\S+$", repr=False, description="Where to post.")
-    secret_env: str = Field(
-        description="The variable that holds the signing secret, on every worker."
-    )
-    statuses: frozenset[Change] = Field(
-        default=frozenset({"succeeded", "failed", "cancelled"}),
-        description="The changes to post. There are also `queued`, `running`, `waiting` and "
-        "`attention`.",
-    )
-    tenant: str | None = Field(default=None, description="Post only this tenant's runs.")
 
 
 def _split(value: Any) -> Any:
@@ -138,21 +38,11 @@ def _lower(value: Any) -> Any:
     return value.lower() if isinstance(value, str) else value
 
 
-def _origin(text: str) -> str:
-    """As a browser writes it: in lower case and ASCII, without a slash or the default port."""
-    if not re.fullmatch(r"https?://[^\s/?#@*]+/?", text, re.IGNORECASE):
-        raise ValueError("an origin is a scheme, one host and no path, as in https://example.com")
-    return str(HttpUrl(text)).removesuffix("/")
-
-
-Origin = Annotated[str, AfterValidator(_origin)]
-
-
 class Settings(BaseSettings, SkillSettings):
     """The descriptions are the text of docs/reference/settings.md."""
 
     model_config = SettingsConfigDict(
-        env_prefix=_PREFIX, env_ignore_empty=True, frozen=True, extra="forbid"
+        env_prefix=PREFIX, env_ignore_empty=True, frozen=True, extra="forbid"
     )
 
     url: str | None = Field(
@@ -295,7 +185,7 @@ class Settings(BaseSettings, SkillSettings):
     @classmethod
     def load(cls, **given: Any) -> "Settings":
         """An argument that is None counts as not given."""
-        _warn_of_mistyped_variables()
+        warn_of_mistyped_variables(cls)
         arguments = {name: value for name, value in given.items() if value is not None}
         try:
             file = read_toml(FILE) if FILE.exists() else Toml()
@@ -311,11 +201,11 @@ class Settings(BaseSettings, SkillSettings):
             if (name := str(where[0])) in arguments:
                 origin = "an argument"
             elif name in variables:
-                origin = _PREFIX + name.upper()
+                origin = PREFIX + name.upper()
             else:
                 origin = f"{FILE}:{line}" if (line := file.line(where)) else str(FILE)
             message = f"Bad setting in {origin}: {explain(error)}."
-            raise InvalidSettings(f"{message} {_advice(error)}".rstrip()) from None
+            raise InvalidSettings(f"{message} {advice(cls, error)}".rstrip()) from None
 
     def secret_variables(self) -> list[str]:
         return [*super().secret_variables(), *(hook.secret_env for hook in self.webhooks.values())]
@@ -328,6 +218,11 @@ class Settings(BaseSettings, SkillSettings):
         """Whether `url` names a Stretto API, which serves clients only, and not a Redis."""
         return (self.url or "").startswith(("http://", "https://"))
 
+    @property
+    def url_file(self) -> Path:
+        """It holds the URL of this folder's private Redis, while that runs."""
+        return self.home / "url"
+
     def redis_url(self) -> str:
         """The URL that is set or, failing that, of the private Redis running for this folder."""
         if self.url and self.remote:
@@ -336,7 +231,7 @@ class Settings(BaseSettings, SkillSettings):
                 "serves clients only. Set STRETTO_URL to the redis:// URL behind it."
             )
         try:
-            return self.url or (self.home / "url").read_text("ascii").strip()
+            return self.url or self.url_file.read_text("ascii").strip()
         except OSError:
             raise Unreachable(
                 "There is no Redis to use. Set STRETTO_URL, or start `stretto worker` in this "
@@ -346,46 +241,9 @@ class Settings(BaseSettings, SkillSettings):
     def is_private_redis(self, url: str) -> bool:
         """Whether it is this folder's, and keeps its data. A temporary one's URL has a fragment."""
         with suppress(OSError):
-            return "#" not in url and url == (self.home / "url").read_text("ascii").strip()
+            return "#" not in url and url == self.url_file.read_text("ascii").strip()
         return False
 
     @property
     def history(self) -> str:
         return self.history_url or f"sqlite:///{self.home.resolve() / 'history.db'}"
-
-
-def _warn_of_mistyped_variables() -> None:
-    """Only near misses, because Kubernetes and users' own secrets share the prefix."""
-    known = Settings.model_fields
-    for variable in (one for one in os.environ if one.startswith(_PREFIX)):
-        name = variable.removeprefix(_PREFIX).lower()
-        if name in known or name.startswith(_OTHER_FAMILIES):
-            continue
-        # As in STRETTO_REDIS_URL or STRETTO_SHELL_ENABLED.
-        within = [one for one in known if name.startswith(f"{one}_") or name.endswith(f"_{one}")]
-        if meant := get_close_matches(name, known, 1, 0.8) or within:
-            logging.getLogger("stretto.settings").warning(
-                "%s is no setting, and is ignored. Did you mean %s?",
-                variable,
-                _PREFIX + meant[0].upper(),
-                extra={"event": "settings.unknown"},
-            )
-
-
-def _advice(error: ValidationError) -> str:
-    """What an unknown key may have been meant as."""
-    first = error.errors()[0]
-    *tables, key = map(str, first["loc"])
-    if first["type"] != "extra_forbidden":
-        return ""
-    if not tables:
-        return nearest(key, Settings.model_fields)
-    if key in Settings.model_fields:
-        return f"If it is the setting `{key}`, move it above the first [table]."
-    kinds = Settings.model_json_schema()["$defs"].values()
-    return nearest(key, (name for kind in kinds for name in kind.get("properties", ())))
-
-
-def redacted(url: str) -> str:
-    """A URL without its password or query, fit for a message."""
-    return re.sub(r"(?<=://).*@", "", url).split("?")[0]
