@@ -27,6 +27,7 @@ SUITES = (
     "functions",
     "guards",
     "metering",
+    "logs",
     "scale",
     "limits",
     "latency",

@@ -115,9 +115,10 @@ def test_a_case_that_is_in_no_title_is_refused_with_the_titles():
 
 def test_each_filter_is_measured_on_both_databases(tmp_path):
     require_postgres()
-    _, rows, actions = quick("--suites finding", tmp_path).values()
+    _, few, most, actions = quick("--suites finding", tmp_path).values()
     assert [row["Action"] for row in actions] == ["Cancel", "Retry", "Delete"]
-    assert rows and all(row["SQLite"] > 0 and row["PostgreSQL"] > 0 for row in rows)
+    for rows in (few, most):
+        assert rows and all(row["SQLite"] > 0 and row["PostgreSQL"] > 0 for row in rows)
 
 
 def test_the_audit_is_measured_on_both_databases(tmp_path):
@@ -178,6 +179,11 @@ def test_a_page_gets_new_tables_under_their_marks_and_keeps_the_rest(tmp_path):
 
 def test_the_suite_for_metering_runs(tmp_path):
     assert quick("--suites metering", tmp_path)["Metering"]
+
+
+def test_the_suite_for_logs_compares_capture_on_and_off(tmp_path):
+    rows = quick("--suites logs", tmp_path)["The cost of keeping logs, per step"]
+    assert [row["Step"] for row in rows] == ["Silent", "Prints a line", "Logs a record"]
 
 
 def test_a_soak_leaves_no_run_in_redis(tmp_path):

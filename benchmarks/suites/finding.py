@@ -55,7 +55,7 @@ CASES: dict[str, tuple[dict[str, Any], int]] = {
 def run(options: Options) -> Iterator[Table]:
     yield _finding(options.size(1_000_000, 6000), _FEW_LABELS, options)
     # Fewer, since each label is a row to store. A search takes time in proportion to the runs.
-    yield _finding(options.size(200_000, 2500), MAX_LABELS, options)
+    yield _finding(options.size(200_000, 1500), MAX_LABELS, options)
     many = options.size(10_000, 300)
     yield Table(
         f"Acting on {many:,} runs",
