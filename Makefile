@@ -59,7 +59,7 @@ servers: .venv/.installed-heavy
 	@touch $@ .venv/.installed
 
 .venv/.installed-heavy: pyproject.toml constraints.txt
-	@sh scripts/install.sh '.[dev,parquet,agents]'
+	@sh scripts/install.sh '.[dev,parquet,agents,mock-s3]'
 	@touch $@ .venv/.installed-dev .venv/.installed
 
 .venv/.installed-dev: pyproject.toml constraints.txt

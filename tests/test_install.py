@@ -112,7 +112,9 @@ def test_with_the_newest_dependencies_it_runs_and_routes_and_searches_by_meaning
     pip = (programs / "python", "-m", "pip")
     call(sys.executable, "-m", "venv", programs.parent, cwd=tmp_path)
     project = tomllib.loads((source / "pyproject.toml").read_text("utf-8"))["project"]
-    extras = ",".join(project["optional-dependencies"].keys() - {"agents", "bench", "dev"})
+    extras = ",".join(
+        project["optional-dependencies"].keys() - {"agents", "bench", "dev", "mock-s3"}
+    )
     call(*pip, "install", f"{wheel(source, pip)}[{extras}]", cwd=tmp_path)
     shutil.rmtree(source)
 

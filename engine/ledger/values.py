@@ -126,7 +126,11 @@ class Values:
         while system.exists(folder):
             with suppress(FileNotFoundError):  # Another process is removing it too.
                 system.rm(folder, recursive=True)
-                return
+                break
+        # s3fs says nothing of the objects that a bucket has refused to delete.
+        system.invalidate_cache(folder)
+        if system.find(folder):
+            raise PermissionError(f"it has not deleted the files in {folder}")
 
     def _write_fields(self, client: Any, fields: list[str], text: str) -> None:
         blobs = key("run", self._family, "blobs")
