@@ -1,19 +1,18 @@
 """Which source files a process has loaded, other than those of libraries."""
 
 import os
-import site
 import sys
-import sysconfig
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 
+from stretto.workers.user_code import library_folders
+
 
 def project_files(error: BaseException | None = None) -> list[str]:
     """With the `error` of a failed import, also those whose import it cut short."""
-    libraries = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
-    others = [Path(folder).resolve() for folder in libraries]
+    others = [Path(folder).resolve() for folder in library_folders()]
     modules = [one for one in list(sys.modules.values()) if isinstance(one, ModuleType)]
     loaded = [*(vars(module).get("__file__") for module in modules), *_files_in(error)]
     # Stretto itself may be installed from a checkout, and so not be among the libraries.
