@@ -72,7 +72,7 @@ def test_old_processes_that_come_later_change_nothing(release, new_cluster, tmp_
     cluster.start("default", skills=SKILLS)
     assert asking.answer(7) and asking.result(60) == ["asked", 7]
     assert queued.result(60) == "paid" and cluster.calls(queued)[0].worker != old.pid
-    assert cluster.client.get(large.id).result(0) == "x" * 66_000
+    assert cluster.client.get(large.id).state()["large"] == "x" * 66_000
 
 
 def test_the_earlier_release_goes_on_in_another_database(release, new_cluster, redis_url, tmp_path):
