@@ -21,6 +21,7 @@ from stretto import BulkResult
 from stretto.compose.labels import MAX_LABELS
 from stretto.engine.archive.history.store import History
 from stretto.engine.ledger.connection import key
+from stretto.engine.ledger.records import millis
 from stretto.engine.ledger.reports import RunRecord
 
 PAGE = 50
@@ -120,7 +121,7 @@ def _measure(
         (rig.folder / "stretto.toml").write_text(f'history_url = "{url}"')
         progress(f"{database}: filling the history")
         with redis.from_url(rig.redis.url) as ledger:
-            ledger.sadd(key("attention"), *fill(url, runs, labels))
+            ledger.zadd(key("attention"), fill(url, runs, labels))
         if database == "PostgreSQL":  # Autovacuum does this while a real history grows.
             with psycopg.connect(url, autocommit=True) as connection:
                 connection.execute("VACUUM ANALYZE")
@@ -137,9 +138,9 @@ def _measure(
             yield name, duration(seconds[len(seconds) // 2])
 
 
-def fill(url: str, runs: int, labels: int) -> list[str]:
-    """Return the IDs of a hundred of the runs."""
-    chance, span, some = random.Random(0), SPAN.total_seconds(), []
+def fill(url: str, runs: int, labels: int) -> dict[str, int]:
+    """Return a hundred of the runs: by ID, when each was submitted, in milliseconds."""
+    chance, span, some = random.Random(0), SPAN.total_seconds(), {}
     start = time.time() - span
     with closing(History(url)) as history:
         for first in range(0, runs, _RUNS_AT_ONCE):
@@ -147,7 +148,8 @@ def fill(url: str, runs: int, labels: int) -> list[str]:
             times = {n: round(start + span * n / runs, 3) for n in numbers}
             records = {n: _record(n, created, labels, chance) for n, created in times.items()}
             history.save(list(records.values()), [])
-            some += [one["id"] for n, one in records.items() if n % (runs // 100) == 0]
+            chosen = (one for n, one in records.items() if n % (runs // 100) == 0)
+            some |= {one["id"]: millis(one["created_at"]) for one in chosen}
     return some
 
 
