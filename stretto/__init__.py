@@ -67,7 +67,7 @@ if TYPE_CHECKING:
     from stretto.skills.context import Call, Context, context
     from stretto.skills.declare import graph, guard, on_worker_start, reducer, skill
     from stretto.skills.embeddings.files import model_folder
-    from stretto.skills.embeddings.model import EmbeddingModel
+    from stretto.skills.embeddings.model import CrossEncoder, EmbeddingModel
     from stretto.skills.errors import CallFailed, Fatal, InvalidSkill, Refused, Retry
     from stretto.skills.extras import MissingExtra
     from stretto.skills.graphs.nodes import SkillNode, node_context, skill_graph
@@ -103,7 +103,7 @@ _HOMES = {
     "skills.declare": "graph guard on_worker_start reducer skill",
     "skills.errors": "CallFailed Fatal InvalidSkill Refused Retry",
     "skills.embeddings.files": "model_folder",
-    "skills.embeddings.model": "EmbeddingModel",
+    "skills.embeddings.model": "CrossEncoder EmbeddingModel",
     "skills.extras": "MissingExtra",
     "skills.graphs.nodes": "SkillNode node_context skill_graph",
     "skills.llm.messages": "Message Reply ToolCall",
@@ -124,6 +124,7 @@ __all__ = [
     "Checkpoint",
     "Client",
     "Context",
+    "CrossEncoder",
     "DeleteResult",
     "EmbeddingModel",
     "Event",

@@ -1,1 +1,1 @@
-"""Sentence-embedding models, for routing, code search and skills. They need the `embed` extra."""
+"""Embedding models and cross-encoders, for routing and search. They need the `embed` extra."""

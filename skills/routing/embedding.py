@@ -1,11 +1,11 @@
-"""An embedding model, with what routing asks of one. It needs the `embed` extra."""
+"""The two kinds of model, with what routing asks of them. They need the `embed` extra."""
 
 from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
-from stretto.skills.embeddings.model import Array, EmbeddingModel, unit_rows
+from stretto.skills.embeddings.model import Array, CrossEncoder, EmbeddingModel, unit_rows
 from stretto.skills.routing.corpus import MAX_TEXTS, Sample
 from stretto.skills.routing.reading import can_read, tokenizer_in
 
@@ -42,3 +42,9 @@ class Embedder(EmbeddingModel):
     def similarity(self, rows: Array, others: Array) -> Array:
         """Cosines, rescaled so that unrelated texts get 0. Some models give those 0.7."""
         return (rows @ others.T - self._baseline) / (1 - self._baseline)
+
+
+class Reranker(CrossEncoder):
+    def __init__(self, name: str) -> None:
+        super().__init__(name, threads=1)
+        self.reads = partial(can_read, tokenizer_in(self._folder))

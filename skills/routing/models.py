@@ -11,8 +11,7 @@ from stretto.skills.extras import MissingExtra
 from stretto.skills.once import Once
 
 if TYPE_CHECKING:
-    from stretto.skills.routing.embedding import Embedder
-    from stretto.skills.routing.reranker import Reranker
+    from stretto.skills.routing.embedding import Embedder, Reranker
 
 #: For English, a fast model, and a larger one and a cross-encoder for its close calls. Then one
 #: that reads 50 languages. Each is fetched only when a text needs it.
@@ -76,7 +75,7 @@ def _load_embedder(name: str) -> "Embedder":
 
 def _load_reranker(name: str) -> "Reranker":
     with _explained(f"cross-encoder {name}"):
-        from stretto.skills.routing.reranker import Reranker
+        from stretto.skills.routing.embedding import Reranker
 
         return Reranker(name)
 

@@ -3,13 +3,12 @@
 A model is a folder, or a repository on Hugging Face, with `onnx/model.onnx` and its tokenizer.
 """
 
-import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
-from stretto import EmbeddingModel, MissingExtra, model_folder
+from stretto import CrossEncoder, EmbeddingModel, MissingExtra, model_folder
 from stretto.skills.code.errors import NoModel
 
 #: Gives how well each text answers the query.
@@ -22,9 +21,8 @@ def embedder(name: str) -> Callable[[Sequence[str]], Any]:
 
 
 def scorer(name: str) -> Scorer:
-    # By process, because a session of ONNX Runtime does not survive a fork.
     with _explained(name, "Check STRETTO_CODE_RERANK_MODEL, or search without reranking."):
-        return _scorer(name, os.getpid())
+        return _cross_encoder(name).relevance
 
 
 @lru_cache(maxsize=4)
@@ -34,16 +32,7 @@ def _embedder(name: str) -> EmbeddingModel:
     return EmbeddingModel(str(model_folder(name)))
 
 
-@lru_cache(maxsize=4)
-def _scorer(name: str, process: int) -> Scorer:
-    from fastembed.common.model_description import ModelSource
-    from fastembed.rerank.cross_encoder import TextCrossEncoder
-
-    folder, alias = model_folder(name), f"stretto-code/{name}"
-    with suppress(ValueError):  # It is known already.
-        TextCrossEncoder.add_custom_model(alias, ModelSource(hf=name), "onnx/model.onnx")
-    model = TextCrossEncoder(alias, cuda=False, specific_model_path=str(folder))
-    return lambda query, texts: list(model.rerank(query, texts, batch_size=8))
+_cross_encoder = lru_cache(maxsize=4)(CrossEncoder)
 
 
 @contextmanager

@@ -46,6 +46,12 @@ def test_a_model_that_cannot_be_loaded_costs_no_vectors(index, tmp_path):
     assert embed(index) == 0
 
 
+def test_a_real_cross_encoder_reranks(index, read, monkeypatch):
+    monkeypatch.setenv("STRETTO_CODE_RERANK_MODEL", "cross-encoder/ms-marco-MiniLM-L6-v2:int8")
+    hit = search([read()], "sending emails", rerank=True).hits[0]
+    assert (hit.path, hit.found_by[-1]) == ("shop/mailer.py", "rerank")
+
+
 def test_a_search_that_asks_for_reranking_fails_without_its_model(index, read, monkeypatch):
     monkeypatch.setenv("STRETTO_CODE_RERANK_MODEL", "./missing")
     with pytest.raises(NoModel, match="STRETTO_CODE_RERANK_MODEL"):
