@@ -41,8 +41,8 @@ def describe(value: object) -> str:
             return "a mapping"
         case list():
             return "a list"
-        case str():
-            return f"the text {shorten(value)!r}"
+        case str():  # A short one is shown exactly, since its spaces may be what is wrong.
+            return f"the text {value if len(value) <= _SHOWN else shorten(value)!r}"
         case None | bool() | int() | float():
             return json.dumps(value)
     return f"a value of type {type(value).__name__}"

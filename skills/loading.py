@@ -140,7 +140,9 @@ def _explained(source: str) -> Iterator[None]:
         raise
     except SyntaxError as error:
         place = f"{error.filename or source}:{error.lineno or 1}"
-        raise InvalidSkill(f"{place}: {error.msg}. Fix this Python file.") from error
+        is_encoding = re.search("null bytes|codec can't decode|Non-UTF-8", error.msg)
+        fix = "Save the file as UTF-8." if is_encoding else "Fix this Python file."
+        raise InvalidSkill(f"{place}: {error.msg}. {fix}") from error
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         own = [frame for frame in frames if frame.name == "<module>"]

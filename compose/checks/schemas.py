@@ -1,9 +1,12 @@
 """Checks values against JSON Schemas. One that gives only a type needs no library."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stretto.compose.hints import describe, shorten
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
 
 #: For each JSON type, its Python types and what messages call it.
 _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
@@ -78,11 +81,19 @@ def value_faults(schema: Mapping[str, Any], value: Any) -> list[str]:
         return ["its schema refers to itself without end, or the value is nested too deeply"]
     return [
         (f"at {error.json_path.removeprefix('$')}, " if error.path else "")
-        + shorten(
-            error.message.replace(repr(error.instance), shorten(repr(error.instance)), 1), 500
-        )
+        + shorten(_message(error), 500)
         for error in errors
     ]
+
+
+def _message(error: "ValidationError") -> str:
+    # For a value of none of a union's types, the library does not say what those are.
+    if error.context and all(one.validator == "type" and not one.path for one in error.context):
+        wanted = [str(one.validator_value) for one in error.context]
+        if set(wanted) <= _TYPES.keys():
+            names = dict.fromkeys(_TYPES[one][1] for one in wanted)
+            return f"expected {' or '.join(names)}, not {describe(error.instance)}"
+    return error.message.replace(repr(error.instance), shorten(repr(error.instance)), 1)
 
 
 def _is_simple_list(schema: Mapping[str, Any]) -> bool:

@@ -15,6 +15,8 @@ from stretto.compose.text import UnreadableFile, read_text
 
 #: How a line of TOML begins, even one with a slip in it, and one of a title does not.
 _CONTENT = re.compile(r"\s*([#\[]|.*=|[a-z_]+[\s:])")
+#: The spaces and quotes that come with text copied from a web page or a word processor.
+_LOOKALIKE = re.compile("[\u00a0\u202f\u3000\u2018\u2019\u201c\u201d]")
 #: The search for an entry takes quadratic time.
 _SEARCHED_LINES = 1000
 
@@ -66,4 +68,7 @@ def _parse(text: str, file: str) -> Toml:
         # Before Python 3.14, the line is only in the message, and not even there at the text's end.
         found = re.search(r"\(at line (\d+), column \d+\)$", str(error))
         line = int(found[1]) if found else text.rstrip().count("\n") + 1
-        raise UnreadableFile(Problem(f"This is not valid TOML: {error}.", "", file, line)) from None
+        odd = _LOOKALIKE.search(text.split("\n")[line - 1])
+        fix = f"This line has U+{ord(odd[0]):04X}. Type plain spaces and quotes." if odd else ""
+        cause = f"This is not valid TOML: {error}."
+        raise UnreadableFile(Problem(cause, fix, file, line)) from None

@@ -11,7 +11,14 @@ from pydantic import (
     ValidationError,
     field_validator,
 )
-from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
+from pydantic.fields import FieldInfo
+from pydantic_settings import (
+    BaseSettings,
+    EnvSettingsSource,
+    NoDecode,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+)
 from pydantic_settings import SettingsError as UnreadableVariable
 
 from stretto.compose.documents.toml import Toml, read_toml
@@ -36,6 +43,16 @@ def _split(value: Any) -> Any:
 
 def _lower(value: Any) -> Any:
     return value.lower() if isinstance(value, str) else value
+
+
+class _Variables(EnvSettingsSource):
+    """A shell that reads a `.env` file saved on Windows leaves a `\\r` after each value."""
+
+    def prepare_field_value(
+        self, field_name: str, field: FieldInfo, value: Any, value_is_complex: bool
+    ) -> Any:
+        trimmed = (value or "").strip() or None
+        return super().prepare_field_value(field_name, field, trimmed, value_is_complex)
 
 
 class Settings(BaseSettings, SkillSettings):
@@ -183,13 +200,19 @@ class Settings(BaseSettings, SkillSettings):
         return url
 
     @classmethod
+    def settings_customise_sources(  # type: ignore[override]
+        cls, settings_cls: type[BaseSettings], init_settings: PydanticBaseSettingsSource, **_: Any
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return init_settings, _Variables(settings_cls)
+
+    @classmethod
     def load(cls, **given: Any) -> "Settings":
         """An argument that is None counts as not given."""
         warn_of_mistyped_variables(cls)
         arguments = {name: value for name, value in given.items() if value is not None}
         try:
             file = read_toml(FILE) if FILE.exists() else Toml()
-            variables = EnvSettingsSource(cls)()
+            variables = _Variables(cls)()
         except UnreadableFile as error:
             raise InvalidSettings(str(error)) from None
         except UnreadableVariable as error:

@@ -1,6 +1,8 @@
 """Reads `-i NAME=VALUE` and `--inputs FILE`. Mistakes raise `InvalidInput`."""
 
+import re
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,8 @@ from stretto.compose.typed import check_numbers, from_text
 #: The JSON Schema of each input that a workflow declares.
 Schemas = Mapping[str, Mapping[str, Any]]
 
+#: The key with which `as_typed` marks the schema of a `Decimal`.
+_IS_DECIMAL = "$decimal"
 _DATA_SUFFIXES = (".json", ".yaml", ".yml")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xls", ".xlsx", ".ods")
 
@@ -51,7 +55,8 @@ def _main_type(schema: Mapping[str, Any], shared: Mapping[str, Any]) -> Mapping[
     options = [one for one in schema.get("anyOf", ()) if one != {"type": "null"}]
     if len(options) == 1:
         return _main_type(options[0], shared)
-    return {**schema, "$defs": shared}
+    is_decimal = [one.get("type") for one in options] == ["number", "string"]  # As pydantic has it.
+    return {**schema, "$defs": shared, _IS_DECIMAL: is_decimal}
 
 
 def read_inputs_file(path: Path) -> dict[str, Any]:
@@ -94,6 +99,8 @@ def read_value(text: str, schema: Mapping[str, Any]) -> Any:
 
 
 def _typed(schema: Mapping[str, Any], text: str) -> Any:
+    if schema.get(_IS_DECIMAL) and re.fullmatch(r"-?\d+\.\d+", text.strip()):
+        return Decimal(text)  # A float would drop the last digit of 19.90.
     try:
         check_numbers(schema, text)
     except DoubtfulNumber as doubt:

@@ -16,6 +16,7 @@ from stretto.skills.settings import SkillSettings
 _INTRODUCTION = """
 A setting comes from a flag, or else from a variable such as `STRETTO_LEASE`, or else from
 `stretto.toml` in the current folder. Settings are read once, when a process starts.
+Stretto reads no `.env` file. To use one, run `set -a; . ./.env` in the shell first.
 
 Write a duration as seconds, or as `250ms`, `30s`, `5m`, `2h` or `7d`. In a variable, a table is
 JSON, and replaces the file's whole table.

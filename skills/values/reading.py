@@ -18,6 +18,15 @@ STORED = object()
 #: large value being written out and parsed.
 _SIMPLE = {"tuple", "typed-dict", "typed-dict-field", "list", "dict", "nullable"}
 _SIMPLE |= {"str", "int", "float", "bool", "none"}
+#: People write these in many ways, and pydantic's message does not say which one it takes.
+_EXAMPLES = {
+    "date_parsing": "2024-03-15",
+    "date_from_datetime_parsing": "2024-03-15",
+    "datetime_parsing": "2024-03-15T09:30:00Z",
+    "datetime_from_date_parsing": "2024-03-15T09:30:00Z",
+    "time_parsing": "09:30",
+    "decimal_parsing": "1200.50",
+}
 
 
 class ValueReader:
@@ -117,8 +126,12 @@ def explain(error: ValidationError, skip: int = 0) -> str:
     """
     findings = error.errors(include_url=False, include_input=False)
     return "; ".join(
-        f"{'.'.join(map(str, found['loc'][skip:]))}: {found['msg']}".removeprefix(": ").replace(
-            "Value error, ", ""
-        )
+        f"{'.'.join(map(str, found['loc'][skip:]))}: {_message(found)}".removeprefix(": ")
         for found in findings[:10]
     )
+
+
+def _message(found: pydantic_core.ErrorDetails) -> str:
+    message = found["msg"].replace("Value error, ", "")
+    example = _EXAMPLES.get(found["type"])
+    return f"{message}. Write it like {example}" if example else message

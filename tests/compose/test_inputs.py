@@ -118,6 +118,11 @@ def test_no_value_stalls_or_breaks_its_check(schema, good, bad):
     assert len(fault) < 600
 
 
+def test_a_value_of_none_of_a_union_s_types_is_told_them_and_shown_exactly():
+    schema = {"anyOf": [{"type": "integer"}, {"type": "null"}]}
+    assert value_faults(schema, " x") == ["expected a whole number or null, not the text ' x'"]
+
+
 def test_an_odd_schema_is_a_fault():
     assert schema_faults({"pattern": "a{99999999999999999999}"})
     assert schema_faults({"$schema": "http://["})

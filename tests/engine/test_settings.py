@@ -56,6 +56,7 @@ def test_a_file_in_a_legacy_encoding_is_refused_at_its_line(file):
         ("lease: 20\nmax_losses = 4", ":1: .*Expected '=' after a key"),
         ("lease 20\nmax_losses = 4", ":1: .*Expected '=' after a key"),
         ("Our settings\n```\nlease = “20s”\n```", r":3: .*Invalid value \(at line 3, column 9\)"),
+        ("lease =\xa020", r":1: .*This line has U\+00A0"),
         ("lease = 20\nlease = 30", ":2: .*Cannot overwrite"),
         ('lease = 20\nskills = ["a.py",', ":2: .*end of document"),
         ("[tenants.a]\nquota = {usd = -1}", r"tenants\.a\.quota\.usd"),
@@ -68,6 +69,17 @@ def test_a_bad_setting_is_named(file, text, message):
     with pytest.raises(InvalidSettings, match=message) as caught:
         Settings.load()
     assert "hunter2" not in str(caught.value)
+
+
+def test_variables_from_a_file_with_windows_line_ends_give_the_clean_settings(file, monkeypatch):
+    values = {"URL": "redis://cache/3", "HOME": "data", "LEASE": "12", "HISTORY_URL": ""}
+    loaded = []
+    for end in ("", "\r"):
+        for name, value in values.items():
+            monkeypatch.setenv(f"STRETTO_{name}", value + end)
+        loaded.append(Settings.load())
+    assert loaded[0].url == "redis://cache/3"
+    assert loaded[1] == loaded[0]
 
 
 def test_a_bad_variable_is_named(file, monkeypatch):

@@ -66,6 +66,8 @@ def test_a_pack_loads_by_entry_point_and_a_users_skill_replaces_its_own(load):
         (declares("twin") * 2, "mine.py:6: there is already a skill named 'twin'"),
         ("def broken(:\n", "mine.py:1: invalid syntax"),
         ("\nimport absent\n", "mine.py:2: importing mine.py raised ModuleNotFoundError"),
+        ("# café".encode("utf-16"), "Save the file as UTF-8"),
+        ("x = 'café'".encode("cp1252"), "Save the file as UTF-8"),
         ("raise SystemExit\n", "mine.py:1: importing mine.py raised SystemExit"),
         (declares("f").replace("()", "(x: 'Absent')"), "name 'Absent' is not defined"),
         (declares("f").replace("()", "(x: type(iter([])))"), "not a type that JSON can fill"),

@@ -1,5 +1,6 @@
 """Sees a case's run through, and says how it differs from what was expected."""
 
+import json
 import math
 import re
 import time
@@ -7,7 +8,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import takewhile
 from typing import Any
+from unicodedata import normalize
 
 from stretto.compose.expressions.conversion import as_text
 from stretto.compose.hints import shorten
@@ -17,6 +20,8 @@ from stretto.engine.errors import InvalidAnswer, RunCancelled, RunFailed, Signal
 from stretto.ops.evaluation.golden.cases import ANY, GoldenCase
 
 _LOOK_EVERY = 0.2
+#: How many characters are shown on each side of the first one that differs.
+_LEAD = 40
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,9 +100,22 @@ def _of_output(case: GoldenCase, output: Any) -> Iterator[str]:
     if case.error:
         yield f"It succeeded, but should fail as {case.error}."
     if case.output is not ANY and not _fits(output, case.output, whole=True):
-        yield f"Its output is {shown}, not {shorten(as_text(case.output), 200)}."
+        yield f"Its output is {contrast(output, case.output)}."
     if case.contains is not ANY and not _fits(output, case.contains, whole=False):
         yield f"Its output is {shown}, which lacks {shorten(as_text(case.contains), 200)}."
+
+
+def contrast(found: Any, wanted: Any) -> str:
+    """One value and not the other, shown so that a reader can see a difference."""
+    shown = [shorten(as_text(value), 200) for value in (found, wanted)]
+    if len({normalize("NFKC", text).strip() for text in shown}) > 1:
+        return ", not ".join(shown)
+    # They differ in their type, in what the eye misses, or beyond the cut.
+    exact = [json.dumps(value, sort_keys=True, default=str) for value in (found, wanted)]
+    alike = sum(takewhile(bool, map(str.__eq__, *exact)))
+    start = max(0, alike - _LEAD)
+    cut = "…" if start else ""
+    return ", not ".join(cut + text[start : start + 2 * _LEAD] for text in exact)
 
 
 def _fits(found: Any, wanted: Any, *, whole: bool) -> bool:

@@ -3,6 +3,7 @@
 import pytest
 
 from stretto.ops.evaluation.golden.cases import read_suite
+from stretto.ops.evaluation.golden.judge import contrast
 
 FLOW = [
     {"id": "go", "ask": "Go?"},
@@ -61,3 +62,18 @@ def test_a_pasted_file_of_cases_gives_the_clean_one(tmp_path, wrapped):
 )
 def test_a_bad_file_of_cases_is_refused(stretto, text, message):
     assert message in stretto("eval", "workflow", stretto.write("cases.yaml", text), code=2).err
+
+
+@pytest.mark.parametrize(
+    ("found", "wanted", "shown"),
+    [
+        ("tea", "milk", "tea, not milk"),
+        (1, "1", '1, not "1"'),
+        ("tea", "tea\n", r'"tea", not "tea\n"'),
+        ("\xe9", "e\u0301", r'"\u00e9", not "e\u0301"'),
+        ("x" * 999 + "a", "x" * 999 + "b", f'…{"x" * 40}a", not …{"x" * 40}b"'),
+    ],
+    ids=range(5),
+)
+def test_a_wrong_output_never_looks_like_the_right_one(found, wanted, shown):
+    assert contrast(found, wanted) == shown

@@ -1,11 +1,15 @@
 """`-i` and `--inputs`, as people type and save them."""
 
 import json
+from datetime import date
+from decimal import Decimal
 
 import pytest
 
-from stretto import InvalidInput
+from stretto import InvalidInput, testing, workflow
+from stretto.ops.cli.inputs import as_typed, read_assigned
 from stretto.ops.cli.request import RunArguments
+from stretto.skills.workflows.declared import declaration_of
 
 TYPES = {"text": "string", "n": "integer", "rate": "number", "loud": "boolean", "items": "array"}
 CLEAN = {"text": "Zoë", "n": 1200, "rate": 0.5, "loud": True}
@@ -91,3 +95,27 @@ def test_a_missing_file_is_named(read, tmp_path):
         read(f"text=@{tmp_path}/gone.txt")
     with pytest.raises(InvalidInput, match="write `-i`"):
         read(file=tmp_path / "n=1")
+
+
+def run_invoice(**texts):
+    @workflow
+    async def invoice(total: Decimal, tip: Decimal | None = None, due: date | None = None):
+        return [str(total), str(tip)]
+
+    schemas = as_typed(declaration_of(invoice).definition["inputs"])
+    return testing.run(invoice, read_assigned(texts, schemas))
+
+
+@pytest.mark.parametrize("text", ["19.90", "1.000", "-12345678901234567.10", "7"])
+def test_a_decimal_keeps_the_digits_that_were_typed(text):
+    assert run_invoice(total=text, tip=text) == [text, text]
+    assert run_invoice(total=text, tip="null") == [text, "None"]
+
+
+@pytest.mark.parametrize(
+    ("texts", "example"),
+    [({"total": "1.200,50"}, "1200.50"), ({"total": "1", "due": "15/03/2024"}, "2024-03-15")],
+)
+def test_a_number_or_a_date_in_a_local_form_is_refused_with_an_example(texts, example):
+    with pytest.raises(InvalidInput, match=example):
+        run_invoice(**texts)

@@ -42,7 +42,7 @@ async def exchange(
     """The last response, and its body."""
     _check_host(request.url, settings, "The request goes to")
     trust = await asyncio.to_thread(_trust, settings.ca_file)
-    proxy = variable(settings.proxy_env, "http.proxy_env") if settings.proxy_env else None
+    proxy = variable(settings.proxy_env, "http.proxy_env").strip() if settings.proxy_env else None
     request.read()
     restore = _private.set(True)
     try:
