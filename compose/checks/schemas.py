@@ -103,4 +103,5 @@ def _is_simple_list(schema: Mapping[str, Any]) -> bool:
 
 
 def _is_simple(schema: Mapping[str, Any]) -> bool:
-    return schema.keys() <= _SIMPLE and isinstance(schema.get("type", ""), str)
+    name = schema.get("type", "null")
+    return schema.keys() <= _SIMPLE and isinstance(name, str) and name in _TYPES

@@ -37,6 +37,13 @@ def test_a_name_that_no_node_gives_is_an_input_of_the_run():
         testing.run(osop([node("a", "agent", inputs=["topic"])]))
 
 
+def test_a_type_that_json_lacks_only_describes_its_port():
+    ports = {"inputs": {"scan": {"type": "file"}}, "outputs": {"page": {"type": "markdown"}}}
+    flow = osop([node("a", "agent", **ports)], inputs=ports["inputs"])
+    model = ScriptedModel({"page": "# Hi"})
+    assert testing.run(flow, {"scan": "a.pdf"}, model=model) == {"page": "# Hi"}
+
+
 def test_a_skill_replaces_any_node_and_takes_earlier_results_fields_by_name():
     flow = osop([node("get-it", "cli", command="exit 1"), node("use", "human")], edge("get-it>use"))
     skills = {"get_it": {"city": "Oslo"}, "use": lambda city, unit="C": f"{city} {unit}"}
