@@ -1,5 +1,6 @@
 """The decorators that users declare things with, and the record of what they have declared."""
 
+import inspect
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from stretto.skills.context import Guard
 from stretto.skills.errors import InvalidSkill
 from stretto.skills.graphs.graph import Graph
 from stretto.skills.options import SkillKeywords
-from stretto.skills.skill import Skill
+from stretto.skills.skill import Skill, place_of
 from stretto.skills.workflows.steps import (
     CeleryTask,
     SkillFunction,
@@ -45,9 +46,13 @@ def declarations() -> list[Registration]:
 
 
 def _record(kind: Kind, name: str, function: Callable[..., Any], value: Any) -> None:
-    code = getattr(function, "__code__", None)
-    place = f"{code.co_filename}:{code.co_firstlineno}" if code else repr(function)
-    _add(Registration(kind, name, function.__module__, place, value))
+    _add(Registration(kind, name, function.__module__, place_of(function), value))
+
+
+def _record_unnamed(kind: Kind, function: Callable[..., Any]) -> None:
+    """Closures, lambdas and bound methods can share a place, so `repr` tells those apart."""
+    is_plain = inspect.isfunction(function) and "<" not in function.__qualname__
+    _record(kind, function.__name__ if is_plain else repr(function), function, function)
 
 
 def _add(declaration: Registration) -> None:
@@ -146,11 +151,11 @@ def reducer(function: Any = None, /, *, name: str | None = None) -> Any:
 
 def guard(function: G, /) -> G:
     """Wrap every skill call in `function(call, proceed)`, just inside the permission guard."""
-    _record("guard", getattr(function, "__name__", ""), function, function)
+    _record_unnamed("guard", function)
     return function
 
 
 def on_worker_start(function: F, /) -> F:
     """Run a function, sync or async, once in each worker process before its first step."""
-    _record("hook", getattr(function, "__name__", ""), function, function)
+    _record_unnamed("hook", function)
     return function

@@ -58,8 +58,7 @@ class Skill:
 
     @property
     def place(self) -> str:
-        code = getattr(inspect.unwrap(self.function), "__code__", None)
-        return f"{code.co_filename}:{code.co_firstlineno}" if code else repr(self.function)
+        return place_of(self.function)
 
     @property
     def module(self) -> str:
@@ -129,6 +128,12 @@ class Skill:
             kind=self.kind,
             writes=keys_written(self.function) if self.signature.updates else [],
         )
+
+
+def place_of(function: Callable[..., Any]) -> str:
+    """The file and line of its own code, and not of a decorator's."""
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    return f"{code.co_filename}:{code.co_firstlineno}" if code else repr(function)
 
 
 def is_built_in(module: str) -> bool:

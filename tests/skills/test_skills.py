@@ -1,6 +1,7 @@
 """Declaring skills, and what their annotations do."""
 
 import asyncio
+import functools
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated
@@ -11,6 +12,8 @@ from pydantic import BaseModel, Field
 
 import stretto
 from stretto import Context, InvalidSkill, Update, skill
+from stretto.skills import declare
+from stretto.skills.registry import Registry
 from stretto.testing import run
 
 
@@ -155,3 +158,56 @@ def test_a_charge_cannot_give_budget_back(amount):
 
     with pytest.raises(stretto.RunFailed, match="not negative"):
         call(refund)
+
+
+def logged(function):
+    @functools.wraps(function)
+    def wrapper(*args, **kwargs):
+        return function(*args, **kwargs)
+
+    return wrapper
+
+
+def test_two_skills_of_one_name_clash_under_a_shared_decorator(monkeypatch):
+    monkeypatch.setattr(declare, "_declared", {})
+    skill(logged(lambda: 1), name="twin")
+    skill(logged(lambda: 2), name="twin")
+    with pytest.raises(InvalidSkill, match="already a skill named 'twin'"):
+        Registry.of(declare.declarations())
+
+
+@dataclass
+class Ban:
+    word: str
+
+    def check(self, call, proceed):
+        if call.args["text"] == self.word:
+            raise stretto.Refused(f"No {self.word}.")
+        return proceed()
+
+
+def banning(word):
+    def check(call, proceed):
+        return Ban(word).check(call, proceed)
+
+    return check
+
+
+@pytest.mark.parametrize("make", [banning, lambda word: Ban(word).check])
+def test_every_guard_and_hook_that_shares_its_code_with_another_is_kept(make):
+    words = ["spam", "eggs"]
+    for word in words:
+        stretto.guard(make(word))
+    for word in words:
+        with pytest.raises(stretto.RunFailed, match=f"No {word}"):
+            run({"steps": {"skill": "say"}}, {"text": word}, skills={"say": lambda text: text})
+    hooks = [stretto.on_worker_start(make(word)) for word in words]
+    assert Registry.of(declare.declarations(), strict=False).hooks[-2:] == hooks
+
+
+def test_a_reloaded_module_replaces_its_own_guard():
+    code = compile("@stretto.guard\ndef audit(call, proceed): return proceed()", "mine.py", "exec")
+    before = len(declare.declarations())
+    for _ in range(2):
+        exec(code, {"__name__": "mine", "stretto": stretto})
+    assert len(declare.declarations()) == before + 1
