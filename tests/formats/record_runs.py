@@ -83,6 +83,9 @@ class Recorder:
         dozing = self.submit("dozing")
         wait_for(lambda: dozing.status() == "waiting", "its sleep")
         worker.kill()
+        # Or it would count as alive for a test that follows at once.
+        for id in self.redis.zrange("stretto:workers", 0, -1):
+            self.redis.zincrby("stretto:workers", -3_600_000, id)
 
     def go_on_without_workers(self):
         self.client.get(key="tally").signal("amount", 20)
