@@ -35,13 +35,14 @@ _FEW_LABELS = 3
 #: The filters, and how many runs the page has.
 CASES: dict[str, tuple[dict[str, Any], int]] = {
     "None": ({}, PAGE),
-    "A day in the middle": ({"since": SPAN / 2, "until": SPAN / 2 - timedelta(days=1)}, PAGE),
+    "Ten days in the middle": ({"since": SPAN / 2, "until": SPAN / 2 - timedelta(days=10)}, PAGE),
     "Failed, which 5% are": ({"status": "failed"}, PAGE),
     "A tenant with one run, the oldest": ({"tenant": "rare", "status": "succeeded"}, 1),
     "A label with one run, the oldest": ({"labels": {"customer": "rare"}}, 1),
     "A label that half have": ({"labels": _EU}, PAGE),
-    "That, and the rare label": ({"labels": _EU | {"customer": "rare"}}, 1),
-    "That, and the rare tenant": ({"labels": _EU, "tenant": "rare"}, 1),
+    "That, and another that they have": ({"labels": _EU | {"plan": "free"}}, PAGE),
+    "The first, and the rare label": ({"labels": _EU | {"customer": "rare"}}, 1),
+    "The first, and the rare tenant": ({"labels": _EU, "tenant": "rare"}, 1),
     "A key": ({"tenant": "tenant_1", "key": "Order-1"}, 1),
     "Part of the oldest run's key": ({"key_contains": "order-0"}, 1),
     "That, and a common label": ({"key_contains": "order-0", "labels": _EU}, 1),

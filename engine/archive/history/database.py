@@ -174,6 +174,16 @@ def skip_compiling(connection: Connection) -> None:
         connection.exec_driver_sql("SET LOCAL jit = off")
 
 
+def keep_to_indexes(connection: Connection) -> None:
+    """For a page that should come in an index's order, however few rows PostgreSQL expects.
+
+    It takes each test of bits for a rare one, and would then read and sort every row that fits.
+    """
+    if connection.dialect.name == "postgresql":
+        off = (func.set_config(f"enable_{way}", "off", True) for way in ("bitmapscan", "seqscan"))
+        connection.execute(select(*off))
+
+
 class _HintingCompiler(SQLiteCompiler):
     def get_from_hint_text(self, table: object, text: str | None) -> str | None:
         return text

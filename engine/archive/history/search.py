@@ -55,10 +55,11 @@ class RunSearch:
         # In subqueries and two statements, since a planner would be free to turn a join around.
         fits = select(_RUNS.c.id).where(_RUNS.c.id == TERMS.c.run_id, *self._plainly())
         found = select(TERMS.c.run_id).where(
-            *terms.may_fit(self._signature(leader)),
             *self._of_term(TERMS, leader),
+            *terms.may_fit(self._signature(leader)),
             fits.where(*self._has_terms(leader)).scalar_subquery().is_not(None),
         )
+        database.keep_to_indexes(connection)
         ids = connection.scalars(self._page(found, TERMS.c.created_at, TERMS.c.run_id)).all()
         query = select(*columns).where(_RUNS.c.id.in_(ids))
         return query.order_by(_RUNS.c.created_at.desc(), _RUNS.c.id.desc())

@@ -140,3 +140,21 @@ def test_runs_with_and_without_labels_are_saved_together(history):
     history.save([run("a", key="k"), run("b", key="k", labels={"n": "1", "m": "2"})], [])
     assert ids(history, key_contains="k") == ["b", "a"]
     assert ids(history, key_contains="k", labels={"n": "1", "m": "2"}) == ["b"]
+
+
+@pytest.mark.heavy
+def test_postgres_stops_at_a_full_page_when_common_labels_meet(postgres):
+    plans = []
+
+    def explain(connection, cursor, statement, parameters, *_):
+        if "&" in statement:
+            plans.extend(cursor.connection.execute(f"EXPLAIN {statement}", parameters))
+
+    labels = [{"a": "1", "b": "1", "own": str(n)} for n in range(1000)]
+    with closing(History(postgres.new_database())) as history:
+        history.save([run(f"r{n}", labels=one) for n, one in enumerate(labels)], [])
+        with history._engine.begin() as connection:
+            connection.exec_driver_sql("ANALYZE")
+        event.listen(history._engine, "before_cursor_execute", explain)
+        assert len(history.runs(labels={"a": "1", "b": "1"})) == 50
+    assert "Backward using stretto_run_terms_by_term" in str(plans) and "Sort" not in str(plans)
