@@ -22,7 +22,9 @@ test-heavy: servers ## Run only the heavy tests
 test-all: servers ## Run every test
 	$(PYTEST)
 
-chaos: .venv/.installed-dev redis ## Run 10,000 random workflows through faults, then a large backlog
+chaos: .venv/.installed-dev redis ## Run 25,000 workflows through faults, then a large backlog
+	@sh scripts/ensure-postgres.sh
+	@sh scripts/ensure-iproute2.sh
 	$(BIN)/python -m tests.chaos $(ARGS)
 
 lint: .venv/.installed-dev ## Check style, types and the layering of imports

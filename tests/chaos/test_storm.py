@@ -1,20 +1,34 @@
+import shutil
+import subprocess
+import sys
+
 import pytest
 
-from tests.chaos import faults
 from tests.chaos.backlog import drain_backlog
-from tests.chaos.storm import storm
+from tests.chaos.storm.network import PATH, isolated
+from tests.support.cluster import ROOT, clean_environment
+from tests.support.postgres import require_postgres
+from tests.support.servers import require, require_redis
+
+pytestmark = pytest.mark.heavy
 
 
-@pytest.mark.heavy
-@pytest.mark.timeout(400)
-@pytest.mark.filterwarnings("ignore:task_allow_error_cb_on_chord_header")
-def test_every_run_ends_as_it_should_through_every_fault(tmp_path):
-    tally = storm(tmp_path, seed=1, runs=200)
-    assert all(tally[fault.__name__] for fault in faults.ALL)
-    # Otherwise the faults would have missed.
-    assert tally["repairs"] + tally["restarts"] > 0
+def assert_passes(*arguments):
+    require("iproute2", shutil.which("tc", path=PATH))
+    command = isolated(sys.executable, "-m", *arguments)
+    assert subprocess.run(command, cwd=ROOT, env=clean_environment()).returncode == 0
 
 
-@pytest.mark.heavy
+def test_the_network_drops_and_delays_packets():
+    assert_passes("tests.chaos.check_network")
+
+
+@pytest.mark.timeout(900)
+def test_no_run_is_lost_hung_wrong_or_over_budget_through_every_fault():
+    require_redis()
+    require_postgres()
+    assert_passes("tests.chaos.command", "--runs=300", "--backlog=0", "--seed=1")
+
+
 def test_a_backlog_causes_no_repairs(new_cluster):
     assert drain_backlog(new_cluster(), 3000) == 0

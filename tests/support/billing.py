@@ -37,9 +37,10 @@ class Turn(NamedTuple):
 class BillingProvider(ThreadingHTTPServer):
     daemon_threads = True
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+    def __init__(self, host="127.0.0.1", bytes_per_token=4):
+        super().__init__((host, 0), _Handler)
+        self.url = f"http://{host}:{self.server_port}"
+        self.bytes_per_token = bytes_per_token
         #: The body, tokens and dollars of each request that it has answered.
         self.bill = []
         #: Seconds between a stream's events, statuses to answer first, and more fields of a reply.
@@ -81,7 +82,8 @@ class _Handler(BaseHTTPRequestHandler):
         wanted, had = re.search(r"ticks=(\d+)", text), text.count("tock ")
         call = {"n": had} if body.get("tools") and wanted and had < int(wanted[1]) else None
         call = self.server.choose_call(body) if self.server.choose_call else call
-        turn = Turn(model, len(text) // 4, call, uuid4().hex, self.server.tool)
+        read = len(text) // self.server.bytes_per_token
+        turn = Turn(model, read, call, uuid4().hex, self.server.tool)
         written = 0 if api is _embedding else WRITTEN
         price = PRICES.get(model, (0, 0))
         usd = (turn.read * price[0] + written * price[1]) / 1e6

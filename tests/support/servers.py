@@ -29,15 +29,15 @@ def free_port():
 
 
 class RedisServer:
-    def __init__(self, folder, *options, binary=None, password=None):
-        self.binary = binary or require_redis()
+    def __init__(self, folder, *options, binary=None, password=None, host="127.0.0.1"):
+        self.binary, self.host = binary or require_redis(), host
         self.options = [*options, *(["--requirepass", password] if password else [])]
         self.folder = folder
         folder.mkdir(exist_ok=True)
         # Another process may take the port between the probe and the start.
         for _ in range(5):
             self.port = free_port()
-            self.url = f"redis://127.0.0.1:{self.port}/0"
+            self.url = f"redis://{host}:{self.port}/0"
             self.client = redis.from_url(
                 self.url, password=password, decode_responses=True, retry=None, protocol=2
             )
@@ -46,7 +46,7 @@ class RedisServer:
         raise AssertionError(f"Redis did not start: {(folder / 'redis.log').read_text()}")
 
     def start(self):
-        common = f"--bind 127.0.0.1 --port {self.port} --logfile redis.log".split()
+        common = f"--bind {self.host} --port {self.port} --logfile redis.log".split()
         self.process = subprocess.Popen([self.binary, *self.arguments(), *common], cwd=self.folder)
         try:
             wait_for(lambda: self.process.poll() is not None or self._answers(), "Redis to start")

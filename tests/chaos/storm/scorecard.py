@@ -1,0 +1,51 @@
+"""What a storm did, and what went wrong."""
+
+import threading
+from collections import Counter, defaultdict
+
+VERDICTS = LOST, HUNG, WRONG, OVER_BUDGET = "lost", "hung", "wrong", "over budget"
+_COLUMNS = ("runs", "steps", "repairs", "restarts", *VERDICTS)
+
+
+class Scorecard:
+    def __init__(self):
+        self.receipts = []
+        self.faults = Counter()
+        self.findings = 0
+        #: Whatever else was wrong at the end, such as a leak.
+        self.complaints = []
+        self._rows = defaultdict(Counter)
+        self._lock = threading.Lock()
+
+    @property
+    def kinds(self):
+        return set(self._rows)
+
+    @property
+    def passed(self):
+        return not (self.findings or self.complaints)
+
+    def total(self, column):
+        return sum(row[column] for row in self._rows.values())
+
+    def add(self, receipt):
+        info = receipt.info
+        with self._lock:
+            self.receipts.append(receipt)
+            self._rows[receipt.kind].update(
+                runs=1, steps=info.usage.steps, repairs=info.repairs, restarts=receipt.restarts
+            )
+
+    def find(self, kind, verdict, evidence):
+        with self._lock:
+            self.findings += 1
+            self._rows[kind][verdict] += 1
+            print(f"{verdict.upper()}, among {kind}: {evidence}")
+
+    def __str__(self):
+        rows = {**dict(sorted(self._rows.items())), "all": sum(self._rows.values(), Counter())}
+        lines = [f"{'':18}" + "".join(f"{name:>12}" for name in _COLUMNS)]
+        for kind, row in rows.items():
+            lines.append(f"{kind:18}" + "".join(f"{row[name]:12,}" for name in _COLUMNS))
+        lines += ["", *(f"{name:18}{times:12,}" for name, times in sorted(self.faults.items()))]
+        return "\n".join([*lines, "", *(self.complaints or ["Nothing leaked."])])
