@@ -12,12 +12,14 @@ import redis
 
 from benchmarks.engines import PATIENCE
 from benchmarks.engines.stretto import connect, start_workers
+from benchmarks.harness import usage
 from benchmarks.harness.errors import check
 from benchmarks.harness.options import Options
+from benchmarks.harness.processes import wait_for
 from benchmarks.harness.rig import Rig
 from benchmarks.harness.rounds import progress, repeat
 from benchmarks.harness.tables import Figure, Row, Table, duration
-from stretto import BulkResult
+from stretto import BulkResult, Client
 from stretto.compose.labels import MAX_LABELS
 from stretto.engine.archive.history.store import History
 from stretto.engine.ledger.connection import key
@@ -52,12 +54,26 @@ CASES: dict[str, tuple[dict[str, Any], int]] = {
     "Never both: a tenant and a label": ({"tenant": "tenant_0", "labels": _US}, 0),
     "Never both: two labels": ({"labels": _US | {"plan": "free"}}, 0),
 }
+LIVE_CASES: dict[str, tuple[dict[str, Any], int]] = {
+    "None": ({}, PAGE),
+    "A label that all have": ({"labels": _EU}, PAGE),
+    "A label with one run, the oldest": ({"labels": {"customer": 0}}, 1),
+    "Part of the oldest run's key": ({"key_contains": "order-0"}, 1),
+    "Failed, which none is": ({"status": "failed"}, 0),
+    "Running, which none is": ({"status": "running"}, 0),
+}
 
 
 def run(options: Options) -> Iterator[Table]:
     yield _finding(options.size(1_000_000, 6000), _FEW_LABELS, options)
     # Fewer, since each label is a row to store. A search takes time in proportion to the runs.
     yield _finding(options.size(200_000, 1500), MAX_LABELS, options)
+    live = options.size(100_000, 300)
+    yield Table(
+        f"Finding among {live:,} waiting runs",
+        [{"Filter": case, "Median": time} for case, time in _among_live(live, options)],
+        "They are all in Redis, which passes over them until the page is full.",
+    )
     many = options.size(10_000, 300)
     yield Table(
         f"Acting on {many:,} runs",
@@ -75,6 +91,19 @@ def _finding(runs: int, labels: int, options: Options) -> Table:
         f"The median for a page of {PAGE}. The runs are made up, and each has a key. "
         'In the rows that begin "Never both", each filter alone fits from 5% to half of them.',
     )
+
+
+def _among_live(runs: int, options: Options) -> Iterator[tuple[str, Figure]]:
+    with Rig() as rig:
+        start_workers(rig)
+        client = connect(rig)
+        progress(f"Starting {runs:,} runs")
+        for number in range(runs):
+            labels = {"customer": str(number), **_EU}
+            client.submit({"steps": [{"sleep": "1h"}]}, key=f"Order-{number}", labels=labels)
+        wait_for(lambda: not client.runs(status="queued", limit=1), "the runs to start")
+        usage.settle(rig.processes)
+        yield from _timed(client, LIVE_CASES, options)
 
 
 def _in_bulk(many: int) -> Iterator[Row]:
@@ -126,17 +155,22 @@ def _measure(
         if database == "PostgreSQL":  # Autovacuum does this while a real history grows.
             with psycopg.connect(url, autocommit=True) as connection:
                 connection.execute("VACUUM ANALYZE")
-        client = connect(rig)
-        for name, (filters, rows) in CASES.items():
+        yield from _timed(connect(rig), CASES, options)
 
-            def attempt(filters: dict[str, Any] = filters, rows: int = rows) -> float:
-                began = time.monotonic()
-                check(f"The runs with {filters}", len(client.runs(**filters, limit=PAGE)), rows)
-                return time.monotonic() - began
 
-            attempt()
-            seconds = sorted(repeat(name, attempt, options))
-            yield name, duration(seconds[len(seconds) // 2])
+def _timed(
+    client: Client, cases: dict[str, tuple[dict[str, Any], int]], options: Options
+) -> Iterator[tuple[str, Figure]]:
+    for name, (filters, rows) in cases.items():
+
+        def attempt(filters: dict[str, Any] = filters, rows: int = rows) -> float:
+            began = time.monotonic()
+            check(f"The runs with {filters}", len(client.runs(**filters, limit=PAGE)), rows)
+            return time.monotonic() - began
+
+        attempt()
+        seconds = sorted(repeat(name, attempt, options))
+        yield name, duration(seconds[len(seconds) // 2])
 
 
 def fill(url: str, runs: int, labels: int) -> dict[str, int]:

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
+from functools import cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -53,6 +54,7 @@ class Listing:
             selection = selection._replace(tenant=selection.tenant or DEFAULT_TENANT)
         self._services, self._archive, self._selection = services, archive, selection
         self._index = services.ledger.run_index
+        self._served = cache(services.ledger.workers.served_pools)
         self._statuses = [one for one in statuses if selection.status in (None, one)]
         self._page = max(1, min(page, 5 * _PAGE))
         self._since = _millis(selection.since) if selection.since else 0
@@ -76,7 +78,7 @@ class Listing:
 
     def _info(self, id: str) -> RunInfo | None:
         with suppress(RunNotFound):
-            return DirectRun(self._services, self._archive, id).info()
+            return DirectRun(self._services, self._archive, id).info_given(self._served)
         return None
 
     def _merged(self) -> Iterator[Listed]:

@@ -87,12 +87,14 @@ class DirectRun(RunHandle):
         return Header.parse(header).scheduled_at if header else None
 
     def info(self) -> RunInfo:
+        return self.info_given(self._ledger.workers.served_pools)
+
+    def info_given(self, served: Callable[[], set[str]]) -> RunInfo:
+        """`served` gives the pools that have workers, which a list asks only once."""
         if not (found := self._ledger.runs.inspect(self.id, _SAMPLE)):
             return run_info(self._archived())
         run, strands = found
-        return run_info(
-            run.record(), strands, self._ledger.workers.served_pools() if strands else ()
-        )
+        return run_info(run.record(), strands, served() if strands else ())
 
     def result(self, timeout: Duration | None = None) -> Any:
         waiting = RunWait(self.info, timeout)
