@@ -42,9 +42,9 @@ class Journal:
         self, stream: RunStream, after: str, wait: float = 0, patience: float | None = None
     ) -> list[StreamEntry]:
         """The entries after an ID, waiting so many seconds for the first."""
-        block = ("BLOCK", milliseconds) if (milliseconds := round(wait * 1000)) else ()
-        command = "XREAD", "COUNT", PAGE, *block, "STREAMS", key("run", *stream), after
-        found = self._connection.bare(*command, patience=patience)
+        block = ("BLOCK", str(milliseconds)) if (milliseconds := round(wait * 1000)) else ()
+        place = "STREAMS", key("run", *stream), after
+        found = self._connection.bare("XREAD", "COUNT", PAGE, *block, *place, patience=patience)
         if found or stream.name == "done":
             return [(id, pairs(fields)) for id, fields in found[0][1]] if found else []
         return self._keys.entries(key("run", *stream), after, PAGE)
