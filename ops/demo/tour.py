@@ -103,8 +103,8 @@ class _Tour:
         if not (paused and resumed and run.result() == expected):
             raise DemoFailed("The survey did not give the same result after the kill.")
         self.say(
-            f"\nWorker {group} and its processes got SIGKILL. A new worker took up the function "
-            f"{(resumed.time - paused.time).total_seconds():.1f} s later.\n"
+            f"\nWorker {group} and its processes got SIGKILL.\n"
+            f"A new one went on {(resumed.time - paused.time).total_seconds():.1f} s later.\n"
             f"Steps repeated: {lost}. Spent: ${run.info().usage.usd:.2f}. The answer is the same."
         )
 

@@ -1,4 +1,4 @@
-"""The demo's workflows. The tour prints them, so they are kept short."""
+"""The demo's workflows. The tour prints them, so they are kept short and narrow."""
 
 import asyncio
 from collections import Counter
@@ -10,14 +10,15 @@ from stretto.ops.demo.skills import count_gaps, list_modules, look_closer
 @workflow
 async def survey() -> dict[str, int]:
     batches = await list_modules.step(batches=8)
-    counts = await asyncio.gather(*map(count_gaps.step, batches))  # in parallel
-    gaps = Counter({name: n for batch in counts for name, n in batch.items()})
+    gaps: Counter[str] = Counter()
+    for counts in await asyncio.gather(*map(count_gaps.step, batches)):
+        gaps.update(counts)
 
-    # A closer look can only lower a count. So plan again until the worst have had one.
-    checked: set[str] = set()
-    while suspects := [name for name, _ in gaps.most_common(3) if name not in checked]:
-        gaps[suspects[0]] = await look_closer.step(suspects[0])
-        checked.add(suspects[0])
+    # A closer look can only lower a count. Go on until the worst had one.
+    seen: set[str] = set()
+    while todo := [m for m, _ in gaps.most_common(3) if m not in seen]:
+        gaps[todo[0]] = await look_closer.step(todo[0])
+        seen.add(todo[0])
     return dict(gaps.most_common(3))
 
 
