@@ -7,6 +7,7 @@ from typing import Any
 
 import redis
 import redis.asyncio
+from redis.asyncio.connection import parse_url as parse_async_url
 from redis.connection import parse_url
 
 from stretto.engine.errors import InvalidSettings
@@ -14,6 +15,8 @@ from stretto.engine.ledger import sentinel
 from stretto.engine.settings import redacted
 
 SCHEMES = ("redis://", "rediss://", "unix://", *sentinel.SCHEMES)
+#: Whatever a URL asks for, since replies have other shapes in the third.
+_PROTOCOL: dict[str, Any] = {"protocol": 2}
 
 
 def connection_pool(url: str, **defaults: Any) -> redis.ConnectionPool:
@@ -21,7 +24,7 @@ def connection_pool(url: str, **defaults: Any) -> redis.ConnectionPool:
     follows = url.startswith(sentinel.SCHEMES)
     try:
         options = sentinel.options(url) if follows else parse_url(url)  # type: ignore[no-untyped-call]
-        pool = redis.ConnectionPool(**defaults | options)
+        pool = redis.ConnectionPool(**defaults | options | _PROTOCOL)
         pool.connection_class(**pool.connection_kwargs)  # Refuses an option that it does not know.
     except (ValueError, TypeError, redis.RedisError) as error:
         # A ValueError may quote a part of the password.
@@ -34,7 +37,7 @@ def connection_pool(url: str, **defaults: Any) -> redis.ConnectionPool:
 
 
 def async_client(url: str, **defaults: Any) -> Any:
-    if not url.startswith(sentinel.SCHEMES):
-        return redis.asyncio.from_url(url, **defaults)
-    options = defaults | sentinel.options(url, asynchronous=True)
-    return redis.asyncio.Redis.from_pool(redis.asyncio.ConnectionPool(**options))
+    follows = url.startswith(sentinel.SCHEMES)
+    options = sentinel.options(url, asynchronous=True) if follows else parse_async_url(url)
+    pool = redis.asyncio.ConnectionPool(**{**defaults, **options, **_PROTOCOL})
+    return redis.asyncio.Redis.from_pool(pool)

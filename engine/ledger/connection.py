@@ -35,7 +35,6 @@ _LATE = 300
 _PASSING = re.compile(r"\b(OOM|maxmemory|BUSY|MISCONF|READONLY|read only|NOREPLICAS|UNBLOCKED)\b")
 OPTIONS: dict[str, Any] = {
     "decode_responses": True,
-    "protocol": 2,
     "socket_connect_timeout": 2,
     "socket_timeout": 20,
     # The default of 100 would stall a pool with more threads than that.
