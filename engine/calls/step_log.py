@@ -15,7 +15,7 @@ from stretto.skills.redaction import Redactor
 
 #: So many lines go as they come, so that they outlive a crash. Of the rest, the newest `LOG_PAGE`
 #: go each second, so that a flood costs little, and its end is kept.
-PROMPT_LINES = 1000
+FIRST_LINES = 1000
 #: The most characters of a message, and of a traceback.
 LONGEST_LINE, LONGEST_TRACEBACK = 4000, 8000
 #: Seconds for which lines wait: in a flood or an outage, and on the event loop.
@@ -51,11 +51,12 @@ class StepLog:
         self._held = LONGEST_LINE + redactor.margin + 1
         self._lock, self._sending = threading.Lock(), threading.Lock()
         self._count = self._dropped = 0
-        self._prompt: list[Logged] = []
+        self._first: list[Logged] = []
         self._newest: deque[Logged] = deque(maxlen=LOG_PAGE)
         #: By thread, skill and stream, what has been printed since the last newline.
         self._unfinished: dict[tuple[int, str, str], str] = {}
         self._timer: threading.Timer | None = None
+        self._is_riding = False
 
     def record(self, skill: str, logger: str, level: str, message: str, traceback: str) -> None:
         with self._lock:
@@ -90,12 +91,12 @@ class StepLog:
         line = Logged(time.time(), attempt, skill, source, level, message[: self._held], trace)
         self._count += 1
         self._dropped += len(self._newest) == LOG_PAGE
-        (self._prompt if self._count <= PROMPT_LINES else self._newest).append(line)
+        (self._first if self._count <= FIRST_LINES else self._newest).append(line)
 
     def _send_soon(self) -> None:
         if self._timer:
             return
-        if self._count > PROMPT_LINES:
+        if self._count > FIRST_LINES:
             self._send_after(_PAUSE)
         elif asyncio._get_running_loop():  # Other skills share it, and must not wait for Redis.
             self._send_after(_MOMENT)
@@ -112,16 +113,16 @@ class StepLog:
     def _on_timer(self) -> None:
         has_sent = self._send()
         self._timer = None
-        if self._prompt or self._newest:
+        if self._first or self._newest:
             self._send_after(_MOMENT if has_sent and not self._newest else _PAUSE)
 
     def _send(self, *, is_last: bool = False) -> bool:
-        """False if Redis has not taken them. The first wait, and those of a flood are counted."""
+        """False if Redis has not taken them. The first lines then wait, a flood's are dropped."""
         with self._sending:
-            while self._prompt:
-                if not self._append(lines := self._prompt[:LOG_PAGE], is_last):
+            while self._first:
+                if not self._append(lines := self._first[:LOG_PAGE], is_last):
                     return False
-                del self._prompt[: len(lines)]
+                del self._first[: len(lines)]
             with self._lock:
                 lines, dropped = list(self._newest), self._dropped
                 self._newest.clear()
@@ -139,7 +140,12 @@ class StepLog:
 
     def _append(self, lines: list[Logged], is_last: bool) -> bool:
         site, cleaned = self._site, [*map(self._cleaned, lines)]
-        return site.worker.ledger.logs.append(site.fence, cleaned, may_ride=is_last)
+        logs = site.worker.ledger.logs
+        if not self._is_riding and logs.append(site.fence, cleaned):
+            return True
+        # Once a page waits for the commit, so do the rest, which keeps them in order.
+        self._is_riding = is_last and logs.ride(site.fence, cleaned)
+        return self._is_riding
 
     def _cleaned(self, line: Logged) -> Logged:
         hide = self._redactor.hide

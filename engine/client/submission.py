@@ -78,7 +78,7 @@ def submit_checked(
         run = new_run(outline, bound, services.ledger, values)
     except ValueError as error:
         raise InvalidInput([Problem(str(error))]) from None
-    run.program = program.text
+    run.program, run.has_files = program.text, values.has_files
     run.at, run.delay = order.start()
     if order.firing:
         run.turn = firing.turn_of(order.firing, run.turn)

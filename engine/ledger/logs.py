@@ -37,24 +37,28 @@ class LogEntry(NamedTuple):
         return Logged(*parse(self.text))
 
 
+def _request(fence: Fence, lines: Sequence[Logged]) -> dict[str, object]:
+    return {"run": fence.run, "step": fence.at, "lines": [dump(line) for line in lines]}
+
+
 class RunLogs:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._keys = connection.run_keys
 
-    def append(self, fence: Fence, lines: Sequence[Logged], *, may_ride: bool = False) -> bool:
-        """False if Redis is away or full, which a skill must not wait for.
-
-        If they `may_ride`, they then go with the task's next change, which does wait.
-        """
-        request = {"run": fence.run, "step": fence.at, "lines": [dump(line) for line in lines]}
+    def append(self, fence: Fence, lines: Sequence[Logged]) -> bool:
+        """False if Redis is away or full, which a skill must not wait for."""
         try:
-            self._connection.ask("log", request, patience=0)
+            self._connection.ask("log", _request(fence, lines), patience=0)
         except Unreachable:
-            return may_ride and riders.add({"op": "log", "holder": fence.holder, **request})
+            return False
         except RedisRefused as error:  # It would be refused again, and is no fault of the skill's.
             log.warning("logs.refused: run %s: %s", fence.run, error)
         return True
+
+    def ride(self, fence: Fence, lines: Sequence[Logged]) -> bool:
+        """Have them go with the task's next change, which waits for Redis. False if it has none."""
+        return riders.add({"op": "log", "holder": fence.holder, **_request(fence, lines)})
 
     def count(self, run: str) -> int:
         """How many lines it has had, whether or not they are all still there."""

@@ -35,6 +35,8 @@ class NewRun:
     turn: Turn | None
     #: The text of its program, unless that is its caller's, or it is a retry.
     program: str | None = None
+    #: Whether files have been stored for it, which keepers delete unless it comes in time.
+    has_files: bool = False
     #: That of a deployed workflow.
     version: int | None = None
     #: An idempotency key, and a digest of what was submitted under it.
@@ -99,6 +101,7 @@ class NewRun:
             "memo": self.memos or False,
             "transcript": self.transcript or False,
             "program": self.program or False,
+            "has_files": self.has_files,
             "plans": self.plans,
             "about": dump(self.about) if self.about else "{}",
         }

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import compress
 from typing import Any, NamedTuple
 
-from stretto.engine.errors import RunNotFound
-from stretto.engine.ledger.connection import Connection, due_in, key, pairs
+from stretto.engine.errors import BlobError, RunNotFound
+from stretto.engine.ledger.connection import Connection, Reply, due_in, key, pairs
 from stretto.engine.ledger.new_run import NewRun, idempotency_key
 from stretto.engine.ledger.records import NANO, Due, Firing, dump
 from stretto.engine.ledger.reports import RunRecord, StrandInfo
@@ -113,6 +113,12 @@ def was_erased(id: str) -> RunNotFound:
     return RunNotFound(f"Run {id} has been erased.")
 
 
+def _in_time(reply: Reply) -> Reply:
+    if "too_late" in reply:
+        raise BlobError("The run's large values waited an hour for it, and are gone. Try again.")
+    return reply
+
+
 class Runs:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
@@ -136,7 +142,7 @@ class Runs:
             "message": message or False,
             "firing": firing or False,
         }
-        reply = self._connection.change("submit", request, send=False)
+        reply = _in_time(self._connection.change("submit", request, send=False))
         conflict = bool(reply.get("conflict"))
         return Submitted(reply.get("id", ""), "outdated" in reply, conflict, due_in(reply))
 
@@ -144,7 +150,7 @@ class Runs:
         """`borrowed` has the homes that `Threads.borrow` gave."""
         copies = {name: dump(origin) for name, origin in origins.items()}
         request = {"run": run.request(), "origins": copies, "borrowed": borrowed}
-        if "erased" in self._connection.change("fork", request):
+        if "erased" in _in_time(self._connection.change("fork", request)):
             raise was_erased(run.about["fork_of"])
 
     def retry(self, run: NewRun, resumes: Sequence[str]) -> None:

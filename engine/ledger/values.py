@@ -108,6 +108,11 @@ class Values:
         except BlobError:
             return 0
 
+    @property
+    def has_files(self) -> bool:
+        """Whether this object has stored any in the blob store."""
+        return self._has_blobs and bool(self._blob_url)
+
     def discard(self) -> None:
         """Delete what was stored for a run that never came to be."""
         if self._has_blobs:

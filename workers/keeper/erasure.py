@@ -98,11 +98,11 @@ class FileSweeper(Duty):
         self._ledger = services.ledger
 
     def tick(self) -> float:
-        try:
-            for id in self._ledger.remains.abandoned_runs():
+        for id in self._ledger.remains.abandoned_runs():
+            try:
                 self._ledger.values(id).erase()
-        except BlobError as error:
-            log.error("blobs.unswept: %s", error)
+            except BlobError as error:
+                log.error("blobs.unswept: %s", error)
         return _PRUNE_EVERY
 
 

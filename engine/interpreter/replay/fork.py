@@ -99,6 +99,7 @@ def _make(id: str, past: Past, at: str, state: Mapping[str, Any], checkpoint: st
     run.turn = run.turn and run.turn._replace(replace=False)
     sources = origins(past, found, id, graft and graft["at"]).items()
     lasting = {name: replace(one, home=borrow(one.home)) for name, one in sources}
+    run.has_files = values.has_files
     ledger.runs.fork(run, lasting, list(borrowed.values()))
 
 

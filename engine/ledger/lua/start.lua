@@ -119,11 +119,11 @@ end
 
 -- Before a file is stored for a run. If its client dies before submitting it, a keeper deletes them.
 function Op.expect_run()
-  call('ZADD', key('expected'), int(now + HOUR), req.run)
+  if not Run.get(req.run) then call('ZADD', key('expected'), 'NX', int(now + HOUR), req.run) end
 end
 
 function Op.abandoned_runs()
-  return { ids = up_to(key('expected'), now, 100) }
+  return { ids = up_to(key('expected'), now, 1000) }
 end
 
 function Op.submit()
@@ -131,6 +131,9 @@ function Op.submit()
     return { outdated = true }
   end
   local spec = req.run
+  if spec.has_files and num(call('ZSCORE', key('expected'), spec.id)) <= now then
+    return { too_late = true }
+  end
   local idempotency = spec.fields.idempotency
   if idempotency then
     local earlier, fingerprint = Run.with_key(idempotency)
@@ -143,7 +146,7 @@ function Op.submit()
   Run.create(spec, req.message and {})
   -- Not first: a full Redis refuses a script only if its first write can take memory.
   call('PERSIST', key('run', spec.id, 'blobs'))
-  call('ZREM', key('expected'), spec.id)
+  if spec.has_files then call('ZREM', key('expected'), spec.id) end
   if req.message then call('LPUSH', unpack(req.message)) end
   return { id = spec.id }
 end

@@ -12,6 +12,7 @@ from sqlalchemy import Engine, event
 
 import stretto
 from stretto.engine.archive.history import erasure, store
+from stretto.engine.errors import BlobError
 from stretto.engine.ledger.connection import Connection
 from stretto.engine.ledger.erasure.erasures import LEASE, Erasures
 from stretto.engine.ledger.erasure.remains import RunRemains
@@ -73,7 +74,7 @@ def test_wherever_it_is_interrupted_it_can_be_finished(plain_rig, finisher):
             rig.redis.zincrby("stretto:erasing", -1000 * LEASE, run.id)
             with closing(ErasureFinisher(rig.worker.services)) as duty:
                 duty.tick()
-        else:
+        elif rig.traces() or rig.ledger.erasures.read(run.id):  # Or it was only naming forks.
             assert rig.client.get(run.id).delete()
         assert rig.traces() == [] and not rig.redis.keys("stretto:eras*"), number
     assert number > 8 and report(rig.history).usd == number + 1
@@ -150,6 +151,20 @@ def test_the_files_of_a_client_that_dies_while_it_starts_a_run_are_swept_up(
             FileSweeper(rig.services).tick()
             assert len(list(tmp_path.glob("blobs/*/"))) == folders
         assert kept.result() == SECRET * 5000 and not rig.redis.exists("stretto:expected")
+
+
+def test_a_run_is_refused_once_its_files_may_have_been_swept_up(redis_url, tmp_path, monkeypatch):
+    with closing(Rig(redis_url, tmp_path, blob_url=str(tmp_path / "blobs"))) as rig:
+        submit = rig.ledger.runs.submit
+
+        def stall(*args, **options):
+            rig.ledger._connection.skew += 2 * 3_600_000
+            return submit(*args, **options)
+
+        monkeypatch.setattr(rig.ledger.runs, "submit", stall)
+        with pytest.raises(BlobError, match="Try again"):
+            small_family(rig)
+        assert rig.client.runs() == []
 
 
 def test_a_retry_is_refused_once_it_has_begun_and_else_wins(plain_rig, monkeypatch):
