@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import Any, TextIO
 
-from stretto.engine.calls.call import CLEANUP, GuardedCall
+from stretto.engine.calls.call import CLEANUP_TIME, GuardedCall
 from stretto.engine.calls.carrying import starter
 from stretto.engine.calls.step_log import muted, muting
 from stretto.skills.current import current
@@ -44,9 +44,9 @@ def _running_call(user_code: UserCode) -> GuardedCall | None:
         return None
     call: GuardedCall = supply().guarded
     # A thread of its own may serve the steps beside it too, as a library's is likely to.
-    if (place := starter.get()) and not (user_code.has(*place) and call.worker.is_one_tenants):
+    if (place := starter.get()) and not (user_code.has(*place) and call.worker.serves_one_tenant):
         return None
-    return None if call.has_returned or time.monotonic() >= call.deadline + CLEANUP else call
+    return None if call.has_returned or time.monotonic() >= call.deadline + CLEANUP_TIME else call
 
 
 def _keeping(call_handlers: Callable[..., None], user_code: UserCode) -> Callable[..., None]:

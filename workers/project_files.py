@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 
-from stretto.workers.user_code import library_folders
+from stretto.engine.calls.libraries import LIBRARY_FOLDERS
 
 
 def project_files(error: BaseException | None = None) -> list[str]:
     """With the `error` of a failed import, also those whose import it cut short."""
-    others = [Path(folder).resolve() for folder in library_folders()]
+    others = [Path(folder).resolve() for folder in LIBRARY_FOLDERS]
     modules = [one for one in list(sys.modules.values()) if isinstance(one, ModuleType)]
     loaded = [*(vars(module).get("__file__") for module in modules), *_files_in(error)]
     # Stretto itself may be installed from a checkout, and so not be among the libraries.

@@ -1,37 +1,17 @@
 """A run's workflow and its plans, whether the run is in Redis or only in history."""
 
 import json
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
-from stretto.compose import nodes
 from stretto.compose.nodes import Block, Flow, Node
 from stretto.compose.parse import parse_steps
 from stretto.engine.archive.archive import Archive
-from stretto.engine.interpreter import positions
+from stretto.engine.interpreter import paths, positions
 from stretto.engine.interpreter.outlines import Outlines
 from stretto.engine.interpreter.positions import Position, Step
 from stretto.engine.interpreter.program import Program
-
-#: The step that each kind of frame is in.
-_OWNERS: dict[str, type[Node]] = {
-    "steps": nodes.Steps,
-    "branch": nodes.Parallel,
-    "each": nodes.Each,
-    "case": nodes.Match,
-    "turn": nodes.While,
-    "plan": nodes.Plan,
-    "route": nodes.Route,
-    "replace": nodes.SkillStep,
-    "node": nodes.Dag,
-    "fallback": Node,
-    "undo": Node,
-    "await": nodes.FunctionStep,
-}
-#: Python would take it to count from the end of a list.
-_NEGATIVE = re.compile(r"(?:^|[/\[])-")
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,17 +38,7 @@ class Shape:
         return _parsed(text) if text else ()
 
     def find(self, path: str) -> Position | None:
-        """None if the path, which may be anyone's text, leads nowhere.
-
-        A function may await any step, so only its run's events say whether it has.
-        """
-        try:
-            position = positions.resolve(self.root, path, self.plan)
-        except (AssertionError, LookupError, ValueError):
-            return None
-        frames = positions.frames(position)
-        fits = all(isinstance(one.owner.node, _OWNERS.get(one.kind, ())) for one in frames)
-        return position if fits and position.path == path and not _NEGATIVE.search(path) else None
+        return paths.find(self.root, path, self.plan)
 
     def node(self, path: str) -> Node | None:
         position = self.find(path)

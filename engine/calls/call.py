@@ -24,7 +24,7 @@ from stretto.skills.options import Options
 from stretto.skills.skill import Skill
 
 #: How many seconds a skill that is cut off has for its `finally` blocks.
-CLEANUP = 5
+CLEANUP_TIME = 5
 
 
 class Paused(Retry):

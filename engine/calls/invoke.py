@@ -30,7 +30,7 @@ from stretto.skills.current import current
 from stretto.skills.errors import CallFailed, Fatal, OutcomeUnknown, Refused, Retry
 from stretto.skills.graphs.graph import Graph
 from stretto.skills.options import Options
-from stretto.skills.redaction import Redactor, redactor_for
+from stretto.skills.redaction import Redactor
 from stretto.skills.skill import Skill
 from stretto.skills.updates import Update
 
@@ -66,11 +66,11 @@ def _attempt(call: GuardedCall) -> Attempt:
         wait = Wait("retry", resent.after, attempted=True, pool=resent.pool)
         attempt = Attempt(wait=wait, resent=[resent.arguments, resent.message])
         if resent.error:
-            attempt.failure = as_failure(_failed(resent.error), redactor_for(call.worker.settings))
+            attempt.failure = as_failure(_failed(resent.error), call.worker.redactor)
     except Retry as retry:
         attempt = Attempt(wait=Wait("retry", retry.after, attempted=call.started))
     except CallFailed as error:
-        failure = as_failure(error, redactor_for(call.worker.settings))
+        failure = as_failure(error, call.worker.redactor)
         attempt = Attempt(
             failure=replace(failure, raised=call.raised) if call.raised else failure,
             retriable=_is_retriable(error),

@@ -15,11 +15,11 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import ContextVar
-from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from stretto.engine.calls.isolation.processes import belongs_to_step, exit_if_fork
+from stretto.engine.calls.libraries import LIBRARY_FILES
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,6 @@ _NOTICED, _LOGGED = 0.2, 1.0
 #: A coroutine that keeps others waiting for this many seconds on end has failed.
 LONGEST_BLOCK = 5.0
 ADVICE = "Await that call, move it to asyncio.to_thread, or make the skill a plain function."
-_NOT_USERS = ("<", sys.base_prefix, sys.prefix, str(Path(__file__).parents[1]))
 
 _owner: ContextVar["Coroutine | None"] = ContextVar("owner", default=None)
 
@@ -144,7 +143,7 @@ class _Loop:
             return
         stack = traceback.extract_stack(sys._current_frames()[self._thread.ident])  # type: ignore[union-attr, index]
         if not owner.blocked_at:
-            own = [one for one in stack if not one.filename.startswith(_NOT_USERS)] or stack
+            own = [one for one in stack if not one.filename.startswith(LIBRARY_FILES)] or stack
             owner.blocked_at = f"{own[-1].filename}:{own[-1].lineno}"
             log.warning("loop.blocked: by '%s', at %s. %s", owner.name, owner.blocked_at, ADVICE)
         # A slow import happens once, and is no fault of the step that meets it.

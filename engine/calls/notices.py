@@ -6,7 +6,7 @@ from typing import Any
 
 from stretto.engine.calls.attempt import CallSite
 from stretto.engine.calls.step_log import StepLog
-from stretto.skills.redaction import Redactor, redactor_for
+from stretto.skills.redaction import Redactor
 
 #: Past these, other events are dropped. At the second, a last event says that the stream is cut.
 MOST_PER_CALL = 20_000
@@ -31,7 +31,7 @@ class Notices:
 
     @cached_property
     def redactor(self) -> Redactor:
-        return redactor_for(self._site.worker.settings)
+        return self._site.worker.redactor
 
     @property
     def log(self) -> StepLog:

@@ -9,7 +9,6 @@ from stretto.engine.calls.guards import audit
 from stretto.engine.calls.journal import BEGUN
 from stretto.engine.failure import CANCELLED
 from stretto.skills.errors import CallFailed, OutcomeUnknown, Refused
-from stretto.skills.redaction import redactor_for
 from stretto.skills.skill import Skill
 from stretto.skills.updates import Update
 
@@ -52,7 +51,7 @@ def keep_failure(
     if once and isinstance(error, CutOff):
         raise OutcomeUnknown(f"'{skill.name}' is declared `once`. {error}", error.kind) from error
     # In the error too, so that every start of the step sees the same text.
-    error.message = storable(redactor_for(caller.worker.settings).hide(str(error.message)))
+    error.message = storable(caller.worker.redactor.hide(str(error.message)))
     error.args = (error.message,)
     failure = {"kind": str(error.kind), "type": error.type, "message": error.message}
     caller.journal.add(place, {"failure": failure | {"retriable": retriable}})

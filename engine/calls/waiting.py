@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from typing import Any
 
 from stretto.engine.calls import loop, threads
-from stretto.engine.calls.call import CLEANUP, CutOff, GuardedCall, timed_out
+from stretto.engine.calls.call import CLEANUP_TIME, CutOff, GuardedCall, timed_out
 from stretto.engine.calls.worker import STOP_LATENCY
 from stretto.engine.failure import CANCELLED
 
@@ -32,7 +32,7 @@ def on_loop(call: GuardedCall, start: Callable[[], Any]) -> Any:
             _check(call, coroutine)
     except BaseException:
         coroutine.cancel()
-        if not threads.wait(coroutine.future, time.monotonic() + CLEANUP):
+        if not threads.wait(coroutine.future, time.monotonic() + CLEANUP_TIME):
             _abandon(call, coroutine.future)
         coroutine.cancel_tasks()  # Only now, since its `finally` blocks may await them.
         raise

@@ -72,7 +72,7 @@ class WorkerContext:
             self._tenants.add(tenant)
 
     @property
-    def is_one_tenants(self) -> bool:
+    def serves_one_tenant(self) -> bool:
         """Whether no other tenant's step can be running in this process."""
         return bool(self.activity.child) or len(self._tenants) < 2
 

@@ -1,6 +1,6 @@
 """Tells the name of a question that a run may yet ask from a slip."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from stretto.compose import nodes
 from stretto.compose.answers import offered
@@ -8,21 +8,11 @@ from stretto.compose.catalog import Catalog
 from stretto.compose.hints import choices, nearest
 from stretto.compose.nodes import Ask, Block, CallStep, GraphStep, Node, Plan
 from stretto.engine.errors import InvalidAnswer
-from stretto.engine.interpreter import positions
+from stretto.engine.interpreter import paths
 from stretto.engine.interpreter.outline import Outline
-from stretto.engine.interpreter.positions import CHOSEN, Frame, Position, Step
+from stretto.engine.interpreter.positions import CHOSEN, Frame, Step
 from stretto.engine.ledger.ledger import Ledger
 from stretto.engine.ledger.questions import Asking
-
-#: The kind of step that has each kind of frame. Any step may have the others.
-_OWNERS: dict[str, type[Node]] = {
-    "each": nodes.Each,
-    "turn": nodes.While,
-    "branch": nodes.Parallel,
-    "case": nodes.Match,
-    "node": nodes.Dag,
-    "plan": Plan,
-}
 
 
 def expect(ledger: Ledger, catalog: Catalog, outline: Outline, name: str) -> Asking | None:
@@ -79,33 +69,17 @@ def _at_path(outline: Outline, path: str) -> list[Node]:
     *calls, last = path.split("/call/")
     plan = outline.plan
     for call in calls:
-        match _resolve(Step.root(bundle.flows[flow]), call, plan):
+        match paths.find(Step.root(bundle.flows[flow]), call, plan):
             case Step(node=CallStep(workflow=name)) if called := bundle.resolve(flow, name):
                 flow, plan = called, _no_plan
             case _:
                 return []
-    match _resolve(Step.root(bundle.flows[flow]), last, plan):
+    match paths.find(Step.root(bundle.flows[flow]), last, plan):
         case Step(node=Ask() as ask):
             return [ask]
         case Frame(kind=kind, owner=Step(node=Plan() as planning)) if kind in CHOSEN:
             return [planning]
     return []
-
-
-def _resolve(root: Step, path: str, plan: Callable[[str], Block]) -> Position | None:
-    """`positions.resolve` trusts its path, and so finds a position for some that no run has."""
-    try:
-        found = positions.resolve(root, path, plan)
-    except (AssertionError, LookupError, ValueError):
-        return None
-    return found if found.path == path and all(map(_can_be, positions.frames(found))) else None
-
-
-def _can_be(frame: Frame) -> bool:
-    numbered = frame.kind != "steps" and frame.path.endswith("]")
-    if frame.kind in ("steps", "fallback", "undo", "route"):
-        return not numbered
-    return numbered and isinstance(frame.owner.node, _OWNERS.get(frame.kind, ()))
 
 
 def _no_plan(path: str) -> Block:

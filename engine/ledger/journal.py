@@ -1,6 +1,6 @@
 """A run's stream of events, which also holds each step's result and writes."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
@@ -15,6 +15,14 @@ from stretto.engine.ledger.values import Ref
 FIRST_PAGE = 100
 #: Pages stay that short while twenty entries have more characters than this.
 _SMALL = 100_000
+
+
+def writes_in(fields: Mapping[str, str]) -> dict[str, list[Ref]]:
+    """By key of the state, what the step of an entry wrote."""
+    writes: dict[str, list[Ref]] = parse(fields["writes"]) if "writes" in fields else {}
+    if into := fields.get("into"):
+        writes.setdefault(into, []).append(fields["result"])
+    return writes
 
 
 class Journal:

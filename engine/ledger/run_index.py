@@ -1,15 +1,14 @@
 """Finding the runs that are in Redis."""
 
 import json
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from stretto.engine.ledger.connection import Connection, key, pairs
+from stretto.engine.ledger.connection import Connection, key
 from stretto.engine.ledger.records import dump
 from stretto.engine.ledger.reports import RunPlace, RunRecord
 
-_RUNS, _ARCHIVED, _ATTENTION = key("runs"), key("expiring"), key("attention")
+_RUNS, _ATTENTION = key("runs"), key("attention")
 _FIELDS = (
     "tenant",
     "status",
@@ -23,8 +22,6 @@ _FIELDS = (
 )
 #: How many runs one call passes over, which takes Redis a few milliseconds.
 _SIFTED = 4000
-_NEWEST = 500
-_MOST_REMEMBERED = 5000
 
 
 class RunFacts(NamedTuple):
@@ -69,7 +66,6 @@ class Sieve(NamedTuple):
 class RunIndex:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._last_unarchived: list[str] = []
 
     def sift(
         self, sieve: Sieve, before: RunPlace | None, wanted: int
@@ -105,18 +101,14 @@ class RunIndex:
             lambda redis: {id for id, _ in redis.zscan_iter(_RUNS, f"{prefix}*", count=5000)}
         )
 
-    def unarchived(self) -> dict[str, int]:
-        """By ID, when each run that history lacks was created: those going, or just ended.
-
-        No list of them is kept, and working one out occupies Redis while it passes over every run.
-        So the last answer and the newest runs are tried first. A count shows if they are all.
-        """
-        found = self._connection.do(partial(_unarchived_among, self._last_unarchived))
-        if found is None:
-            flat = self._connection.do(lambda redis: redis.zdiff([_RUNS, _ARCHIVED], True))
-            found = {id: int(float(score)) for id, score in pairs(flat).items()}
-        self._last_unarchived = list(found) if len(found) <= _MOST_REMEMBERED else []
-        return found
+    def running(self) -> Iterator[list[str]]:
+        """In pages, the IDs of the runs that have started and not ended."""
+        sieve, before = Sieve({"status": ["running"]}), None
+        while True:
+            places, before = self.sift(sieve, before, _SIFTED // 4)
+            yield [place.id for place in places]
+            if before is None:
+                return
 
 
 def _facts(row: Sequence[Any]) -> RunFacts:
@@ -124,17 +116,3 @@ def _facts(row: Sequence[Any]) -> RunFacts:
     about = tenant, status, workflow, parent or "", name or None
     found = json.loads(labels) if labels else {}
     return RunFacts(*about, found, int(created), int(tolerated or 0), fork_of or None)
-
-
-def _unarchived_among(known: list[str], redis: Any) -> dict[str, int] | None:
-    """None if there are others."""
-    newest = redis.zrevrange(_RUNS, 0, _NEWEST - 1, withscores=True)
-    if not newest:
-        return {}
-    ids = [*known, *(id for id, _ in newest)]
-    pipeline = redis.pipeline().zmscore(_RUNS, ids).zmscore(_ARCHIVED, ids).zcard(_ARCHIVED)
-    # Up to the newest, which leaves out those that are being submitted meanwhile.
-    created, expiring, archived, total = pipeline.zcount(_RUNS, "-inf", newest[0][1]).execute()
-    scores = zip(ids, created, expiring, strict=True)
-    found = {id: int(time) for id, time, leaves in scores if time is not None and leaves is None}
-    return found if len(found) == total - archived else None

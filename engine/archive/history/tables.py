@@ -1,4 +1,4 @@
-"""The tables of history. `records.py` says what their fields mean.
+"""The tables of history. `records.py` and `ledger/reports.py` say what their fields mean.
 
 A change here needs a file in `migrations/versions/`, and its revision as `schema.HEAD`.
 """

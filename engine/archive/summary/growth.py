@@ -5,6 +5,7 @@ from typing import Any
 
 from stretto.engine.archive.summary.records import Growth
 from stretto.engine.interpreter.positions import strand_of
+from stretto.engine.ledger.journal import writes_in
 from stretto.engine.ledger.records import parse
 from stretto.engine.ledger.values import Ref
 
@@ -37,11 +38,8 @@ class StateMeter:
         return Growth(start, self._peak, self._leap, self._most_grown[1]) if grown else None
 
     def _step(self, fields: Mapping[str, str]) -> None:
-        writes = parse(fields["writes"]) if "writes" in fields else {}
         outright = parse(fields["outright"]) if "outright" in fields else {}
-        if into := fields.get("into"):
-            writes.setdefault(into, []).append(fields["result"])
-        for name, refs in writes.items():
+        for name, refs in writes_in(fields).items():
             if name in outright or name.startswith("$"):
                 continue
             if name in self._growing:

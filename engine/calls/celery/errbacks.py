@@ -16,7 +16,6 @@ from stretto.engine.calls.call import GuardedCall
 from stretto.engine.calls.celery import backend
 from stretto.engine.ledger.records import task_id
 from stretto.skills.celery import values
-from stretto.skills.redaction import redactor_for
 from stretto.skills.values import plain
 
 #: The longest JSON of an exception's argument or attribute that is kept.
@@ -39,7 +38,7 @@ def describe(call: GuardedCall, error: BaseException, id: str) -> dict[str, Any]
         "args": args,
         "attributes": attributes,
     }
-    hidden: dict[str, Any] = redactor_for(call.worker.settings).hide_all(described)
+    hidden: dict[str, Any] = call.worker.redactor.hide_all(described)
     return hidden
 
 

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from stretto.engine.calls import waiting
-from stretto.engine.calls.call import CLEANUP, GuardedCall, timed_out
+from stretto.engine.calls.call import CLEANUP_TIME, GuardedCall, timed_out
 
 #: How many seconds a child has to answer the alarm, before the keeper kills it.
 KILL_AFTER = 0.3
@@ -67,5 +67,5 @@ def _set_alarm(deadline: float) -> None:
 
 def _ring(step: GuardedCall, *_: object) -> None:
     if time.monotonic() >= step.deadline:  # It has answered, so it may take the time to clean up.
-        step.worker.activity.limit(step.deadline + CLEANUP + KILL_AFTER, step.site.claim.index)
+        step.worker.activity.limit(step.deadline + CLEANUP_TIME + KILL_AFTER, step.site.claim.index)
     raise Alarm

@@ -87,7 +87,7 @@ class Listing:
             log.warning("No worker is there to read history, so only the runs in Redis are listed.")
             ended = []
         statuses: Sequence[str | None] = [None] if ended == _ENDED else ended
-        # Redis is read first, so that a run which is being copied meanwhile is in one or the other.
+        # Redis leads, so that a run which is being copied meanwhile is in one or the other.
         if self._selection.attention:
             merged = self._needing_attention(statuses)
         else:

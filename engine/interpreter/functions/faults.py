@@ -1,15 +1,14 @@
 """Steps' failures as exceptions in a workflow function, and its exceptions as the run's failure."""
 
 import sys
-import sysconfig
 import traceback
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 from types import FrameType
 from weakref import WeakKeyDictionary
 
 from stretto.engine.calls.invoke import as_failure
+from stretto.engine.calls.libraries import LIBRARY_FILES
 from stretto.engine.failure import Failure
 from stretto.engine.interpreter.functions.entries import Ended
 from stretto.engine.interpreter.functions.frames import awaiting
@@ -20,11 +19,6 @@ from stretto.skills.skill import Skill
 
 KIND = "workflow_error"
 _USE_A_SKILL = "A workflow function is replayed, so move that into a skill, and await its `.step`."
-_NOT_USERS = (
-    "<",
-    str(Path(__file__).parents[3]),
-    *(sysconfig.get_path(name) for name in ("stdlib", "purelib")),
-)
 
 #: By an exception that a step raised in a function, how that step ended.
 _origins: WeakKeyDictionary[BaseException, Ended] = WeakKeyDictionary()
@@ -107,6 +101,8 @@ def _users_line(frames: Iterable[tuple[FrameType, int]], function: Skill) -> str
     own = function.place.rpartition(":")[0]
     places = [(frame.f_code.co_filename, line) for frame, line in frames]
     users = (
-        f"{file}:{line}" for file, line in places if file == own or not file.startswith(_NOT_USERS)
+        f"{file}:{line}"
+        for file, line in places
+        if file == own or not file.startswith(LIBRARY_FILES)
     )
     return next(users, function.place)

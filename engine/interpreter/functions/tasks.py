@@ -63,7 +63,7 @@ class WorkflowTask(asyncio.Task[Any]):
             self.abort()
 
     def refuse(self) -> None:
-        """It is given a `CancelledError` in block of a step."""
+        """It is given a `CancelledError` in place of a step."""
         self.refusals, self._owed = self.refusals + 1, 0
 
     def waits_in_finally(self) -> bool:

@@ -1,13 +1,14 @@
 """The state as a step left it, rebuilt from the writes in the journal."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from stretto.compose.nodes import Dag
 from stretto.compose.reducers import BUILT_IN, REPLACE
 from stretto.engine.interpreter.positions import STRANDS, Position, frames, strand_of
 from stretto.engine.interpreter.replay.past import Entry, Past
+from stretto.engine.ledger.journal import writes_in
 from stretto.engine.ledger.records import parse
 from stretto.engine.ledger.values import Ref
 
@@ -20,7 +21,7 @@ def state_after(past: Past, at: str) -> dict[str, Any]:
     whole: dict[str, Ref] = dict(entries[0].data)
     updates: defaultdict[str, list[Ref]] = defaultdict(list)
     for entry in _seen(past, entries[1 : last + 1]):
-        for name, refs in _writes(entry).items():
+        for name, refs in writes_in(entry.fields).items():
             if name not in reducers:
                 whole[name] = refs[-1]
             elif reducers[name]:
@@ -61,10 +62,3 @@ def _strands(position: Position) -> list[str]:
             strands += [frame.owner.enter("node", n).path for n in dag.ancestors(frame.number)]
         strands.append(frame.path)
     return strands
-
-
-def _writes(entry: Entry) -> Mapping[str, list[Ref]]:
-    writes: dict[str, list[Ref]] = parse(entry.fields.get("writes", "{}"))
-    if into := entry.fields.get("into"):
-        writes.setdefault(into, []).append(entry.fields["result"])
-    return writes

@@ -44,7 +44,7 @@ def _pledge(strand: Strand, step: Step) -> None:
     try:
         shortfall = strand.ledger.budgets.pledge(strand.fence, accounts, amounts, step.path)
     except Blocked as blocked:
-        raise Postponed(Wait(f"limit:{blocked.gate}", _AGAIN_AFTER)) from None
+        raise Postponed(Wait(f"limit:{blocked.limit}", _AGAIN_AFTER)) from None
     if shortfall:
         spent = refusal(header, undo.title(step), amounts, shortfall)
         raise StepFailed(Failure("quota", spent.message, type="Spent", spent=spent.run))

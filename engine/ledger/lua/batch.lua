@@ -2,7 +2,7 @@
 -- closes here, so none of these can be the last of its fan-out.
 
 function Batch.open(fan)
-  local claims, room = {}, CALL_BYTES
+  local claims, room = {}, READ_BYTES
   while #claims < req.more and fan.open < fan.limit and room > 0 do
     local branch = Fan.open_next(fan)
     if not branch then break end

@@ -216,7 +216,7 @@ end
 
 -- A steered fan-out's counts, and its branches that have ended since the first `seen`, in order.
 local function news(fan, seen, most)
-  local branches, ended, room = beside(fan, 'branches'), {}, CALL_BYTES
+  local branches, ended, room = beside(fan, 'branches'), {}, READ_BYTES
   for place = seen + 1, math.min(fan.ended, seen + most) do
     local index = call('HGET', branches, 'end:' .. int(place))
     ended[#ended + 1] = { tonumber(index), call('HGET', branches, 'out:' .. index) }

@@ -78,6 +78,9 @@
 --   keys               hash    API keys, hashed
 --   session:DIGEST     string  the hashed API key that a console session stands for
 --   ticket:DIGEST      string  the same, for a link that signs in once
+--   event-token:DIGEST string  what a token for a run's events grants
+--   tool-call:DIGEST   string  what is noted of a call over MCP
+--   presence:WORKER    channel that a worker is subscribed to while it lives
 --   schedules          zset    deployed names, by next firing
 --   quota:TENANT:N     hash    a tenant's usage in window N
 --   label:NAME:DIGEST:N hash   the same, for one value of a quota's label
@@ -96,7 +99,7 @@ local CONTROL = 'control'
 local MINUTE, HOUR = 60000, 3600000
 local NONE = {}
 -- About how much data one call reads.
-local CALL_BYTES = 2 ^ 20
+local READ_BYTES = 2 ^ 20
 local Op, Run, Strand, Scope, Fan, Batch, Gate, Permit = {}, {}, {}, {}, {}, {}, {}, {}
 local Attention = {}
 local Line, Question, Signal, Thread, Schedule, Outbox, Turns = {}, {}, {}, {}, {}, {}, {}

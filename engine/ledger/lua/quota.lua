@@ -74,6 +74,7 @@ local function post_pledge(pledge, amounts, sign)
   end
 end
 
+-- A *pledge* sets aside what the undo of a planned step will cost, so that it can always run.
 function Op.pledge()
   local strand = Strand.held()
   if not strand then return { stale = true } end

@@ -30,7 +30,7 @@ end
 -- Per key: the nearest value in a chain of scopes, and the batches after it, newest first.
 -- If they are too many for one call, the caller reads them by itself, in pages.
 function Op.read()
-  local found, room = {}, CALL_BYTES
+  local found, room = {}, READ_BYTES
   for i, name in ipairs(req.names) do
     local value, batches = false, {}
     for _, id in ipairs(req.scopes) do

@@ -2,23 +2,23 @@
 -- taken as a ticket: if it is another tenant's turn, the task gets that tenant's oldest work. The
 -- strand that the message was for is then *displaced*, and has the other's ticket in exchange.
 
-local function rota(strand)
+local function tenants_waiting(strand)
   return key('turns', strand.queue .. '|' .. (strand.run.priority or 0))
 end
 
 local function share(strand, tenant)
-  return rota(strand) .. ':' .. tenant
+  return tenants_waiting(strand) .. ':' .. tenant
 end
 
 function Turns.join(strand)
   call('ZADD', share(strand, strand.run.tenant), 'NX', int(strand.since), strand.ref)
-  call('ZADD', rota(strand), 'NX', int(now), strand.run.tenant)
+  call('ZADD', tenants_waiting(strand), 'NX', int(now), strand.run.tenant)
 end
 
 function Turns.leave(strand)
   local own = share(strand, strand.run.tenant)
   call('ZREM', own, strand.ref)
-  if call('EXISTS', own) == 0 then call('ZREM', rota(strand), strand.run.tenant) end
+  if call('EXISTS', own) == 0 then call('ZREM', tenants_waiting(strand), strand.run.tenant) end
   if strand.displaced then
     call('ZREM', key('displaced', strand.queue), strand.ref)
     change(strand, { displaced = false })
@@ -26,7 +26,7 @@ function Turns.leave(strand)
 end
 
 function Turns.has_rival(strand)
-  local tenant, second = unpack(call('ZRANGE', rota(strand), 0, 1))
+  local tenant, second = unpack(call('ZRANGE', tenants_waiting(strand), 0, 1))
   return second or (tenant or strand.run.tenant) ~= strand.run.tenant
 end
 
@@ -51,8 +51,8 @@ function Turns.choose(pool, named)
   if displaced and not Run.is_takeable(displaced.run) then displaced = nil end
   local holder = named or displaced
   if not holder or holder.queue ~= pool then return named end
-  local tenant, rival = unpack(call('ZRANGE', rota(holder), 0, 1))
-  if rival then call('ZADD', rota(holder), int(now), tenant) end
+  local tenant, rival = unpack(call('ZRANGE', tenants_waiting(holder), 0, 1))
+  if rival then call('ZADD', tenants_waiting(holder), int(now), tenant) end
   local is_own_turn = (tenant or holder.run.tenant) == holder.run.tenant
   if is_own_turn and not displaced then return named end
 

@@ -7,7 +7,6 @@ from stretto.engine.ledger.ledger import Ledger
 from stretto.engine.ledger.questions import Waiter
 from stretto.ops.api.access.caller import Caller, Scope
 
-_RUNS_AT_ONCE = 1000
 #: Seconds for which a search's result is reused. A slow search's lasts 20 times what it took.
 _FRESH = 1
 
@@ -37,6 +36,5 @@ class Inbox:
             self._found = [one for one in self._found if (one.run, one.step) != (run, step)]
 
     def _search(self) -> list[Waiter]:
-        ids = list(self._ledger.run_index.unarchived())
-        pages = (ids[at : at + _RUNS_AT_ONCE] for at in range(0, len(ids), _RUNS_AT_ONCE))
+        pages = self._ledger.run_index.running()
         return sorted(one for page in pages for one in self._ledger.questions.waiters(page))

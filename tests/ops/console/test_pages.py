@@ -13,8 +13,6 @@ from stretto.engine.archive.history.store import History
 from stretto.engine.client.selection import Selection
 from stretto.engine.ledger import run_index
 from stretto.engine.ledger.connection import key
-from stretto.engine.ledger.ledger import Ledger
-from stretto.engine.settings import Settings
 from tests.ops.audit.made_up import add
 from tests.ops.console.visitor import Visitor, listed, words
 from tests.support.api import serving
@@ -88,27 +86,6 @@ def test_a_filter_finds_the_same_runs_however_many_calls_it_takes(cluster, mixed
     monkeypatch.setattr(run_index, "_SIFTED", 1)
     assert [engine.runs(Selection(*one), 10) for one in filters] == scanned
     assert len(scanned[0]) == 3
-
-
-def test_the_runs_that_are_going_are_found_however_old_and_then_without_a_search(
-    redis_server, monkeypatch
-):
-    monkeypatch.setattr(run_index, "_NEWEST", 2)
-    redis = redis_server.client
-
-    def searches():
-        return redis.info("commandstats").get("cmdstat_zdiff", {}).get("calls", 0)
-
-    with closing(Ledger(Settings(url=redis_server.url), 0)) as ledger:
-        assert ledger.run_index.unarchived() == {}
-        redis.zadd(key("runs"), {"old": 1, "a": 2, "b": 3, "c": 4})
-        redis.zadd(key("expiring"), dict.fromkeys("abc", 9))
-        assert (ledger.run_index.unarchived(), searches()) == ({"old": 1}, 1)
-        redis.zadd(key("runs"), {"new": 5})
-        assert (ledger.run_index.unarchived(), searches()) == ({"old": 1, "new": 5}, 1)
-        # One ends as another is retried, which leaves the count as it was.
-        redis.zadd(key("expiring"), {"old": 9}), redis.zrem(key("expiring"), "a")
-        assert (ledger.run_index.unarchived(), searches()) == ({"a": 2, "new": 5}, 2)
 
 
 def test_a_run_is_found_by_its_id_or_its_key(cluster, admin):

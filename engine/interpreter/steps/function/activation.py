@@ -21,7 +21,6 @@ from stretto.engine.interpreter.steps.function.recorder import Recorder
 from stretto.engine.interpreter.strand import Strand
 from stretto.engine.ledger.records import dump
 from stretto.skills.backoff import backoff
-from stretto.skills.redaction import redactor_for
 from stretto.skills.workflows.declared import DeclaredWorkflow
 
 #: In seconds: the first and the longest wait before another worker's code is tried.
@@ -222,5 +221,5 @@ class Activation:
         return Go(Phase(self._step, "join"))
 
     def _failure(self, error: BaseException) -> Failure:
-        redactor = redactor_for(self._strand.worker.settings)
+        redactor = self._strand.worker.redactor
         return faults.failure_from(error, self._strand.outline.flow.name, redactor)

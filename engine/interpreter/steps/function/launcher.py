@@ -10,7 +10,13 @@ from typing import NamedTuple, TypeVar
 from stretto.engine.failure import CANCELLED, Failure, StepFailed
 from stretto.engine.interpreter import fans, undo
 from stretto.engine.interpreter.fans import Outcome
-from stretto.engine.interpreter.functions.entries import Dropped, Registered, Started, is_wait
+from stretto.engine.interpreter.functions.entries import (
+    CLEANUP,
+    Dropped,
+    Registered,
+    Started,
+    is_wait,
+)
 from stretto.engine.interpreter.functions.execution import Execution, NewUndo
 from stretto.engine.interpreter.functions.operations import Operation
 from stretto.engine.interpreter.functions.specs import StepSpec
@@ -212,4 +218,4 @@ class Launcher:
         if self._strand.outline.flow.allowed_compositions is None:
             return []
         skills = (one for one in operation.after if one.kind != "call")
-        return sorted({one.name.removeprefix("!") for one in skills})
+        return sorted({one.name.removeprefix(CLEANUP) for one in skills})

@@ -15,7 +15,6 @@ from stretto.engine.interpreter.moves import Move
 from stretto.engine.interpreter.positions import Step
 from stretto.engine.interpreter.strand import Strand
 from stretto.skills.errors import WorkflowMisuse
-from stretto.skills.redaction import redactor_for
 
 #: Of the whole rehearsal, child runs included.
 MOST_STEPS = 500
@@ -61,7 +60,7 @@ def _cause(strand: Strand, execution: Execution) -> str | None:
         return None if execution.conclusion.restart is None else "restarts, and so begins again."
     if isinstance(error, _TooLong):
         return f"was still going after {MOST_STEPS} steps. On placeholders, a loop may never end."
-    failure = faults.failure_from(error, name, redactor_for(strand.worker.settings))
+    failure = faults.failure_from(error, name, strand.worker.redactor)
     is_a_steps = failure.step != name and failure.kind != "timeout"
     is_mistake = BaseExceptionGroup("", [error]).subgroup(_MISTAKES) is not None
     has_placeholders = execution.progress or outline.header.lineage or outline.program.made_up
