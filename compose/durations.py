@@ -61,5 +61,5 @@ def parse_past(text: str, zone: tzinfo | None = None) -> datetime:
     except (ValueError, OverflowError, OSError):
         raise ValueError(
             f"Expected a time, not {describe(text)}. Write how long ago, as in 12h or 7d, "
-            "a date such as 2030-01-31, or a time such as 2030-01-31T09:00:00Z."
+            f"a date such as 2030-01-31, or a time such as {_EXAMPLE_TIME}."
         ) from None

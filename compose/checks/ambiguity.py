@@ -13,7 +13,7 @@ from typing import Any
 from stretto.compose.checks.scope import Loss, NameScope
 from stretto.compose.documents.document import Document
 from stretto.compose.expressions import Template
-from stretto.compose.expressions.references import References, spans
+from stretto.compose.expressions.references import References, possible_keys
 from stretto.compose.expressions.scanner import codes_in, tokenize
 from stretto.compose.expressions.template import KEEP_DEFAULT
 from stretto.compose.hints import shorten
@@ -36,7 +36,7 @@ class AmbiguityChecker:
         if isinstance(step, Route):  # A value would go to every skill that it may pick.
             default = f'"{KEEP_DEFAULT}"'
         cause = f"{owner} would use its default for {name!r}, not the {name!r} that is here."
-        value = name if _is_name(name) and name not in ("state", "run") else f"state[{name!r}]"
+        value = name if is_variable(name) and name not in ("state", "run") else f"state[{name!r}]"
         fix = (
             f'Say which: `with: {{{name}: "${{{value}}}"}}` passes it, and '
             f"`with: {{{name}: {default}}}` keeps the default."
@@ -68,7 +68,7 @@ class AmbiguityChecker:
 
     def spelling(self, template: Template, where: Where, scope: NameScope) -> None:
         """A key such as `page-1`, which CEL reads as a sum."""
-        for key in () if template.constant else dict.fromkeys(spans(template.source)):
+        for key in () if template.constant else dict.fromkeys(possible_keys(template.source)):
             if scope.has_key(key) and self._concerns(key):
                 cause = f"`{key}` is worked out as an expression, although a key has that name."
                 fix = f"For the key, write state[{key!r}]. Otherwise, put spaces in it."
@@ -120,8 +120,7 @@ def _uses_whole(template: Template, key: str) -> bool:
     name = rf"\b(state\.)?{re.escape(key)}"
     codes = "\n".join(codes_in(template.source))
     rest = re.sub(rf"size\({name}\)|{name}(?=\.size\(|\[)", "0", codes)
-    used = References.of_tokens(list(tokenize(rest)))
-    return key in used.names or key in (used.state_keys or ())
+    return References.of_tokens(list(tokenize(rest))).reads(key)
 
 
 def _hides_key(name: str, scope: NameScope) -> bool:
@@ -135,7 +134,8 @@ def _has_default(schema: Any) -> bool:
     return isinstance(schema, Mapping) and "default" in schema
 
 
-def _is_name(key: str) -> bool:
+def is_variable(key: str) -> bool:
+    """Whether an expression can name it without `state[…]`."""
     return key.isidentifier() and key.isascii()
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from stretto.compose.checks.ambiguity import how_to_keep
+from stretto.compose.checks.ambiguity import how_to_keep, is_variable
 from stretto.compose.checks.ask import check_ask, check_receive
 from stretto.compose.checks.calls import CallChecker
 from stretto.compose.checks.losses import LostWrites
@@ -259,7 +259,7 @@ class StepChecker:
             return f"Each item of an `each` has its own. {how_to_keep(name, loss)}"
         visible = scope.visible() if self._document.wants_hints else set()
         for key in sorted(visible):
-            if key.startswith(name) and not (key.isidentifier() and key.isascii()):
+            if key.startswith(name) and not is_variable(key):
                 return f"A key such as {key!r} is read as state[{key!r}]."
         fix = "Make it an input, or write it in an earlier step with `as` or `set`."
         if self._after_skill:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TypeAlias
 
-from stretto.compose.catalog import Catalog
+from stretto.compose.catalog import Catalog, SkillInfo
 from stretto.compose.checks.scope import ANY
 from stretto.compose.nodes import Block, CallStep, Each, Node, Plan, SetStep, SkillStep, Where
 from stretto.compose.syntax.steps import Unread
@@ -46,8 +46,10 @@ class Writes:
             case SkillStep():
                 if node.target is None:
                     written[node.skill] = None
-                if self._may_update(node):
-                    written |= dict.fromkeys([ANY, *self._updated_by(node)])
+                if skill := self._skill(node):
+                    written |= dict.fromkeys([ANY, *skill.writes] if skill.updates else ())
+                elif self._catalog is None or node.target is None:
+                    written[ANY] = None  # What an unknown skill writes is anyone's guess.
             case SetStep() if node.values is UNREAD_MAPPING:
                 written[ANY] = None
             case SetStep():
@@ -62,7 +64,7 @@ class Writes:
     def takes(self, node: Node, key: str) -> bool:
         """Whether a step, or one inside it, may read a key: in an expression, or by name."""
         if isinstance(node, SkillStep):
-            skill = self._catalog.skills.get(node.skill) if self._catalog else None
+            skill = self._skill(node)
             by_name = skill is not None and key in skill.implied
         else:
             by_name = isinstance(node, CallStep | Plan)
@@ -73,17 +75,8 @@ class Writes:
             or any(self.takes(one, key) for one in inner)
         )
 
-    def _updated_by(self, node: SkillStep) -> list[str]:
-        skill = self._catalog.skills.get(node.skill) if self._catalog else None
-        return skill.writes if skill else []
-
-    def _may_update(self, node: SkillStep) -> bool:
-        if self._catalog is None:
-            return True
-        if skill := self._catalog.skills.get(node.skill):
-            return skill.updates
-        # The skill is reported as unknown. What it would have written is anyone's guess.
-        return node.target is None
+    def _skill(self, node: SkillStep) -> SkillInfo | None:
+        return self._catalog.skills.get(node.skill) if self._catalog else None
 
 
 def _union(parts: Iterable[Written]) -> Written:

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from stretto.compose.expressions.references import free_names
-from stretto.compose.expressions.scanner import Token
+from stretto.compose.expressions.scanner import Token, padded_words
 
 
 class PathAccess(NamedTuple):
@@ -36,7 +36,7 @@ class PathAccess(NamedTuple):
 
 def narrowed(code: str, tokens: Sequence[Token]) -> tuple[str, dict[str, PathAccess]]:
     """The code with a name in place of each access, and what those names stand for."""
-    words = [token.text for token in tokens] + [""] * 4
+    words = padded_words(tokens)
     free = set(free_names(tokens, words))
 
     def read(at: int) -> tuple[PathAccess, int]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from stretto.compose.expressions.scanner import Token, codes_in, tokenize
+from stretto.compose.expressions.scanner import Token, codes_in, padded_words, tokenize
 
 KEYWORDS = frozenset({"true", "false", "null", "in"})
 COMPREHENSIONS = frozenset({"all", "exists", "exists_one", "filter", "map", "sortBy"})
@@ -31,6 +31,9 @@ class References:
     #: Those of `names` that may stand for a type, as in `type(x) == list`.
     type_names: frozenset[str] = frozenset()
 
+    def reads(self, key: str) -> bool:
+        return key in self.names or key in (self.state_keys or ())
+
     @classmethod
     def union(cls, parts: Iterable["References"]) -> "References":
         distinct = set(parts)
@@ -50,8 +53,7 @@ class References:
 
     @classmethod
     def of_tokens(cls, tokens: Sequence[Token]) -> "References":
-        # Padded, so that looking a few tokens ahead or one back needs no bounds check.
-        words = [token.text for token in tokens] + [""] * 4
+        words = padded_words(tokens)
         free = list(free_names(tokens, words))
         names = frozenset(words[at] for at in free)
         keys = [_key_after(words, at) for at in free if words[at] == "state"]
@@ -63,11 +65,11 @@ class References:
         )
 
 
-def spans(source: object) -> Iterator[str]:
+def possible_keys(source: object) -> Iterator[str]:
     """The stretches of a template's code that could be meant as one key, such as `page-1`."""
     for code in codes_in(source):
         tokens = list(tokenize(code))
-        words = [token.text for token in tokens] + [""] * 4
+        words = padded_words(tokens)
         if tokens and tokens[0].kind == "number":
             yield code
         for at in free_names(tokens, words):

@@ -1,7 +1,7 @@
 """Finds the expressions in a text, and the tokens in an expression."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from stretto.compose.errors import ExpressionError
@@ -46,6 +46,11 @@ def tokenize(text: str, start: int = 0) -> Iterator[Token]:
     for match in _TOKEN.finditer(text, start):
         if match.lastgroup != "comment":
             yield Token(str(match.lastgroup), match[0], match.start())
+
+
+def padded_words(tokens: Iterable[Token]) -> list[str]:
+    """Their texts, and blanks so that looking a few ahead or one back needs no bounds check."""
+    return [token.text for token in tokens] + [""] * 4
 
 
 def split(text: str) -> list[str | ExpressionSource]:

@@ -111,7 +111,7 @@ class Template:
 
     def reads(self, key: str) -> bool:
         """Whether it names a key, by itself or through `state`."""
-        return key in self.names or key in (self.state_keys or ())
+        return self._root.references.reads(key)
 
     def render(self, bindings: Mapping[str, Any]) -> Any:
         """Evaluate it to a JSON value. Raises ExpressionError."""

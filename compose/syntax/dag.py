@@ -3,6 +3,8 @@
 import heapq
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from stretto.compose.documents.document import Document
@@ -107,19 +109,15 @@ def _names(steps: Sequence[Node], document: Document) -> list[str]:
 
 def _order(vertices: Sequence[Vertex]) -> list[int]:
     """Always take the first written of the steps that are ready. Cycles are left out."""
-    waiting = [len(vertex.needs) for vertex in vertices]
-    followers: list[list[int]] = [[] for _ in vertices]
-    for index, vertex in enumerate(vertices):
-        for need in vertex.needs:
-            followers[need].append(index)
-    ready = [index for index, count in enumerate(waiting) if not count]
-    order = []
+    sorter = TopologicalSorter({index: vertex.needs for index, vertex in enumerate(vertices)})
+    with suppress(CycleError):  # It still gives all that no cycle holds up.
+        sorter.prepare()
+    ready, order = sorted(sorter.get_ready()), []
     while ready:
         order.append(heapq.heappop(ready))
-        for follower in followers[order[-1]]:
-            waiting[follower] -= 1
-            if not waiting[follower]:
-                heapq.heappush(ready, follower)
+        sorter.done(order[-1])
+        for follower in sorter.get_ready():
+            heapq.heappush(ready, follower)
     return order
 
 
