@@ -7,6 +7,8 @@ from typing import Any
 
 #: That of a run that is given none. A workflow that is deployed for it is shared by all.
 DEFAULT_TENANT = "default"
+#: A pool's name. `control` is the queue of decisions and joins.
+POOL_PATTERN = r"(?!control$)[A-Za-z0-9_-]+"
 #: A skill with this tag, as routers and planners have, is picked only where a step names it.
 UNROUTED = "unrouted"
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, TypeAlias, TypedDict
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from stretto.compose.catalog import POOL_PATTERN
 from stretto.compose.durations import parse_duration
 
 Duration: TypeAlias = float | str | timedelta
@@ -20,8 +21,7 @@ Words = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v
 Variable = Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")]
 #: A server's address, with no password or query.
 PLAIN_URL = re.compile(r"https?://[^\s/@?]+(/[^\s?]*)?")
-#: `control` is the queue of decisions and joins.
-POOL_NAME = re.compile(r"^(?!control$)[A-Za-z0-9_-]+$")
+POOL_NAME = re.compile(f"^{POOL_PATTERN}$")
 
 _UNITS = {"sec": "s", "second": "s", "min": "m", "minute": "m", "hour": "h", "day": "d"}
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from types import CodeType
 from typing import Any, Never, NoReturn, NotRequired, get_args, get_type_hints
 
-from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError, with_config
+from pydantic import ConfigDict, PydanticUserError, TypeAdapter, with_config
 from pydantic.json_schema import JsonSchemaMode
 from typing_extensions import TypedDict
 
@@ -15,7 +15,7 @@ from stretto.compose.tagged import untag
 from stretto.skills.context import Context
 from stretto.skills.errors import CallFailed
 from stretto.skills.updates import Update
-from stretto.skills.values import STORED, ValueReader, explain, exported, plain, typed
+from stretto.skills.values import STORED, ValueReader, exported, plain, typed, why_unread
 
 #: Result types that say nothing of their contents, which therefore get no conversion.
 _LOOSE = (Any, object, dict, list, dict[str, Any], list[Any])
@@ -141,8 +141,7 @@ def _checked(update: Update) -> Update:
 
 
 def _failure(what: str, kind: str, error: ValueError) -> CallFailed:
-    cause = explain(error, skip=1) if isinstance(error, ValidationError) else str(error)
-    return CallFailed(f"{what}: {cause}", kind, type(error).__name__)
+    return CallFailed(f"{what}: {why_unread(error)}", kind, type(error).__name__)
 
 
 def _has_hints(function: Callable[..., Any]) -> bool:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Collection
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 from pydantic import PydanticUserError, ValidationError
 
@@ -35,7 +35,7 @@ class Skill:
         #: What is called: a function, or a Celery task.
         self.target = target
         #: What is inspected.
-        self.function: Callable[..., Any] = _body(target)
+        self.function: Callable[..., Any] = target.run if is_celery_task(target) else target
         self.written = written
         self.is_async = inspect.iscoroutinefunction(self.function)
         self.name = written.get("name") or getattr(self.function, "__name__", "")
@@ -153,6 +153,6 @@ def _digest_of_source(function: Callable[..., Any]) -> str:
     return hashlib.sha256(f"{code.co_firstlineno}:".encode() + content).hexdigest()
 
 
-def _body(target: Any) -> Any:
+def is_celery_task(target: Any) -> TypeGuard[Any]:
     # By its class's attribute, so that Celery is not imported and a mock is not taken for a task.
-    return target.run if hasattr(target.__class__, "apply_async") else target
+    return hasattr(target.__class__, "apply_async")

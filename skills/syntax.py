@@ -2,6 +2,10 @@
 
 import ast
 import gc
+import inspect
+import textwrap
+from collections.abc import Callable
+from typing import Any
 
 
 def parse_python(text: str, mode: str = "exec") -> ast.AST:
@@ -14,3 +18,11 @@ def parse_python(text: str, mode: str = "exec") -> ast.AST:
     finally:
         if was_collecting:
             gc.enable()
+
+
+def source_nodes(function: Callable[..., Any]) -> list[ast.AST]:
+    """All the nodes of its source. One typed at a prompt, or a lambda amid other code, has none."""
+    try:
+        return list(ast.walk(parse_python(textwrap.dedent(inspect.getsource(function)))))
+    except (OSError, SyntaxError, TypeError):
+        return []

@@ -1,12 +1,10 @@
 """A result that writes several state keys, and how the checks learn which those are."""
 
 import ast
-import inspect
-import textwrap
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from stretto.skills.syntax import parse_python
+from stretto.skills.syntax import source_nodes
 
 
 class Update:
@@ -26,11 +24,7 @@ class Update:
 
 def keys_written(function: Callable[..., Any]) -> list[str]:
     """The keys in the function's `Update(a=…)` and `Update({"a": …})`, but no computed ones."""
-    try:
-        tree = parse_python(textwrap.dedent(inspect.getsource(function)))
-    except (OSError, SyntaxError, TypeError):  # It has no source of its own.
-        return []
-    calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call))
+    calls = (node for node in source_nodes(function) if isinstance(node, ast.Call))
     updates = (call for call in calls if ast.unparse(call.func).rpartition(".")[2] == "Update")
     return sorted({key for call in updates for key in _keys(call)})
 

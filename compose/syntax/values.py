@@ -6,6 +6,7 @@ from types import MappingProxyType
 from typing import Any
 
 from stretto.compose.bounds import MAX_ITEMS
+from stretto.compose.catalog import POOL_PATTERN
 from stretto.compose.durations import DURATION_PATTERN, parse_duration, parse_wait
 from stretto.compose.expressions import Template
 from stretto.compose.hints import choices, describe
@@ -146,7 +147,7 @@ ROUTER = ValueShape(_router, NAME.schema, "")
 VARIABLE = _matching("a name of letters, digits and `_`", r"[A-Za-z_][A-Za-z0-9_]*", "item")
 POOL = _matching(
     "a name of letters, digits, `_` and `-`, other than the reserved `control`",
-    r"(?!control$)[A-Za-z0-9_-]+",
+    POOL_PATTERN,
 )
 STATE_KEY = ValueShape(_state_key, {"type": "string", "pattern": "^[^$]"})
 

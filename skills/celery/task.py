@@ -14,7 +14,7 @@ from stretto.compose.celery.options import pool_of, unsendable
 from stretto.skills.errors import InvalidSkill
 from stretto.skills.options import Rate, SkillKeywords
 from stretto.skills.signature import Signature
-from stretto.skills.skill import Skill
+from stretto.skills.skill import Skill, is_celery_task
 
 #: Among a call's arguments by name, those that no parameter names.
 FURTHER = "*"
@@ -22,8 +22,7 @@ FURTHER = "*"
 
 def is_task(target: Any) -> bool:
     """Unless it is `async def`, which Celery cannot run and which is awaited as any skill is."""
-    # By its class's attribute, so that Celery is not imported and a mock is not taken for a task.
-    if not hasattr(target.__class__, "apply_async"):
+    if not is_celery_task(target):
         return False
     return not inspect.iscoroutinefunction(target.run) or overrides(target, "__call__")
 

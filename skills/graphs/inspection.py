@@ -3,7 +3,6 @@
 import ast
 import hashlib
 import inspect
-import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import is_dataclass
@@ -15,7 +14,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from stretto.skills.syntax import parse_python
+from stretto.skills.syntax import source_nodes
 
 _CONFIGURABLE = "configurable"
 
@@ -25,9 +24,7 @@ def entrypoint_of(graph: Any) -> Callable[..., Any] | None:
     if getattr(graph, "output_channels", None) != "__end__":
         return None
     [node] = graph.nodes.values()
-    function: Callable[..., Any] = (
-        _async_form(node.bound) if not node.bound.func else node.bound.func
-    )
+    function: Callable[..., Any] = node.bound.func or _async_form(node.bound)
     return function
 
 
@@ -93,10 +90,7 @@ def _functions(graph: Any) -> Iterator[FunctionType]:
 
 
 def _keys_read(function: FunctionType) -> Iterator[str]:
-    try:
-        nodes = list(ast.walk(parse_python(textwrap.dedent(inspect.getsource(function)))))
-    except (OSError, SyntaxError):  # It was typed at a prompt, or is a lambda amid other lines.
-        return
+    nodes = source_nodes(function)
     # As in `settings = config["configurable"]`.
     aliases = {
         ast.unparse(node.targets[0])

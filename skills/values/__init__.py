@@ -6,7 +6,7 @@ objects again. A value that would not come back as it left is refused.
 """
 
 from stretto.skills.values.codec import decode, encode, exported, tags_of, to_json, with_tags
-from stretto.skills.values.reading import STORED, ValueReader, explain
+from stretto.skills.values.reading import STORED, ValueReader, explain, why_unread
 from stretto.skills.values.writing import plain, typed
 
 __all__ = [
@@ -20,5 +20,6 @@ __all__ = [
     "tags_of",
     "to_json",
     "typed",
+    "why_unread",
     "with_tags",
 ]

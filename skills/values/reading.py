@@ -119,6 +119,11 @@ def _as_text(value: Any, refused: list[Any] | None) -> Any:
     return stripped if changed or refused is None else value
 
 
+def why_unread(error: ValueError) -> str:
+    """What a `ValueReader` found, without the value, and without the tuple that it is boxed in."""
+    return explain(error, skip=1) if isinstance(error, ValidationError) else str(error)
+
+
 def explain(error: ValidationError, skip: int = 0) -> str:
     """pydantic's findings on one line, without the values, which may be secret.
 

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from typing import Any, NoReturn, ParamSpec, TypeVar, Unpack, overload
 from uuid import UUID
 
-from pydantic import ValidationError
 from typing_extensions import TypeForm
 
 from stretto.compose.builders import Steps
@@ -17,7 +16,7 @@ from stretto.compose.parse import raise_problems
 from stretto.skills.errors import WorkflowMisuse
 from stretto.skills.options import Duration
 from stretto.skills.questions import AskKeywords, TypedQuestion, reader_of
-from stretto.skills.values import encode, explain, plain
+from stretto.skills.values import encode, plain, why_unread
 from stretto.skills.workflows.runtime import (
     RunIdentity,
     StepRequest,
@@ -118,7 +117,7 @@ async def receive(name: str, type: Any = Any, *, timeout: Duration | None = None
         try:
             return reader_of(type).read(value)
         except ValueError as error:
-            engine.set_aside(name, _cause(error))
+            engine.set_aside(name, why_unread(error))
 
 
 @overload
@@ -196,8 +195,3 @@ async def _answer(engine: WorkflowRuntime, request: StepRequest, question: Typed
         except ValueError:
             if encode(answer) == request.options["default"]:
                 return question.default
-
-
-def _cause(error: ValueError) -> str:
-    """Without the value, which may be secret."""
-    return explain(error, skip=1) if isinstance(error, ValidationError) else str(error)

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from stretto.compose.checks.literals import LITERAL
 from stretto.compose.expressions.conversion import as_text
+from stretto.compose.expressions.escaping import map_text
 from stretto.compose.tagged import Tagged
 from stretto.skills.values import STORED
 
@@ -78,11 +79,6 @@ class Placeholders:
 
     def fill_all(self, template: Any) -> Any:
         """Fill a JSON value's strings. One that is a placeholder alone takes the value's type."""
-        match template:
-            case str():
-                return self[name] if (name := self.alone(template)) else self.fill(template)
-            case list():
-                return [self.fill_all(item) for item in template]
-            case dict():
-                return {key: self.fill_all(item) for key, item in template.items()}
-        return template
+        return map_text(
+            template, lambda text: self[name] if (name := self.alone(text)) else self.fill(text)
+        )
