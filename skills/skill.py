@@ -28,8 +28,6 @@ _BUILT_IN = re.compile(r"stretto\.skills\.(?!builtin\.mcp\b)")
 class Skill:
     #: As in `SkillInfo`.
     kind = "skill"
-    #: Where it was declared, if that is not where its function is.
-    _module = ""
 
     def __init__(self, target: Callable[..., Any], written: SkillKeywords) -> None:
         #: What is called: a function, or a Celery task.
@@ -62,7 +60,7 @@ class Skill:
 
     @property
     def module(self) -> str:
-        return self._module or str(self.function.__module__)
+        return str(self.function.__module__)
 
     @property
     def pools(self) -> set[str]:
@@ -71,7 +69,7 @@ class Skill:
 
     @property
     def is_built_in(self) -> bool:
-        return is_built_in(self.module)
+        return bool(_BUILT_IN.match(self.module))
 
     @cached_property
     def signature(self) -> Signature:
@@ -134,10 +132,6 @@ def place_of(function: Callable[..., Any]) -> str:
     """The file and line of its own code, and not of a decorator's."""
     code = getattr(inspect.unwrap(function), "__code__", None)
     return f"{code.co_filename}:{code.co_firstlineno}" if code else repr(function)
-
-
-def is_built_in(module: str) -> bool:
-    return bool(_BUILT_IN.match(module))
 
 
 def _digest_of_source(function: Callable[..., Any]) -> str:

@@ -32,8 +32,8 @@ class TaskSignature(Signature):
         except ValueError as error:
             raise CallFailed(f"Bad result: {error}", "bad_output", "EncodeError") from None
 
-    def restore(self, result: Any, what: str = "Bad result", kind: str = "bad_output") -> Any:
-        return _revived(result, what, kind, whole=False)
+    def restore(self, result: Any) -> Any:
+        return _revived(result, "Bad result", "bad_output", whole=False)
 
 
 def _revived(value: Any, what: str, kind: str, *, whole: bool) -> Any:

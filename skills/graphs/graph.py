@@ -13,7 +13,7 @@ from stretto.compose.hints import choices
 from stretto.skills.errors import BadInput, InvalidSkill
 from stretto.skills.graphs import inspection
 from stretto.skills.options import SkillKeywords
-from stretto.skills.skill import Skill, is_built_in
+from stretto.skills.skill import Skill
 
 RECURSION_LIMIT = 500
 _STATE = {"additionalProperties": True, "type": "object"}
@@ -74,8 +74,8 @@ class Graph(Skill):
         return self._place
 
     @property
-    def is_built_in(self) -> bool:
-        return is_built_in(self._module)
+    def module(self) -> str:
+        return self._module
 
     @property
     def recursion_limit(self) -> int:
@@ -131,7 +131,7 @@ class Graph(Skill):
 
     def _fault(self, name: str) -> str | None:
         if name not in self._arguments:  # It has changed since the workflow was checked.
-            return choices(name, self._arguments, "It takes") or "It takes no arguments."
+            return choices(name, self._arguments, "It takes")
         if name in (*self.inputs, *self._context_keys, *self._config_keys):
             return None
         if not _is_configurable(name):
