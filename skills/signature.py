@@ -18,7 +18,7 @@ from stretto.skills.updates import Update
 from stretto.skills.values import STORED, ValueReader, exported, plain, typed, why_unread
 
 #: Result types that say nothing of their contents, which therefore get no conversion.
-_LOOSE = (Any, object, dict, list, dict[str, Any], list[Any])
+_UNTYPED = (Any, object, dict, list, dict[str, Any], list[Any])
 
 
 class Signature:
@@ -69,7 +69,7 @@ class Signature:
             returns = None
         self.updates = Update in (returns, *get_args(returns)) or _names_update(function)
         self._only_updates = returns is Update
-        self._converts = returns not in _LOOSE
+        self._converts = returns not in _UNTYPED
         self._result = ValueReader.of(returns)
 
     def by_name(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:

@@ -39,12 +39,12 @@ class CanvasReader:
                 chain = self._chord(kwargs)
                 prepend(chain, signature.get("args") or (), kwargs.get("kwargs") or {})
             case "map":
-                chain = [_mapping(kwargs["task"], ([item] for item in kwargs["it"]))]
+                chain = [_map_task(kwargs["task"], ([item] for item in kwargs["it"]))]
             case "starmap":
-                chain = [_mapping(kwargs["task"], kwargs["it"])]
+                chain = [_map_task(kwargs["task"], kwargs["it"])]
             case "chunks":
                 chunks = _chunks(kwargs["it"], kwargs["n"])
-                chain = [Group([[_mapping(kwargs["task"], chunk)] for chunk in chunks])]
+                chain = [Group([[_map_task(kwargs["task"], chunk)] for chunk in chunks])]
             case kind:
                 cause = f"A signature of the type {kind!r} is not one of Celery's own."
                 raise refuse(cause, "Build it from chains, groups and chords.")
@@ -127,7 +127,7 @@ def _listed(links: Any) -> Sequence[Signature]:
     return [links] if isinstance(links, Mapping) else links or ()
 
 
-def _mapping(signature: Signature, items: Iterable[Iterable[Any]]) -> TaskCall:
+def _map_task(signature: Signature, items: Iterable[Iterable[Any]]) -> TaskCall:
     """Celery calls the bare task, with none of its signature's arguments or options."""
     return TaskCall(signature["task"], [], {}, {}, True, signature, [list(item) for item in items])
 

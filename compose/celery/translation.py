@@ -131,7 +131,7 @@ class Translator:
             place = place._replace(feed={**place.feed, SENT: f"${{{place.key}_sent}}"})
         # In Celery a member that fails stops none of the others.
         step = self._members(group.members, place) | {"$settle": True, "as": place.key}
-        if errbacks := list(_listening(body)):
+        if errbacks := list(_body_errbacks(body)):
             # Celery tells a task's errbacks of a `ChordError`, and a group's of the error itself.
             failed = {
                 "task": CHORD if any(isinstance(one, TaskCall) for one in body) else "celery.group"
@@ -166,13 +166,13 @@ class Translator:
     def _branches(self, chains: Sequence[Chain], place: StepSite) -> list[StepList]:
         return [self._chain(chain, place.branch(index)) for index, chain in enumerate(chains)]
 
-    def _asides(self, signatures: Sequence[Signature], place: StepSite) -> list[dict[str, Any]]:
+    def _detached(self, signatures: Sequence[Signature], place: StepSite) -> list[dict[str, Any]]:
         """Branches whose results and failures are of no concern to the rest of the canvas."""
         chains = [self._reader.read(signature) for signature in signatures]
         return [{"steps": steps, "fallback": []} for steps in self._branches(chains, place)]
 
     def _links(self, links: Sequence[Signature], rest: Chain, place: StepSite) -> StepList:
-        branches: list[Any] = self._asides(links, place.branch(f"link{place.beside}"))
+        branches: list[Any] = self._detached(links, place.branch(f"link{place.beside}"))
         if rest:
             branches.insert(0, self._chain(rest, place._replace(beside=place.beside + 1)))
         return [{"parallel": branches, "$settle": True}, {"$value": f"${{{place.key}}}"}]
@@ -183,8 +183,8 @@ class Translator:
         # By a key, since inside an errback's own group or fallback the names mean other things.
         place = place.branch("failed")
         keep = {"$value": {**failed, "error": "${error}"}, "as": place.key}
-        asides = self._asides(errbacks, place._replace(feed={FAILED: f"${{{place.key}}}"}))
-        return [{"if": when, "then": [keep, {"parallel": asides}]}, {"fail": "${error}"}]
+        detached = self._detached(errbacks, place._replace(feed={FAILED: f"${{{place.key}}}"}))
+        return [{"if": when, "then": [keep, {"parallel": detached}]}, {"fail": "${error}"}]
 
     def _expires(self, task: TaskCall) -> bool:
         return type(self._sender.options(task, True).get("expires")) in (int, float)
@@ -194,14 +194,14 @@ def _clock(place: StepSite) -> dict[str, Any]:
     return {"$now": True, "as": f"{place.key}_sent"}
 
 
-def _listening(body: Chain) -> Iterator[Signature]:
+def _body_errbacks(body: Chain) -> Iterator[Signature]:
     """The errbacks that are told when a header fails: those of the body's first task or group."""
     first = next((part for part in body if isinstance(part, TaskCall)), body[-1] if body else None)
     if isinstance(first, TaskCall):
         yield from first.errbacks
     elif first:
         for member in first.members:
-            yield from _listening(member)
+            yield from _body_errbacks(member)
 
 
 @contextmanager

@@ -40,7 +40,7 @@ class Profile(NamedTuple):
 
 class Sample(NamedTuple):
     text: str
-    #: A place in `Corpus.groups`.
+    #: A place in `RoutingCorpus.groups`.
     label: int
     #: Examples read like requests, so they can stand in for them. Descriptions do not.
     is_example: bool

@@ -5,7 +5,7 @@ from typing import Literal
 
 from stretto.skills.errors import BadInput
 
-Tier = Literal["static", "semantic", "llm", "default"]
+RouterTier = Literal["static", "semantic", "llm", "default"]
 
 #: The least confidence that counts as sure, for the semantic tier and a language model alike.
 SURE = 0.5
@@ -22,7 +22,7 @@ class Candidate:
 class RouteDecision:
     #: None if the text belongs to the default, and there is none.
     skill: str | None
-    tier: Tier
+    tier: RouterTier
     #: From 0 to 1. It is 0 for the default.
     confidence: float
     reason: str

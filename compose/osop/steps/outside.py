@@ -19,37 +19,37 @@ _AUTHORIZATION = {
 _CREDENTIALS = r"""(?i)(?<=://)[^/]*@|\?.*|\b(?:password|pwd)\s*=\s*(?:'[^']*'|[^\s;]*)"""
 
 
-def _step(skill: str, holes: PlaceholderCollector, **arguments: Any) -> dict[str, Any]:
+def _step(skill: str, collector: PlaceholderCollector, **arguments: Any) -> dict[str, Any]:
     given = {name: value for name, value in arguments.items() if value not in (None, "", {}, [])}
-    return {"skill": skill, "with": given | holes.arguments}
+    return {"skill": skill, "with": given | collector.arguments}
 
 
 def http(node: OsopNode, names: NameResolver, at: EvaluationPoint) -> dict[str, Any]:
-    holes, method = PlaceholderCollector(names, at), node.text("method").upper() or "GET"
-    body = holes.body(node.setting("body", "body_template"))
+    collector, method = PlaceholderCollector(names, at), node.text("method").upper() or "GET"
+    body = collector.body(node.setting("body", "body_template"))
     if body is None and method in ("POST", "PUT", "PATCH"):
-        body = {name: holes.value(name, code) for name, code in calls.inputs(names, at).items()}
+        body = {name: collector.value(name, code) for name, code in calls.inputs(names, at).items()}
     if isinstance(body, dict) and re.match(r"\s*(query|mutation|\{\s)", str(body.get("query"))):
-        holes.refuse_as_code(str(body["query"]), "Pass it in GraphQL's `variables`.")
-    headers = holes.fill(node.setting("headers") or {})
+        collector.refuse_as_code(str(body["query"]), "Pass it in GraphQL's `variables`.")
+    headers = collector.fill(node.setting("headers") or {})
     if isinstance(headers, dict):
-        headers = _authorized(_idempotent(node, holes) | headers, node, holes)
+        headers = _authorized(_idempotent(node, collector) | headers, node, collector)
     if kinds.address(node).lower().startswith("https://"):
         node.fields.inner("security").get("require_ssl")
     return _step(
         "http",
-        holes,
-        url=holes.url(kinds.address(node)),
+        collector,
+        url=collector.url(kinds.address(node)),
         method=method,
         headers=headers,
-        query=holes.fill(node.setting("query_params", "params", "query")),
+        query=collector.fill(node.setting("query_params", "params", "query")),
         body=body,
         content_type=escape(node.text("content_type")),
         expect=node.setting("expected_status"),
     )
 
 
-def _idempotent(node: OsopNode, holes: PlaceholderCollector) -> dict[str, str]:
+def _idempotent(node: OsopNode, collector: PlaceholderCollector) -> dict[str, str]:
     """The header for a `key` such as `run_id + order_id`. Without one, `http` sends the step's."""
     written = node.fields.data.get("idempotency")
     if written is not True and not (isinstance(written, dict) and written.get("enabled")):
@@ -61,11 +61,11 @@ def _idempotent(node: OsopNode, holes: PlaceholderCollector) -> dict[str, str]:
     elif key and "{" not in key:
         return {}  # It stays unread, and so is refused.
     node.fields.get("idempotency")
-    return {"Idempotency-Key": holes.fill(key)} if key else {}
+    return {"Idempotency-Key": collector.fill(key)} if key else {}
 
 
 def _authorized(
-    headers: dict[str, Any], node: OsopNode, holes: PlaceholderCollector
+    headers: dict[str, Any], node: OsopNode, collector: PlaceholderCollector
 ) -> dict[str, Any]:
     security = node.fields.inner("security")
     scheme = _AUTHORIZATION.get(str(security.data.get("auth")).lower())
@@ -75,18 +75,18 @@ def _authorized(
     name = security.text("secret_ref")
     if "authorization" in map(str.lower, headers):
         return headers
-    return headers | {"Authorization": f"{scheme} {holes.secret(name)}"}
+    return headers | {"Authorization": f"{scheme} {collector.secret(name)}"}
 
 
 def shell(node: OsopNode, names: NameResolver, at: EvaluationPoint) -> dict[str, Any]:
-    holes, command = PlaceholderCollector(names, at), node.setting("command")
+    collector, command = PlaceholderCollector(names, at), node.setting("command")
     env: dict[str, Any] = {}
     for key in ("environment", "env"):
         if isinstance(node.having(key).data.get(key), dict):
             env |= node.setting(key)
     for name in node.fields.inner("security").items("secrets", "credentials"):
         if re.fullmatch(r"[A-Z_][A-Z0-9_]*", str(name)):
-            holes.secret(name)
+            collector.secret(name)
     text = shlex.join(map(str, command)) if isinstance(command, list) else node.text("command")
     if re.match(r"\s*(docker|podman)\s", text):
         node.text("image")  # It names what the command handles, and not where the command runs.
@@ -94,17 +94,19 @@ def shell(node: OsopNode, names: NameResolver, at: EvaluationPoint) -> dict[str,
         node.text("shell")
     return _step(
         "shell",
-        holes,
-        command=holes.command(text, list(env)),
-        env=holes.fill(env),
-        cwd=holes.fill(node.text("working_directory", "working_dir", "cwd")),
+        collector,
+        command=collector.command(text, list(env)),
+        env=collector.fill(env),
+        cwd=collector.fill(node.text("working_directory", "working_dir", "cwd")),
         success_codes=node.setting("success_codes"),
     )
 
 
 def sql(node: OsopNode, names: NameResolver, at: EvaluationPoint) -> dict[str, Any]:
-    holes = PlaceholderCollector(names, at)
+    collector = PlaceholderCollector(names, at)
     # The file's address is only a name for the settings to map, and its password is not kept.
     connection = re.sub(_CREDENTIALS, "", node.text("connection")).strip()
     node.text("engine")
-    return _step("sql", holes, query=holes.fill(node.text("query")), connection=escape(connection))
+    return _step(
+        "sql", collector, query=collector.fill(node.text("query")), connection=escape(connection)
+    )

@@ -54,8 +54,9 @@ def _schema(node: OsopNode) -> dict[str, Any]:
         case [dict(schema)]:
             # That a condition compares a declared output with text does not make it text.
             guessed = any(not port.schema for port in node.outputs.values())
-            loose = guessed and schema.get("type") != "boolean" and "enum" not in schema
-            return {key: schema[key] for key in ("examples",) if key in schema} if loose else schema
+            if guessed and schema.get("type") != "boolean" and "enum" not in schema:
+                return {key: schema[key] for key in ("examples",) if key in schema}
+            return schema
     return {"type": "object", "properties": fields}
 
 
