@@ -10,6 +10,7 @@ from stretto.engine.settings import Range, Settings
 from stretto.skills.loading import load
 from stretto.workers import failures, logs, preflight
 from stretto.workers.enrolment import Enrolment
+from stretto.workers.pools import all_pools
 from stretto.workers.project_files import project_files
 from stretto.workers.supervisor import PoolSupervisor
 
@@ -33,7 +34,7 @@ def main() -> int:
     except StrettoError as error:
         say(error=str(error), files=project_files(error) if watched else [])
         return 2
-    pools = order["pools"] or sorted({*(registry.pools or ["default"]), *settings.pools})
+    pools = order["pools"] or all_pools(settings, registry)
     say(pools=pools, files=project_files() if watched else [])
     Enrolment.temporary = True
     if order["pools"] and not watched:  # Chosen for one run, whose failure the command shows.

@@ -28,7 +28,7 @@ DELAY = 0.05
 #: The statuses of the events that end a step's task.
 ENDS = ("succeeded", "failed", CANCELLED)
 #: The kinds of step that end in a later commit than their own.
-_HOLDERS = ("call", "each", "parallel", "dag", "if", "match", "sleep", "function")
+_ENDING_LATER = ("call", "each", "parallel", "dag", "if", "match", "sleep", "function")
 #: Those that begin with their first step or decision, and so have no task.
 _WITHOUT_TASK = ("steps", "while", "plan", "route")
 
@@ -89,9 +89,9 @@ class Reporter:
             self._add("retried")  # The only event that takes a task back from an end.
         self._add("received", retries=attempt - 1, **_names(title(position), run, position.path))
         # Another process may report the end of a step that waits for others, and do so first.
-        is_holder = isinstance(position, Step) and label(position)["kind"] in _HOLDERS
-        self._add("started", **({} if is_holder and not again else {"exception": None}))
-        if is_holder and again:
+        ends_later = isinstance(position, Step) and label(position)["kind"] in _ENDING_LATER
+        self._add("started", **({} if ends_later and not again else {"exception": None}))
+        if ends_later and again:
             self._buffer.send()
 
     def pausing(self, strand: Strand, move: Wait) -> None:

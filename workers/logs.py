@@ -35,8 +35,8 @@ _QUIET = (
     *("celery.app.trace", "celery.pool", "celery.worker.request", "celery.worker.strategy"),
     *("httpx", "httpx2", "httpcore", "httpcore2"),
 )
-#: Where no one has set logging up, a run's logs also get skills' `info`, which is not printed.
-#: Each level is one below the standard one, which tells it from any that the application sets.
+#: If the application has not set up logging, skills' `info` records are still made, for the run's
+#: logs, but are not printed. Being one below the standard levels tells these from any that it sets.
 _UNASKED_INFO, _UNASKED_WARNING = logging.INFO - 1, logging.WARNING - 1
 _UNASKED = {
     **dict.fromkeys(("", "celery.task"), _UNASKED_INFO),
@@ -152,10 +152,8 @@ class Logging(celery_log.Logging):  # type: ignore[misc]
     def _keep_info(self) -> None:
         """Unless that would change what a handler of the application's gets."""
         root = logging.getLogger()
-        known = (one for one in root.manager.loggerDict.values() if isinstance(one, logging.Logger))
-        handlers = (
-            h for one in (root, *known) if one is root or not one.level for h in one.handlers
-        )
+        inheriting = (root, *(one for one in _loggers() if not one.level))
+        handlers = (handler for logger in inheriting for handler in logger.handlers)
         is_set_up = any(
             not isinstance(h, logging.NullHandler) and h is not self._handler for h in handlers
         )
@@ -178,9 +176,7 @@ class Logging(celery_log.Logging):  # type: ignore[misc]
         return handler
 
     def _apply_settings(self) -> None:
-        root = logging.getLogger()
-        known = list(root.manager.loggerDict.values())
-        loggers = [one for one in known if isinstance(one, logging.Logger)]
+        root, loggers = logging.getLogger(), _loggers()
         if self.level:
             root.setLevel(self.level)
         for logger in map(logging.getLogger, _QUIET):
@@ -210,6 +206,12 @@ class Logging(celery_log.Logging):  # type: ignore[misc]
         if any(record.levelno >= one.level and one.filter(record) for one in consoles):
             return False
         return not others or record.levelno >= (self.level or logging.WARNING)
+
+
+def _loggers() -> list[logging.Logger]:
+    """All but the root."""
+    known = list(logging.root.manager.loggerDict.values())
+    return [one for one in known if isinstance(one, logging.Logger)]
 
 
 def _handlers(logger: logging.Logger) -> Iterator[logging.Handler]:

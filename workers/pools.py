@@ -10,6 +10,7 @@ from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 
 from stretto.engine.canvas.app import queue
 from stretto.engine.settings import Pool, Range, Settings
+from stretto.skills.registry import Registry
 from stretto.workers.process import WorkerProcess
 from stretto.workers.slots import check_processes
 
@@ -27,6 +28,17 @@ def shape(settings: Settings, name: str, slots: int | Range | None = None) -> tu
     if executor == "processes":
         check_processes(bounds.max)
     return executor, bounds
+
+
+def readiness(settings: Settings, name: str, slots: int | Range | None = None) -> str:
+    """What a command says once a pool's worker has started."""
+    executor, bounds = shape(settings, name, slots)
+    return f"Pool {name} is ready ({executor}: {bounds})."
+
+
+def all_pools(settings: Settings, registry: Registry) -> list[str]:
+    """Those that the skills and the settings name."""
+    return sorted({*(registry.pools or ["default"]), *settings.pools})
 
 
 def serve(

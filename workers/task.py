@@ -25,11 +25,10 @@ _LINGER = 0.02
 def _prepare(instance: Any, **_: Any) -> None:
     """In a worker's main process, before any child is forked."""
     if TASK in instance.app.tasks:
-        # Celery's events are of tasks, and would race with those that `flower.py` sends of steps.
-        instance.app.tasks[TASK].send_events = False
-        instance.app.tasks[
-            submit_task.TASK
-        ].send_events = False  # Its arguments are a run's inputs.
+        # Celery's events would race with those that `flower.py` sends of steps, and those of a
+        # submission would show the run's inputs.
+        for name in (TASK, submit_task.TASK):
+            instance.app.tasks[name].send_events = False
         tracing.prepare()
 
 

@@ -107,8 +107,7 @@ class Stack:
             self._watch("The workers", self._workers)
 
     def _announce(self, settings: Settings, pool: str) -> None:
-        executor, slots = pools.shape(settings, pool)
-        self.say(f"Pool {pool} is ready ({executor}: {slots}).")
+        self.say(pools.readiness(settings, pool))
 
     def _watch(self, name: str, process: subprocess.Popen[bytes]) -> None:
         self._alive[name] = lambda: process.poll() is None

@@ -59,7 +59,7 @@ def _kill(child: BusyChild) -> None:
 
 def _is_alive(pid: int) -> bool:
     try:
-        if hasattr(os, "waitid"):
+        if hasattr(os, "waitid"):  # Not on macOS before Python 3.13.
             return os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None
         os.kill(pid, 0)
     except OSError:

@@ -4,7 +4,6 @@ import logging
 import time
 from collections.abc import Callable
 
-from stretto.engine.archive.copier import Copier
 from stretto.engine.archive.eraser import Eraser
 from stretto.engine.archive.history.errors import HistoryError
 from stretto.engine.errors import BlobError, RedisRefused
@@ -12,6 +11,7 @@ from stretto.engine.ledger.erasure.erasures import Erasure
 from stretto.engine.ledger.erasure.vacuums import Vacuumed
 from stretto.engine.runtime.services import Services
 from stretto.workers.keeper.duties import Duty
+from stretto.workers.keeper.history import HistoryDuty
 
 log = logging.getLogger(__name__)
 
@@ -24,13 +24,13 @@ _VACUUM_EVERY = 5.0
 _PRUNE_EVERY, _VACUUM_AFTER = 60.0, 86400.0
 
 
-class ErasureFinisher(Duty):
+class ErasureFinisher(HistoryDuty):
     """For clients that lack the database or the blob store, and for those that were interrupted."""
 
     def __init__(self, services: Services) -> None:
+        super().__init__(services)
         self._outlines = services.outlines
         self._erasures = services.ledger.erasures
-        self._copier = Copier(services.settings, services.outlines)
         self._pause = _EVERY
 
     def tick(self) -> float:
@@ -49,17 +49,13 @@ class ErasureFinisher(Duty):
         self._pause = _SOON
         return 0
 
-    def close(self) -> None:
-        self._copier.close()
 
-
-class HistoryPruner(Duty):
+class HistoryPruner(HistoryDuty):
     """Applies `history_retention`. A run's children go when it does, whenever they ended."""
 
     def __init__(self, services: Services, retention: float) -> None:
+        super().__init__(services)
         self._outlines = services.outlines
-        self._ledger = services.ledger
-        self._copier = Copier(services.settings, services.outlines)
         self._retention = retention
         #: How far this pass has come. A run that is being retried is passed over.
         self._after = 0.0, ""
@@ -74,9 +70,6 @@ class HistoryPruner(Duty):
             return _EVERY  # Which leaves the database to the copiers for a moment.
         self._after = 0.0, ""
         return min(self._retention, _PRUNE_EVERY)
-
-    def close(self) -> None:
-        self._copier.close()
 
     def _prune(self) -> bool:
         """Erase one batch, and tell whether there may be more."""
@@ -106,21 +99,18 @@ class FileSweeper(Duty):
         return _PRUNE_EVERY
 
 
-class VacuumDuty(Duty):
+class VacuumDuty(HistoryDuty):
     """Rewrites what was too large to rewrite when runs were erased from it."""
 
     def __init__(self, services: Services) -> None:
+        super().__init__(services)
         self._vacuums = services.ledger.vacuums
-        self._copier = Copier(services.settings, services.outlines)
 
     def tick(self) -> float:
         self._rewrite("changes", self._rewrite_changes)
         self._rewrite("aof", self._vacuums.rewrite_aof)
         self._rewrite("history", lambda: self._copier.open().erasure.vacuum())
         return _VACUUM_EVERY
-
-    def close(self) -> None:
-        self._copier.close()
 
     def _rewrite_changes(self) -> None:
         self._vacuums.rewrite_changes()

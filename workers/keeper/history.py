@@ -24,11 +24,22 @@ _LISTEN_EVERY = 0.1
 _LEAVE_FOR = 3.0
 
 
-class HistoryCopier(Duty):
+class HistoryDuty(Duty):
+    """One that has its own connection to the history database."""
+
+    def __init__(self, services: Services) -> None:
+        self._ledger = services.ledger
+        self._copier = Copier(services.settings, services.outlines)
+
+    def close(self) -> None:
+        self._copier.close()
+
+
+class HistoryCopier(HistoryDuty):
     def __init__(self, services: Services, is_busy: Callable[[], bool]) -> None:
+        super().__init__(services)
         self._is_busy = is_busy
         self._overdue_at = time.monotonic() + LONGEST_DELAY
-        self._copier = Copier(services.settings, services.outlines)
         self._last_error = ""
 
     def tick(self) -> float:
@@ -55,16 +66,18 @@ class HistoryCopier(Duty):
         # Batch after batch, because this may be the last worker, as after `stretto run`.
         while not self._copy():
             pass
-        self._copier.close()
+        super().close()
 
 
-class HistoryRelay(Duty):
+class HistoryRelay(HistoryDuty):
     """Answers the clients that lack the database."""
 
     def __init__(self, services: Services) -> None:
+        super().__init__(services)
         self._lookups = services.ledger.lookups
-        self._copier = Copier(services.settings, services.outlines)
+        #: Seconds to block for the next lookup. Zero unless it has just served one.
         self._wait = 0.0
+        #: The lookup that it last left to the others.
         self._left: str | None = None
 
     def tick(self) -> float:
@@ -77,9 +90,6 @@ class HistoryRelay(Duty):
         has_served = self._lookups.serve(partial(relay.answer, self._copier), self._wait)
         self._wait = _LISTEN_EVERY if has_served and self._has_history() else 0
         return _LISTEN_EVERY - self._wait
-
-    def close(self) -> None:
-        self._copier.close()
 
     def _has_history(self) -> bool:
         try:

@@ -17,7 +17,7 @@ BEAT = 0.25
 #: A worker this many seconds late is dead if its connection is gone. Otherwise it has its lease.
 LATE = 1.0
 #: Seconds that workers have to follow a failover which this one has noticed.
-RETURN = 5.0
+FAILOVER_GRACE = 5.0
 
 
 class Liveness(Duty):
@@ -31,7 +31,8 @@ class Liveness(Duty):
         self._worker = context.activity.worker_id
         self._lease = context.settings.lease
         self._presence = self._workers.presence(self._worker)
-        # Redis may have just come back, and the others need a moment to reach it.
+        # Before the first of these times it calls no worker dead, and before the second none for
+        # its lease alone. Redis may have just come back, and the others need a moment to reach it.
         self._judge_from = time.monotonic() + LATE
         self._leases_from = self._judge_from
         self._published = False
@@ -69,7 +70,7 @@ class Liveness(Duty):
 
     def _await_others(self) -> None:
         """Judge no worker for a while: after a failover, they need time to reach the new master."""
-        self._judge_from = max(self._judge_from, time.monotonic() + RETURN)
+        self._judge_from = max(self._judge_from, time.monotonic() + FAILOVER_GRACE)
 
     def _is_dead(self, worker: str, silence: float) -> bool:
         now = time.monotonic()

@@ -62,7 +62,7 @@ def worker(
     registry = load_skills(settings)
     if not settings.skills:
         output.say("It has only the built-in skills. Name yours with -s, or set STRETTO_SKILLS.")
-    names = _checked(pool or sorted({*(registry.pools or ["default"]), *settings.pools}))
+    names = _checked(pool or pools.all_pools(settings, registry))
     announce = _announcer(settings, names, slots)
     with ExitStack() as stack:
         if not settings.url:
@@ -107,12 +107,7 @@ def _announcer(
 
     for name in names:
         pools.shape(settings, name, slots)
-
-    def announce(name: str) -> None:
-        executor, bounds = pools.shape(settings, name, slots)
-        output.say(f"Pool {name} is ready ({executor}: {bounds}).")
-
-    return announce
+    return lambda name: output.say(pools.readiness(settings, name, slots))
 
 
 def _checked(names: list[str]) -> list[str]:
