@@ -24,7 +24,10 @@ class Status(StrEnum):
 
     @property
     def ended(self) -> bool:
-        return self in (Status.SUCCEEDED, Status.FAILED, Status.CANCELLED)
+        return self in ENDED
+
+
+ENDED = (Status.SUCCEEDED, Status.FAILED, Status.CANCELLED)
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,7 +13,7 @@ from stretto.engine.client.direct.leftovers import forks_left, leftovers
 from stretto.engine.client.direct.listing import Listing
 from stretto.engine.client.direct.run import DirectRun
 from stretto.engine.client.selection import Selection, cursor_of, place_at
-from stretto.engine.client.views import Status
+from stretto.engine.client.views import ENDED, Status
 from stretto.engine.errors import (
     CannotDelete,
     CannotRewind,
@@ -26,7 +26,6 @@ from stretto.engine.runtime.services import Services
 _ACTED_ON, _COUNTED = 200, 5000
 #: A page ends after so many seconds, so that progress shows and no request times out.
 _PAGE_TIME = 2
-_ENDED = [status for status in Status if status.ended]
 _STATUSES = {
     BulkAction.CANCEL: [status for status in Status if not status.ended],
     BulkAction.RETRY: [Status.FAILED, Status.CANCELLED],
@@ -72,7 +71,7 @@ def next_page(
         selection = selection._replace(attention=True)
     if action is not BulkAction.CANCEL:
         archive.require()  # Or the runs that have left Redis would be passed over in silence.
-    most, statuses = _COUNTED if dry_run else _ACTED_ON, _STATUSES.get(action, _ENDED)
+    most, statuses = _COUNTED if dry_run else _ACTED_ON, _STATUSES.get(action, ENDED)
     listing = Listing(
         services, archive, selection, place_at(cursor), statuses=statuses, page=most + 1
     )

@@ -13,7 +13,7 @@ from stretto.engine.archive.archive import Archive
 from stretto.engine.client.direct.run import DirectRun
 from stretto.engine.client.order import DEFAULT_TENANT
 from stretto.engine.client.selection import Selection
-from stretto.engine.client.views import RunInfo, Status, run_info
+from stretto.engine.client.views import ENDED, RunInfo, Status, run_info
 from stretto.engine.errors import RunNotFound
 from stretto.engine.ledger.reports import RunPlace, RunRecord
 from stretto.engine.ledger.run_index import RunFacts, Sieve
@@ -23,7 +23,6 @@ log = logging.getLogger("stretto")
 
 _PAGE = 200
 _IDS_AT_ONCE = 5000
-_ENDED = [status for status in Status if status.ended]
 
 
 class Listed(NamedTuple):
@@ -82,11 +81,11 @@ class Listing:
         return None
 
     def _merged(self) -> Iterator[Listed]:
-        ended = [status for status in _ENDED if status in self._statuses]
+        ended = tuple(status for status in ENDED if status in self._statuses)
         if ended and not self._archive.is_at_hand():
             log.warning("No worker is there to read history, so only the runs in Redis are listed.")
-            ended = []
-        statuses: Sequence[str | None] = [None] if ended == _ENDED else ended
+            ended = ()
+        statuses: Sequence[str | None] = [None] if ended == ENDED else ended
         # Redis leads, so that a run which is being copied meanwhile is in one or the other.
         if self._selection.attention:
             merged = self._needing_attention(statuses)

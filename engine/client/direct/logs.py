@@ -5,7 +5,7 @@ from itertools import accumulate
 
 from stretto.compose.hints import nearest
 from stretto.engine.client.logs import LogLine
-from stretto.engine.client.views import moment
+from stretto.engine.client.views import ENDED, moment
 from stretto.engine.errors import StepNotFound
 from stretto.engine.ledger.events import visible
 from stretto.engine.ledger.ledger import Ledger
@@ -45,7 +45,7 @@ class LogReader:
         paths, names, has_ended = set(), set(), False
         for event in visible(self._ledger.journal.entries(self._run)):
             if event.type == "run":
-                has_ended = event.data["status"] in ("succeeded", "failed", "cancelled")
+                has_ended = event.data["status"] in ENDED
             elif event.type == "step" and event.step:
                 names.update(own := [event.data.get("id"), event.data.get("skill")])
                 if step in own or f"{event.step}/".startswith(f"{step}/"):

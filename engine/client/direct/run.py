@@ -55,7 +55,7 @@ from stretto.skills.values import decode, exported
 _SAMPLE = 200
 
 #: A first, short wait for a run that this client has submitted, and so is likely in Redis.
-_GLANCE = 0.05
+_FIRST_WAIT = 0.05
 
 
 class DirectRun(RunHandle):
@@ -98,8 +98,8 @@ class DirectRun(RunHandle):
 
     def result(self, timeout: Duration | None = None) -> Any:
         waiting = RunWait(self.info, timeout)
-        glance = min(_GLANCE, waiting.span()) if self._family else 0
-        if (entries := self._glance(glance)) is not None:
+        seconds = min(_FIRST_WAIT, waiting.span()) if self._family else 0
+        if (entries := self._end_within(seconds)) is not None:
             return self._output(entries)
         while not (entries := self._read(self._done, "0", waiting.span())):
             if waiting.look():
@@ -240,7 +240,7 @@ class DirectRun(RunHandle):
 
     async def result_async(self, timeout: Duration | None) -> Any:
         waiting = RunWait(self.info, timeout)
-        if (entries := await asyncio.to_thread(self._glance, 0)) is not None:
+        if (entries := await asyncio.to_thread(self._end_within, 0)) is not None:
             return await asyncio.to_thread(self._output, entries)
         # A client per wait, because a connection belongs to one event loop.
         async with aclosing(self._ledger.connect_async()) as client:
@@ -280,7 +280,7 @@ class DirectRun(RunHandle):
         self._archived()
         raise past_not_kept(self.id)
 
-    def _glance(self, seconds: float) -> list[StreamEntry] | None:
+    def _end_within(self, seconds: float) -> list[StreamEntry] | None:
         """Its end, no entry if it has left Redis, or None if it must be waited for."""
         with suppress(Unreachable):  # The wait that follows sits through an outage.
             entries = self._read(self._done, "0", seconds)

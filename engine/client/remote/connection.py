@@ -28,7 +28,7 @@ _LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=32)
 _ERRORS = {wire.PROBLEM_TYPE + kind.name: error for error, kind in wire.KINDS.items()}
 _ERRORS[f"{wire.PROBLEM_TYPE}workflow-not-found"] = InvalidWorkflow
 _THROTTLED = 429
-_PASSING = (_THROTTLED, 502, 503, 504)
+_TRANSIENT = (_THROTTLED, 502, 503, 504)
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
@@ -58,10 +58,9 @@ class TransientError(Exception):
         self.harmless = harmless
         self.throttled_for = throttled_for
 
-    @classmethod
-    def of(cls, error: httpx.RequestError) -> "TransientError":
-        unsent = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
-        return cls(str(error) or type(error).__name__, harmless=unsent)
+
+#: What a `RetryPolicy` takes.
+RETRIED = (httpx.RequestError, TransientError)
 
 
 class RetryPolicy:
@@ -76,8 +75,11 @@ class RetryPolicy:
     def renew(self) -> None:
         self._began = None
 
-    def pause(self, failure: TransientError) -> float:
+    def pause(self, failure: httpx.RequestError | TransientError) -> float:
         """Raises `Unreachable` when it has run out."""
+        if isinstance(failure, httpx.RequestError):
+            unsent = isinstance(failure, httpx.ConnectError | httpx.ConnectTimeout)
+            failure = TransientError(str(failure) or type(failure).__name__, harmless=unsent)
         self._began = self._began or time.monotonic()
         waited = time.monotonic() - self._began
         most = WAITING_PATIENCE if failure.throttled_for else self._seconds
@@ -150,6 +152,7 @@ class ApiConnection:
         *,
         repeatable: bool = False,
         headers: Mapping[str, str] | None = None,
+        **query: Any,
     ) -> Any:
         content = json.dumps(body, ensure_ascii=False, separators=(",", ":")) if body else ""
         # Half of a surrogate pair goes as its escape, for the server to judge.
@@ -157,7 +160,9 @@ class ApiConnection:
         if len(data) > wire.MAX_REQUEST_BYTES:
             raise InvalidInput([Problem(wire.TOO_LARGE, "Pass large data by reference.")])
         headers = {"Content-Type": "application/json", **(headers or {})}
-        request = self.client.build_request(method, path, content=data, headers=headers)
+        request = self.client.build_request(
+            method, path, params=given(query), content=data, headers=headers
+        )
         return self._send(request, RetryPolicy(self.url, PATIENCE, repeatable=repeatable))
 
     def close(self) -> None:
@@ -177,7 +182,7 @@ class ApiConnection:
             after = response.headers.get("Retry-After", "")
             pause = max(int(after) if after.isdecimal() else 0, 1)
             raise TransientError(detail, harmless=True, throttled_for=pause)
-        if status in _PASSING:
+        if status in _TRANSIENT:
             raise TransientError(detail)
         error = _ERRORS.get(str(problem.get("type")), InvalidInput if status == 413 else None)
         if error is InvalidWorkflow or error is InvalidInput:
@@ -190,14 +195,12 @@ class ApiConnection:
             "Check that STRETTO_URL names a `stretto serve`, and read its log."
         )
 
-    def _send(self, request: httpx.Request, patience: RetryPolicy) -> Any:
+    def _send(self, request: httpx.Request, retries: RetryPolicy) -> Any:
         while True:
             try:
                 return self.document(self.client.send(request))
-            except httpx.RequestError as error:
-                time.sleep(patience.pause(TransientError.of(error)))
-            except TransientError as failure:
-                time.sleep(patience.pause(failure))
+            except RETRIED as failure:
+                time.sleep(retries.pause(failure))
 
 
 def given(fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,10 +1,9 @@
 """API keys, made and revoked through the API."""
 
 import re
-from urllib.parse import urlencode
 
 from stretto.engine.client.keys import PREFIX, KeyInfo, KeyTerms, NewKey
-from stretto.engine.client.remote.connection import ApiConnection, given, segment, view
+from stretto.engine.client.remote.connection import ApiConnection, segment, view
 
 _KEY = re.compile(rf"{PREFIX}(?P<id>[0-9a-f]+)_[0-9a-f]{{64}}")
 
@@ -24,5 +23,5 @@ class RemoteKeys:
     def revoke(self, reference: str, tenant: str | None) -> KeyInfo:
         if key := _KEY.fullmatch(reference):  # A URL ends up in logs.
             reference = key["id"]
-        path = f"/v1/keys/{segment(reference)}?{urlencode(given({'tenant': tenant}))}"
-        return view(KeyInfo, self._api.change("DELETE", path, repeatable=True))
+        path = f"/v1/keys/{segment(reference)}"
+        return view(KeyInfo, self._api.change("DELETE", path, repeatable=True, tenant=tenant))

@@ -6,17 +6,15 @@ from collections.abc import AsyncIterator, Iterator, Mapping
 from itertools import islice
 from typing import Any, Self
 
-import httpx
-
 from stretto.compose.durations import parse_duration
 from stretto.engine.client import wire
 from stretto.engine.client.forks import forks_of
 from stretto.engine.client.handle import RunHandle
 from stretto.engine.client.logs import LogLine
 from stretto.engine.client.remote.connection import (
+    RETRIED,
     ApiConnection,
     RetryPolicy,
-    TransientError,
     given,
     segment,
     types_of,
@@ -66,8 +64,8 @@ class RemoteRun(RunHandle):
                     for chunk in response.iter_bytes():
                         yield from stream.take(chunk)
                 time.sleep(stream.closed())
-            except (httpx.RequestError, TransientError) as error:
-                time.sleep(stream.broken(error))
+            except RETRIED as error:
+                time.sleep(stream.retries.pause(error))
 
     def event_token(self, lifetime: Duration = wire.TOKEN_LIFETIME) -> EventToken:
         path, body = f"{self._path}/events/token", {"lifetime": parse_duration(lifetime)}
@@ -101,7 +99,7 @@ class RemoteRun(RunHandle):
         return [view(Question, one) for one in self._api.get(self._path, output=False)["questions"]]
 
     def retry(self, *, tolerated: bool = False) -> Self:
-        self._api.change("POST", f"{self._path}/retry{'?tolerated=true' if tolerated else ''}")
+        self._api.change("POST", f"{self._path}/retry", tolerated=tolerated or None)
         return self
 
     def retry_undo(self) -> Self:
@@ -130,10 +128,11 @@ class RemoteRun(RunHandle):
         return bool(self._api.change("POST", f"{self._path}/answer", body)["counted"])
 
     def _signal(self, name: str, value: Any, key: str | None) -> bool:
-        path = f"{self._path}/signals/{segment(name)}?envelope=true"
+        path = f"{self._path}/signals/{segment(name)}"
         body = {"value": value, "key": key} | types_of(value)
         # Without a key, a request whose reply was lost would be received twice.
-        return bool(self._api.change("POST", path, body, repeatable=key is not None)["kept"])
+        sent = self._api.change("POST", path, body, repeatable=key is not None, envelope=True)
+        return bool(sent["kept"])
 
     def _fork(self, at: str, state: dict[str, Any], checkpoint: str | None) -> RunHandle:
         body = given({"at": at, "state": state, "checkpoint": checkpoint}) | types_of(state)
@@ -145,7 +144,7 @@ class RemoteRun(RunHandle):
 
     async def result_async(self, timeout: Duration | None) -> Any:
         waiting = RunWait(self.info, timeout)
-        patience = RetryPolicy(self._api.url, _patience(waiting))
+        retries = RetryPolicy(self._api.url, _patience(waiting))
         async with self._api.connect_async() as client:
             while True:
                 try:
@@ -153,14 +152,12 @@ class RemoteRun(RunHandle):
                         self._path, params={"wait": f"{waiting.span():.3f}"}
                     )
                     found = self._api.document(response)
-                except httpx.RequestError as error:
-                    await asyncio.sleep(patience.pause(TransientError.of(error)))
-                except TransientError as failure:
-                    await asyncio.sleep(patience.pause(failure))
+                except RETRIED as error:
+                    await asyncio.sleep(retries.pause(error))
                 else:
                     if waiting.judge(view(RunInfo, found)):
                         return self._output(found)
-                    patience = RetryPolicy(self._api.url, _patience(waiting))
+                    retries = RetryPolicy(self._api.url, _patience(waiting))
 
     async def events_async(self, after: str | None, follow: bool) -> AsyncIterator[Event]:
         stream = EventStream(self._api, f"{self._path}/events", after, follow)
@@ -175,8 +172,8 @@ class RemoteRun(RunHandle):
                             for event in stream.take(chunk):
                                 yield event
                     await asyncio.sleep(stream.closed())
-                except (httpx.RequestError, TransientError) as error:
-                    await asyncio.sleep(stream.broken(error))
+                except RETRIED as error:
+                    await asyncio.sleep(stream.retries.pause(error))
 
     def _output(self, found: Mapping[str, Any]) -> Any:
         if error := found["error"]:

@@ -22,7 +22,7 @@ class EventStream:
         self._path = path
         self._after = after
         self._follow = follow
-        self._patience = RetryPolicy(connection.url, WAITING_PATIENCE if follow else PATIENCE)
+        self.retries = RetryPolicy(connection.url, WAITING_PATIENCE if follow else PATIENCE)
         self._unfinished = bytearray()
         self._ended = False
         self.over = False
@@ -42,7 +42,7 @@ class EventStream:
         raise TransientError("it did not answer with events")
 
     def take(self, chunk: bytes) -> Iterator[Event]:
-        self._patience.renew()
+        self.retries.renew()
         self._unfinished += chunk
         if b"\n" not in chunk:
             return
@@ -58,12 +58,4 @@ class EventStream:
     def closed(self) -> float:
         """The server has ended the response, as one that stops does early. Returns a pause."""
         self.over = self.over or self._ended or not self._follow
-        return (
-            0 if self.over else self._patience.pause(TransientError("it keeps closing the stream"))
-        )
-
-    def broken(self, error: httpx.RequestError | TransientError) -> float:
-        """Returns a pause, or raises `Unreachable`."""
-        return self._patience.pause(
-            error if isinstance(error, TransientError) else TransientError.of(error)
-        )
+        return 0 if self.over else self.retries.pause(TransientError("it keeps closing the stream"))

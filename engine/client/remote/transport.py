@@ -5,7 +5,6 @@ from contextlib import nullcontext
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
-from urllib.parse import urlencode
 
 from stretto.compose.bundle import Source
 from stretto.compose.catalog import Deployment, SkillInfo
@@ -119,8 +118,8 @@ class Remote:
         return view(ThreadInfo, self._api.get(f"/v1/threads/{segment(name)}", tenant=tenant))
 
     def delete_thread(self, name: str, tenant: str | None) -> bool:
-        query = urlencode(given({"tenant": tenant}))
-        return bool(self._api.change("DELETE", f"/v1/threads/{segment(name)}?{query}")["removed"])
+        path = f"/v1/threads/{segment(name)}"
+        return bool(self._api.change("DELETE", path, tenant=tenant)["removed"])
 
     def close(self) -> None:
         self._api.close()

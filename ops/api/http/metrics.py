@@ -9,7 +9,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from stretto.engine.client.views import Status
+from stretto.engine.client.views import ENDED
 from stretto.engine.errors import Unreachable
 from stretto.engine.ledger.pools import PoolInfo
 from stretto.engine.runtime.services import Services
@@ -50,9 +50,8 @@ class _Deployment(Collector):
                 gauge.add_metric([pool.name], read(pool))
             yield gauge
         runs = CounterMetricFamily("stretto_runs", "Submitted runs that ended.", labels=["status"])
-        for status in Status:
-            if status.ended:
-                runs.add_metric([status.value], totals.get(status, 0))
+        for status in ENDED:
+            runs.add_metric([status.value], totals.get(status, 0))
         yield runs
         yield GaugeMetricFamily(
             "stretto_runs_needing_attention",
