@@ -1,1 +1,1 @@
-"""How people reach Stretto: the command line and the local stack. Internal."""
+"""How people reach Stretto: the command line, the API, the console and the audit. Internal."""

@@ -1,10 +1,13 @@
 """A run as an OSOP run record."""
 
+import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
+
+from ruamel.yaml import YAML
 
 from stretto.compose.errors import StrettoError
 from stretto.engine.client.direct.run import DirectRun
@@ -22,7 +25,15 @@ _WRAPPER = re.compile(r":(gated|each)$")
 _HELPERS = ("osop_recall", "osop_permit")
 
 
-def record_of(run: Run, *, rehearsed: bool = False) -> dict[str, Any]:
+def osoplog_of(run: Run, *, rehearsed: bool = False) -> str:
+    """The text of its `.osoplog` file."""
+    writer, text = YAML(pure=True), io.StringIO()
+    writer.representer.ignore_aliases = lambda _: True
+    writer.dump(_record(run, rehearsed), text)
+    return text.getvalue()
+
+
+def _record(run: Run, rehearsed: bool) -> dict[str, Any]:
     info, steps = run.info(), list(_nodes(run.steps()))
     inspected = isinstance(run, DirectRun) and len(steps) <= _MOST_INSPECTED
     status = _run_status(info, rehearsed)
@@ -66,7 +77,8 @@ def _nodes(steps: list[StepInfo]) -> Iterator[StepInfo]:
 
 def _node(step: StepInfo, rehearsed: bool, late: bool) -> dict[str, Any]:
     """In a run that is `late`, what was cancelled was cut off by the deadline."""
-    timed_out = step.error and step.error["kind"] in ("timeout", *["cancelled"] * late)
+    kind = step.error["kind"] if step.error else None
+    timed_out = kind == "timeout" or (late and kind == "cancelled")
     done = "DRY_RUN" if rehearsed else "COMPLETED"
     record = {
         "node_id": _WRAPPER.sub("", step.id or step.skill or step.path),

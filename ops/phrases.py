@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import unquote
 
 if TYPE_CHECKING:
+    from stretto.engine.client.views import Usage
     from stretto.engine.settings import Quota
 
 #: The units of a duration, each in seconds.
@@ -62,6 +63,10 @@ def cost(tokens: int, usd: float, unpriced: int = 0) -> list[str]:
     price = dollars(usd, unpriced) + ("" if usd else " cost")
     both = (count(tokens, "token"), tokens), (price, usd or unpriced)
     return [text for text, amount in both if amount]
+
+
+def spent(usage: "Usage") -> str:
+    return ", ".join([count(usage.steps, "step"), *cost(usage.tokens, usage.usd, usage.unpriced)])
 
 
 def quota(limit: "Quota") -> str:

@@ -55,16 +55,10 @@ def including(shared: Callable[..., Any]) -> Callable[[_Command], _Command]:
     return decorate
 
 
-Flow = Annotated[
-    Path,
-    Argument(metavar="FLOW", help="A YAML, JSON or OSOP file, or a function: skills.py:NAME."),
-]
+_FLOW = Argument(metavar="FLOW", help="A YAML, JSON or OSOP file, or a function: skills.py:NAME.")
+Flow = Annotated[Path, _FLOW]
 #: For a command that may be given a Celery app in its place.
-FlowOrApp = Annotated[
-    Path | None,
-    Argument(metavar="FLOW", help="A YAML, JSON or OSOP file, or a function: skills.py:NAME."),
-]
-
+FlowOrApp = Annotated[Path | None, _FLOW]
 Url = Annotated[
     str | None, Option("--url", metavar="URL", help="The Redis or API, in place of STRETTO_URL.")
 ]

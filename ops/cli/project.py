@@ -19,9 +19,7 @@ def load_skills(settings: Settings) -> Registry:
 
 def catalog_of(settings: Settings) -> Catalog:
     """That of the user's modules or, if none is named, of any service. Raises `Unreachable`."""
-    if settings.skills:
-        return load_skills(settings).catalog
-    if not (settings.url or has_own_redis(settings)):
+    if settings.skills or not (settings.url or has_own_redis(settings)):
         return load_skills(settings).catalog
     with connect(settings) as service:
         if settings.remote:

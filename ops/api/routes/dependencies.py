@@ -1,9 +1,11 @@
 """What routes take from a request, other than its body."""
 
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any
 
 from fastapi import Depends, Query, Request
 
+from stretto.engine.client.direct.transport import Direct
 from stretto.engine.client.wire import MAX_PAGE
 from stretto.ops.api.access.caller import Caller
 from stretto.ops.api.backend import ApiBackend
@@ -30,31 +32,18 @@ TheBackend = Annotated[ApiBackend, Depends(_backend)]
 TheCaller = Annotated[Caller, Depends(_caller)]
 
 
-async def _runs(backend: TheBackend, caller: TheCaller) -> RunService:
-    return RunService(backend.engine, caller)
+def _for_caller(service: Callable[[Direct, Caller], object]) -> Any:
+    async def make(backend: TheBackend, caller: TheCaller) -> object:
+        return service(backend.engine, caller)
+
+    return Depends(make)
 
 
-async def _catalog(backend: TheBackend, caller: TheCaller) -> CatalogService:
-    return CatalogService(backend.engine, caller)
-
-
-async def _operations(backend: TheBackend, caller: TheCaller) -> OperationsService:
-    return OperationsService(backend.engine, caller)
-
-
-async def _schedules(backend: TheBackend, caller: TheCaller) -> ScheduleService:
-    return ScheduleService(backend.engine, caller)
-
-
-async def _keys(backend: TheBackend, caller: TheCaller) -> KeyService:
-    return KeyService(backend.engine, caller)
-
-
-TheRuns = Annotated[RunService, Depends(_runs)]
-TheCatalog = Annotated[CatalogService, Depends(_catalog)]
-TheOperations = Annotated[OperationsService, Depends(_operations)]
-TheSchedules = Annotated[ScheduleService, Depends(_schedules)]
-TheKeys = Annotated[KeyService, Depends(_keys)]
+TheRuns = Annotated[RunService, _for_caller(RunService)]
+TheCatalog = Annotated[CatalogService, _for_caller(CatalogService)]
+TheOperations = Annotated[OperationsService, _for_caller(OperationsService)]
+TheSchedules = Annotated[ScheduleService, _for_caller(ScheduleService)]
+TheKeys = Annotated[KeyService, _for_caller(KeyService)]
 
 #: Printable, since a database may refuse anything else.
 NAME = r"^[^\x00-\x1f]*$"

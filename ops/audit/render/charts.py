@@ -109,8 +109,9 @@ def _binned(lengths: Sequence[Length]) -> list[Bar]:
     runs: Counter[int] = Counter()
     for length in lengths:
         runs[min(length.links, last)] += length.count
+    more = "+" if last < longest else ""
+    labels = {links: str(links) for links in range(first, last)} | {last: f"{last}{more}"}
     return [
-        Bar(f"{links}{'+' if links == last < longest else ''}", n, phrases.number(n) if n else "")
-        for links in range(first, last + 1)
-        for n in [runs[links]]
+        Bar(label, runs[links], phrases.number(runs[links]) if runs[links] else "")
+        for links, label in labels.items()
     ]

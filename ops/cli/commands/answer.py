@@ -16,13 +16,13 @@ def questions(address: RunAddress, as_json: options.Json = False) -> None:
 
     with address.find() as run:
         found = run.questions()
-    if as_json:
-        output.write_json(found)
-    elif found:
-        rows = [(one.id, moment(one.asked_at), with_hint(one)) for one in found]
-        output.write_table([("QUESTION", "ASKED", "TEXT"), *rows])
-    else:
-        output.say("The run has no open question.")
+    output.write_list(
+        found,
+        as_json,
+        ("QUESTION", "ASKED", "TEXT"),
+        lambda one: (one.id, moment(one.asked_at), with_hint(one)),
+        "The run has no open question.",
+    )
 
 
 @options.including(RunAddress)

@@ -10,7 +10,7 @@ from stretto.ops.cli import options, output
 from stretto.ops.cli.bulk import RunTargets
 from stretto.ops.cli.outcome import result_of
 from stretto.ops.cli.run_address import RunAddress
-from stretto.ops.phrases import cost, count, failure, moment
+from stretto.ops.phrases import failure, moment, spent
 
 if TYPE_CHECKING:
     from stretto.engine.client.views import RunInfo
@@ -88,17 +88,13 @@ def cancel(targets: RunTargets, as_json: options.Json = False) -> None:
 
 def _facts(info: "RunInfo") -> Iterator[tuple[str, str]]:
 
-    usage = info.usage
     yield "run", info.id
     yield "workflow", f"{info.workflow}@{info.version}" if info.version else info.workflow
     yield "status", info.status
     yield "attention", info.attention or ""
     yield from (("waiting for", str(wait)) for wait in info.waiting_for)
     yield "error", failure(info.error) if info.error else ""
-    yield (
-        "usage",
-        ", ".join([count(usage.steps, "step"), *cost(usage.tokens, usage.usd, usage.unpriced)]),
-    )
+    yield "usage", spent(info.usage)
     yield "tenant", info.tenant
     yield "key", info.key or ""
     yield from (("label", f"{name}={value}") for name, value in info.labels.items())

@@ -29,10 +29,10 @@ def steps(address: RunAddress, as_json: options.Json = False) -> None:
 @options.including(RunAddress)
 def osoplog(address: RunAddress) -> None:
     """Print a run's record in OSOP's format, to be saved as a .osoplog file."""
-    from stretto.ops.cli.records import text_of
+    from stretto.ops.osoplog import osoplog_of
 
     with address.find() as run:
-        output.write(text_of(run).rstrip("\n"))
+        output.write(osoplog_of(run).rstrip("\n"))
 
 
 @options.including(RunAddress)

@@ -12,6 +12,7 @@ from stretto.ops.cli.outcome import announce, result_of
 from stretto.ops.cli.service import connect, settings_from
 
 if TYPE_CHECKING:
+    from stretto.engine.client.run import Run
     from stretto.ops.cli.request import RunArguments
 
 
@@ -87,7 +88,7 @@ def run(
 
     With no URL, it brings its own Redis and workers. Questions are put on the terminal.
     """
-    from stretto.ops.cli import records, rehearsal
+    from stretto.ops.cli import rehearsal
     from stretto.ops.cli.interrupts import Interrupts, wait_or_cancel
     from stretto.ops.cli.progress.display import display
     from stretto.ops.cli.prompter import Prompter
@@ -107,7 +108,7 @@ def run(
         interrupts.defer()
         started = setup.ready.submit(setup.client)
         if osoplog:
-            stack.callback(records.write, started, osoplog, rehearsed=mock)
+            stack.callback(_write_osoplog, started, osoplog, rehearsed=mock)
         if mock:
             stack.callback(rehearsal.conclude, started)
         events = screen.follow(started, Prompter(started, flags=setup.flags), work=setup.work)
@@ -150,3 +151,10 @@ def submit(
         if missing and not started.status().ended:
             for pool in sorted(missing):
                 output.say(f"The run will wait for {Waiting('pool', pool, '')}.")
+
+
+def _write_osoplog(run: "Run", path: Path, *, rehearsed: bool) -> None:
+    from stretto.ops.osoplog import osoplog_of
+
+    path.write_text(osoplog_of(run, rehearsed=rehearsed), "utf-8")
+    output.say(f"The run's record is in {path}.")

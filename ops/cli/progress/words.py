@@ -2,7 +2,7 @@
 
 from stretto.engine.client.views import RunInfo
 from stretto.ops.cli.progress.tally import Row, RunTally
-from stretto.ops.phrases import cost, count, duration
+from stretto.ops.phrases import cost, count, duration, spent
 
 
 def title(row: Row) -> str:
@@ -31,12 +31,8 @@ def so_far(tally: RunTally) -> str:
 
 
 def summary(info: RunInfo) -> str:
-    spent = [
-        count(info.usage.steps, "step"),
-        *cost(info.usage.tokens, info.usage.usd, info.usage.unpriced),
-    ]
     took = duration((info.ended_at - info.created_at).total_seconds()) if info.ended_at else ""
-    return f"Run {info.id} {info.status}{took and f' after {took}'}: {', '.join(spent)}."
+    return f"Run {info.id} {info.status}{took and f' after {took}'}: {spent(info.usage)}."
 
 
 def failed_undo(row: Row) -> str:
