@@ -78,7 +78,7 @@ class Prompter:
 
     def _ask(self, question: Question) -> None:
         if self._input_ended:
-            command = f"stretto answer {self._run.id} VALUE --question {question.step}"
+            command = f"stretto answer {self._run.id} VALUE --question {shlex.quote(question.step)}"
             command += self._flags
             output.say(f"No input is left for {question.text!r}. The run waits for `{command}`.")
             return
