@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypedDict
 from stretto.compose.durations import parse_past
 from stretto.compose.errors import InvalidInput, Problem
 from stretto.compose.labels import Labels, as_labels
+from stretto.compose.text import storable
 from stretto.engine.client.schedules import PastTime, past_text
 from stretto.engine.client.views import RunInfo
 from stretto.engine.ledger.reports import RunPlace
@@ -51,6 +52,10 @@ class Selection(NamedTuple):
         """From `RunFilters`. A time such as `7d` is fixed here. Raises `InvalidInput`."""
         if unknown := sorted(set(filters) - set(cls._fields)):
             raise TypeError(f"There is no filter {unknown[0]!r}.")
+        for name, value in filters.items():
+            if isinstance(value, str) and storable(value) != value:
+                cause = f"The filter `{name}` is not valid text."
+                raise InvalidInput([Problem(cause, "Give it in UTF-8.")])
         times = {name: _time(name, filters.get(name)) for name in ("since", "until")}
         return cls(**{**filters, **times, "labels": _labels(filters.get("labels"))})
 

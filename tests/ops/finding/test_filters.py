@@ -131,3 +131,9 @@ def test_the_audit_command_filters_and_groups_by_label(own_cluster, client, addr
         shell.env |= {"STRETTO_URL": address["url"], "STRETTO_API_KEY": address["api_key"]}
     report = shell("audit", "--label", f"shop={tenant}", "--group-by", "user", "--json").json
     assert {one["name"]: one["count"] for one in report["groups"]} == {"ada": 2, "bo": 1}
+
+
+@pytest.mark.parametrize("name", ["workflow", "tenant", "key", "key_contains"])
+def test_a_filter_with_bytes_that_are_not_text_is_refused_by_name(client, name):
+    with pytest.raises(stretto.InvalidInput, match=f"`{name}` is not valid text"):
+        client.runs(**{name: "K\udcf6ln"})
