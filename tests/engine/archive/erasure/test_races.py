@@ -43,8 +43,13 @@ def before_write(number, action):
             done.append(True)
             action()
 
+    def noting(connection, op, *rest, **options):
+        if op != "sift":  # It only reads, to name the forks once the run is gone.
+            note()
+        return ask(connection, op, *rest, **options)
+
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Connection, "ask", lambda *a, **k: note() or ask(*a, **k))
+        patch.setattr(Connection, "ask", noting)
         event.listen(Engine, "commit", note)
         try:
             yield done
