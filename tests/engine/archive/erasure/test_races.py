@@ -79,7 +79,7 @@ def test_wherever_it_is_interrupted_it_can_be_finished(plain_rig, finisher):
             rig.redis.zincrby("stretto:erasing", -1000 * LEASE, run.id)
             with closing(ErasureFinisher(rig.worker.services)) as duty:
                 duty.tick()
-        elif rig.traces() or rig.ledger.erasures.read(run.id):  # Or it was only naming forks.
+        else:
             assert rig.client.get(run.id).delete()
         assert rig.traces() == [] and not rig.redis.keys("stretto:eras*"), number
     assert number > 8 and report(rig.history).usd == number + 1
