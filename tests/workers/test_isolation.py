@@ -16,6 +16,16 @@ from tests.support.waiting import wait_for
 
 SKILLS = "tests.workers.ordinary"
 POOLS = pytest.mark.parametrize("pool", ["default", "io"])
+AS_CONDA = """
+import os
+
+def spawn(*args, setsid=False, real=os.posix_spawn, **options):
+    if setsid:
+        raise NotImplementedError("posix_spawn: setsid unavailable on this platform")
+    return real(*args, **options)
+
+os.posix_spawn = spawn
+"""
 
 
 @pytest.fixture(scope="module")
@@ -110,6 +120,15 @@ def test_a_process_that_is_kept_on_purpose_lives_on(cluster, then):
     child = child_of(cluster, run)
     assert runs_on(child)
     psutil.Process(child).kill()
+
+
+def test_a_skill_starts_a_process_where_posix_spawn_cannot_make_a_session(new_cluster):
+    cluster = new_cluster()
+    (cluster.folder / "as_conda.py").write_text(AS_CONDA, "utf-8")
+    cluster.start("default", skills=["as_conda.py", SKILLS])
+    run = cluster.submit(call("launch", then="return"))
+    run.result(60)
+    assert_ends(child_of(cluster, run))
 
 
 def test_a_process_ends_with_its_worker(new_cluster):

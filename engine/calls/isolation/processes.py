@@ -15,7 +15,7 @@ import time
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from functools import wraps
 from typing import Any, NoReturn
@@ -220,21 +220,29 @@ class _Reaper:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._pipe: int | None = None
+        self._process: subprocess.Popen[bytes] | None = None
 
     def tell(self, line: str) -> None:
         with self._lock, suppress(BrokenPipeError):
             if self._pipe is None:
                 reading, self._pipe = os.pipe()
-                command = [sys.executable, "-P", reaper.__file__]
-                input = [(os.POSIX_SPAWN_DUP2, reading, 0)]
-                # In its own session, it survives a signal to the worker's whole group.
-                os.posix_spawn(command[0], command, os.environ, file_actions=input, setsid=True)
+                self._process = copy_context().run(_start_reaper, reading)
                 os.close(reading)
             os.write(self._pipe, f"{line}\n".encode())
 
     def close(self) -> None:
         if self._pipe is not None:
             os.close(self._pipe)
+
+
+def _start_reaper(input: int) -> subprocess.Popen[bytes]:
+    """In its own session, it survives a signal to the worker's whole group.
+
+    `os.posix_spawn` cannot give it one in every build of Python, such as conda's.
+    """
+    belong_to_step(False)
+    command = [sys.executable, "-P", reaper.__file__]
+    return subprocess.Popen(command, stdin=input, start_new_session=True)
 
 
 _reaper = _Reaper()
