@@ -6,11 +6,12 @@ from contextlib import suppress
 
 import psutil
 
+from stretto.engine.canvas.app import queue, redis_list
 from stretto.engine.ledger.connection import OPTIONS
 from tests.chaos.storm.network import ADDRESSES, WORKER_HOSTS, both_ways
-from tests.chaos.storm.testbed import LEASE
+from tests.chaos.storm.testbed import LEASE, SLOTS
 
-QUEUES = ["stretto.default", "stretto.io", "stretto.control"]
+QUEUES = [redis_list(queue(pool), rank) for pool in [*SLOTS, "control"] for rank in (0, 1)]
 
 
 def kill_worker(testbed, chance):
@@ -123,12 +124,12 @@ def _within_or_past_a_lease(chance):
 
 def _meddle(testbed, change):
     """Several times, since a queue is often empty."""
-    for queue in QUEUES * 4:
-        time.sleep(0.05)
+    for name in QUEUES * 5:
+        time.sleep(0.03)
         with testbed.redis.client.pipeline() as taking:
-            messages, _ = taking.lrange(queue, 0, -1).delete(queue).execute()
+            messages, _ = taking.lrange(name, 0, -1).delete(name).execute()
         if messages := change(messages):
-            testbed.redis.client.rpush(queue, *messages)
+            testbed.redis.client.rpush(name, *messages)
 
 
 OF_PROCESSES = [

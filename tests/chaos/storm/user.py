@@ -10,6 +10,9 @@ from tests.support.agreement import committed_twice
 
 #: Seconds after which a run counts as hung.
 DEADLINE = 120
+#: Tenants of one priority take turns, so a spare message of one can stand in for a lost one of
+#: another. The tenant that is alone at its priority depends on repairs.
+_TENANTS = [{"tenant": "a"}, {"tenant": "b"}, {"tenant": "c"}, {"tenant": "urgent", "priority": 1}]
 
 
 class Receipt(NamedTuple):
@@ -56,8 +59,8 @@ class StormUser:
     def submit(self, workflow, inputs=None, *, budget=None, **options):
         """`budget` has the limits that the audit holds the run to."""
         key = f"{self.key}-{len(self.runs)}"
-        tenant = random.Random(self.key).choice("abc")  # So that tenants take turns.
-        run = self.insist(self.client.submit, workflow, inputs, key=key, tenant=tenant, **options)
+        options |= random.Random(self.key).choice(_TENANTS)
+        run = self.insist(self.client.submit, workflow, inputs, key=key, **options)
         return self.adopt(run, budget)
 
     def adopt(self, run, budget=None):
