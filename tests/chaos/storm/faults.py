@@ -16,27 +16,27 @@ QUEUES = [redis_list(queue(pool), rank) for pool in [*SLOTS, "control"] for rank
 
 def kill_worker(testbed, chance):
     """Only the main process, so that its children have to notice."""
-    worker = chance.choice(list(testbed.workers))
+    worker = chance.choice(testbed.live_workers())
     worker.process.kill()
     worker.process.wait()
     testbed.replace(worker)
 
 
 def stop_worker(testbed, chance):
-    worker = chance.choice(list(testbed.workers))
+    worker = chance.choice(testbed.live_workers())
     worker.process.terminate()
     testbed.replace(worker)
-    assert worker.process.wait(120) == 0, worker.output
+    assert worker.process.wait(120) == 0, f"A worker did not stop cleanly: {worker.log}"
 
 
 def kill_child(testbed, chance):
-    children = [child for worker in testbed.workers for child in worker.children()]
+    children = [child for worker in testbed.live_workers() for child in worker.children()]
     with suppress(psutil.NoSuchProcess):
         chance.choice(children).kill()
 
 
 def freeze_worker(testbed, chance):
-    worker = chance.choice(list(testbed.workers))
+    worker = chance.choice(testbed.live_workers())
     worker.signal(signal.SIGSTOP)
     time.sleep(_within_or_past_a_lease(chance))
     worker.signal(signal.SIGCONT)

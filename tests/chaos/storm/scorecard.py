@@ -2,6 +2,7 @@
 
 import threading
 from collections import Counter, defaultdict
+from contextlib import contextmanager
 
 VERDICTS = LOST, HUNG, WRONG, OVER_BUDGET = "lost", "hung", "wrong", "over budget"
 _COLUMNS = ("runs", "steps", "repairs", "restarts", *VERDICTS)
@@ -12,7 +13,7 @@ class Scorecard:
         self.receipts = []
         self.faults = Counter()
         self.findings = 0
-        #: Whatever else was wrong at the end, such as a leak.
+        #: What went wrong that was no one run's, such as a leak or a worker's crash.
         self.complaints = []
         self._rows = defaultdict(Counter)
         self._lock = threading.Lock()
@@ -42,10 +43,20 @@ class Scorecard:
             self._rows[kind][verdict] += 1
             print(f"{verdict.upper()}, among {kind}: {evidence}")
 
+    @contextmanager
+    def complaining(self):
+        """Note an assertion that fails, and go on."""
+        try:
+            yield
+        except AssertionError as error:
+            self.complaints.append(str(error))
+            print(f"COMPLAINT: {error}")
+
     def __str__(self):
         rows = {**dict(sorted(self._rows.items())), "all": sum(self._rows.values(), Counter())}
         lines = [f"{'':18}" + "".join(f"{name:>12}" for name in _COLUMNS)]
         for kind, row in rows.items():
             lines.append(f"{kind:18}" + "".join(f"{row[name]:12,}" for name in _COLUMNS))
         lines += ["", *(f"{name:18}{times:12,}" for name, times in sorted(self.faults.items()))]
-        return "\n".join([*lines, "", *(self.complaints or ["Nothing leaked."])])
+        ending = self.complaints or ["Nothing leaked, and no worker crashed."]
+        return "\n".join([*lines, "", *ending])

@@ -4,7 +4,7 @@ import random
 import threading
 import time
 import traceback
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import count
 
@@ -40,7 +40,8 @@ class Storm:
                 threads.submit(self._disturb, faults.OF_THE_NETWORK),
             ]
             try:
-                while not (self._is_enough(runs) or wait(tasks, 0.5, FIRST_EXCEPTION).done):
+                while not (self._is_enough(runs) or any(t.done() and t.exception() for t in tasks)):
+                    time.sleep(0.5)
                     score = self.scorecard
                     progress(
                         f"{len(score.receipts):,} of {runs:,} runs, "
@@ -48,6 +49,7 @@ class Storm:
                     )
             finally:
                 self._over.set()
+            print("The faults are over. Waiting for the last runs, and then for the audit.")
         for task in tasks:
             task.result()
 
@@ -87,7 +89,8 @@ class Storm:
                     if self._over.wait(chance.uniform(0.5, 2.5)):
                         return
                     print(time.strftime("%X"), fault.__name__, file=log, flush=True)
-                    fault(self._testbed, chance)
+                    with self.scorecard.complaining():
+                        fault(self._testbed, chance)
                     self.scorecard.faults[fault.__name__] += 1
 
 
@@ -98,11 +101,8 @@ def storm(network, folder, seed, runs, progress):
         weather = Storm(testbed, turns, seed)
         weather.blow(runs, progress)
         scorecard = weather.scorecard
-        try:
+        with scorecard.complaining():
             testbed.assert_recovered()
-        except AssertionError as error:
-            scorecard.complaints.append(str(error))
-        if not scorecard.total("repairs") + scorecard.total("restarts"):
-            scorecard.complaints.append("No fault hit a run, so the storm shows nothing.")
+            assert scorecard.total("repairs") + scorecard.total("restarts"), "No fault hit a run."
         audit(testbed, scorecard)
         return scorecard

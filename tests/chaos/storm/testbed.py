@@ -46,6 +46,14 @@ class Testbed(ExitStack):
         places = {self._launch(*place): place for place in product(WORKER_HOSTS, SLOTS)}
         self.workers = {worker.ready(): place for worker, place in places.items()}
 
+    def live_workers(self):
+        """One that has died by itself is replaced, and reported."""
+        for worker in self.workers:
+            if not worker.alive:
+                self.replace(worker)
+                raise AssertionError(f"A worker crashed: {worker.log}")
+        return list(self.workers)
+
     def replace(self, worker):
         """As a supervisor would, since a worker that cannot reach Redis refuses to start."""
         place = self.workers.pop(worker)
@@ -63,8 +71,7 @@ class Testbed(ExitStack):
         self.postgres.ready()
 
     def assert_recovered(self):
-        for worker in self.workers:
-            assert worker.alive, worker.output
+        self.live_workers()
         for pool, slots in SLOTS.items():
             self.cluster.assert_all_slots_work(pool, len(WORKER_HOSTS) * slots)
         self.cluster.assert_no_leaks()
