@@ -211,6 +211,8 @@ def test_a_graph_has_one_durable_store_for_each_tenant(engine, seeded):
     assert other.result(0)["log"][1] == ["own"]
 
 
+# LangGraph calls it, and Python 3.14 warns.
+@pytest.mark.filterwarnings("ignore:.asyncio.iscoroutinefunction. is deprecated")
 def test_its_own_stores_index_is_kept(engine):
     def embed(texts):
         return [[text.count("cat"), text.count("dog")] for text in texts]
