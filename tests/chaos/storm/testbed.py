@@ -77,10 +77,9 @@ class Testbed(ExitStack):
         self.cluster.assert_no_leaks()
 
     def _launch(self, host, pool):
+        variables = {"PROVIDER_URL": self.provider.url, "TASKS_REDIS": self.redis.url}
         with self.network.on(host):
-            return self.cluster.launch(
-                pool, SLOTS[pool], workloads.SKILLS, PROVIDER_URL=self.provider.url
-            )
+            return self.cluster.launch(pool, SLOTS[pool], workloads.SKILLS, **variables)
 
     def _make_postgres(self):
         self.folder.chmod(0o711)  # Under root, the server runs as `nobody`.
