@@ -154,6 +154,7 @@ def _measure(
             ledger.zadd(key("attention"), fill(url, runs, labels))
         if database == "PostgreSQL":  # Autovacuum does this while a real history grows.
             with psycopg.connect(url, autocommit=True) as connection:
+                connection.execute("CHECKPOINT")  # Or the vacuum passes over the newest rows.
                 connection.execute("VACUUM ANALYZE")
         yield from _timed(connect(rig), CASES, options)
 

@@ -158,3 +158,12 @@ def test_postgres_stops_at_a_full_page_when_common_labels_meet(postgres):
         event.listen(history._engine, "before_cursor_execute", explain)
         assert len(history.runs(labels={"a": "1", "b": "1"})) == 50
     assert "Backward using stretto_run_terms_by_term" in str(plans) and "Sort" not in str(plans)
+
+
+@pytest.mark.heavy
+def test_postgres_vacuums_the_terms_early(postgres):
+    query = "SELECT reloptions FROM pg_class WHERE relname = 'stretto_run_terms'"
+    with closing(History(postgres.new_database())) as history, history._engine.begin() as link:
+        assert link.exec_driver_sql(query).scalar() == [
+            "autovacuum_vacuum_insert_scale_factor=0.02"
+        ]

@@ -16,6 +16,7 @@ _INDEXES: dict[str, list[str | sa.TextClause]] = {
 }
 _REPLACED = ("time", "status", "tenant_prefix", "workflow_prefix")
 _LABEL_WORDS = [f"labels_{number}" for number in range(10)]
+_VACUUM_EARLY = "autovacuum_vacuum_insert_scale_factor = 0.02"
 _ROWS_AT_ONCE = 5000
 
 
@@ -40,6 +41,9 @@ def upgrade() -> None:
         op.create_index(f"stretto_runs_by_{name}", "stretto_runs", columns)
     if op.get_bind().dialect.name == "postgresql":
         op.execute("ANALYZE stretto_runs, stretto_run_terms")
+        # A search is slow among rows that await their vacuum, which by default a sixth may do.
+        if (op.get_bind().dialect.server_version_info or ()) >= (13,):
+            op.execute(f"ALTER TABLE stretto_run_terms SET ({_VACUUM_EARLY})")
     # Last, because on PostgreSQL the table cannot be read from here to the commit.
     for name in _REPLACED:
         op.drop_index(f"stretto_runs_by_{name}")
