@@ -9,6 +9,8 @@ from stretto.skills.loading import load_packs
 from tests.support.cluster import Cluster
 from tests.support.servers import RedisServer
 
+pytest_plugins = ["tests.support.postgres"]
+
 # A pack declares its skills once, when it is imported. Were that left to the first test that needs
 # one, they would be forgotten with that test's own.
 load_packs()

@@ -1,4 +1,4 @@
-"""A real PostgreSQL, and fixtures that hold both databases to one suite. Load it as a plugin."""
+"""A real PostgreSQL, and fixtures that hold both databases to one suite."""
 
 import os
 from pathlib import Path

@@ -17,8 +17,6 @@ from stretto.engine.runtime.services import Services
 from tests.support.steps import call, failure, many
 from tests.support.waiting import wait_for
 
-pytest_plugins = ["tests.support.postgres"]
-
 UNARCHIVED = "stretto:unarchived"
 
 #: Skills for a worker that dies in its copy's Nth transaction, just before or after the commit.

@@ -14,8 +14,6 @@ from stretto.engine.archive.history.terms import TERMS
 from tests.engine.archive.test_history_store import run
 from tests.engine.archive.test_history_values import first_release
 
-pytest_plugins = ["tests.support.postgres"]
-
 #: Each filter, and what it means.
 FILTERS = [
     ({"tenant": "a"}, lambda one: one["tenant"] == "a"),

@@ -19,8 +19,6 @@ from stretto.engine.archive.history.records import Definition
 from stretto.engine.archive.history.store import History
 from stretto.engine.ledger.reports import RunRecord, StepRecord
 
-pytest_plugins = ["tests.support.postgres"]
-
 
 def run(id="r1", **changes):
     record = RunRecord(

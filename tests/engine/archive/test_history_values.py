@@ -19,8 +19,6 @@ from tests.support.pgbouncer import pgbouncer
 from tests.support.steps import call
 from tests.support.waiting import wait_for
 
-pytest_plugins = ["tests.support.postgres"]
-
 UNARCHIVED = "stretto:unarchived"
 
 

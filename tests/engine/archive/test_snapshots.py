@@ -21,8 +21,6 @@ from tests.support.archiving import leave_redis
 from tests.support.steps import asked, call, failure, many
 from tests.support.waiting import wait_for
 
-pytest_plugins = ["tests.support.postgres"]
-
 LARGE = "é" * 1_500_000
 PAY = call("only_once", value="paid") | {"id": "pay", "as": "paid"}
 FLAKY = call("work", value="done", fail_until=1)

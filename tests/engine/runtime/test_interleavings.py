@@ -125,13 +125,13 @@ def test_a_child_that_took_no_step_may_leave_redis_as_a_retry_reaches_it(
         for index in ("expiring", "evictable"):
             redis.zadd(f"stretto:{index}", {child: 1})
 
-    def again(*arguments, again=retry.again):
+    def again(*arguments, again=retry.Repetition.applied_to):
         resumed = again(*arguments)
         expire()
         return resumed
 
     if late:
-        monkeypatch.setattr(retry, "again", again)
+        monkeypatch.setattr(retry.Repetition, "applied_to", again)
     else:
         expire()
     worker.work()

@@ -17,7 +17,6 @@ from tests.support.waiting import wait_for
 
 pytest_plugins = [
     "tests.formats.upgrade.release",
-    "tests.support.postgres",
     "tests.support.webhooks",
 ]
 pytestmark = pytest.mark.heavy

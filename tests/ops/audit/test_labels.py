@@ -12,8 +12,6 @@ from stretto.ops.audit.render.spreadsheet import as_csv
 from stretto.ops.audit.report import report
 from tests.ops.audit.made_up import add, step
 
-pytest_plugins = ["tests.support.postgres"]
-
 
 @pytest.fixture
 def labelled(history_url):

@@ -15,8 +15,6 @@ from stretto.ops.audit.render.sheets import sheets
 from stretto.ops.audit.report import report
 from tests.ops.audit.made_up import add, step
 
-pytest_plugins = ["tests.support.postgres"]
-
 
 @pytest.fixture
 def history():

@@ -21,7 +21,6 @@ from stretto.workers.keeper.erasure import ErasureFinisher, FileSweeper, History
 from tests.engine.archive.erasure.rig import SECRET, Rig
 from tests.support.steps import call
 
-pytest_plugins = ["tests.support.postgres"]
 pytestmark = pytest.mark.heavy
 
 

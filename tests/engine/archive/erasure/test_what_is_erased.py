@@ -22,7 +22,6 @@ from stretto.workers.keeper.erasure import VacuumDuty
 from tests.engine.archive.erasure.rig import SECRET
 from tests.support.steps import call, many
 
-pytest_plugins = ["tests.support.postgres"]
 pytestmark = pytest.mark.heavy
 
 STAGES = {

@@ -8,7 +8,6 @@ import pytest
 from tests.ops.console.browsing import signed_in
 from tests.support.api import serving
 from tests.support.cluster import Cluster
-from tests.support.postgres import postgres  # noqa: F401
 from tests.support.servers import RedisServer
 
 SERVED = "tests.ops.console.operating.served"
@@ -47,7 +46,7 @@ def on_sqlite(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def on_postgres(tmp_path_factory, postgres):  # noqa: F811
+def on_postgres(tmp_path_factory, postgres):
     with started(tmp_path_factory.mktemp("operating"), history_url=postgres.new_database()) as api:
         yield api
 

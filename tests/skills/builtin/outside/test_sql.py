@@ -10,8 +10,6 @@ import pytest
 from stretto import RunFailed
 from tests.support.waiting import wait_for
 
-pytest_plugins = ["tests.support.postgres"]
-
 AWKWARD = "O'Neil; -- 100% :a ? $1 {id} \\"
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) "
 

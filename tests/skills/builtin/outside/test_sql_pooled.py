@@ -6,7 +6,6 @@ import pytest
 import stretto
 from tests.support.pgbouncer import pgbouncer
 
-pytest_plugins = ["tests.support.postgres"]
 pytestmark = pytest.mark.heavy
 
 SESSION = """

@@ -10,7 +10,6 @@ from tests.skills.builtin.outside.processes import has_ended
 from tests.skills.builtin.outside.server import Server
 from tests.support.waiting import wait_for
 
-pytest_plugins = ["tests.support.postgres"]
 pytestmark = pytest.mark.heavy
 
 SKILLS = "stretto.skills.builtin"
