@@ -1,10 +1,11 @@
 """The decorators that users declare things with, and the record of what they have declared."""
 
-import inspect
 import sys
+import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, ParamSpec, Protocol, TypeVar, Unpack, overload
+from types import CodeType
+from typing import Any, Literal, NamedTuple, ParamSpec, Protocol, TypeVar, Unpack, overload
 
 from stretto.compose.reducers import BUILT_IN
 from stretto.skills.celery.task import TaskSkill, is_task
@@ -27,6 +28,26 @@ G = TypeVar("G", bound=Guard)
 Kind = Literal["skill", "reducer", "guard", "hook"]
 
 
+class ModuleLoad(NamedTuple):
+    """One run of a module's code. A reload has new code, and a second import new globals."""
+
+    code: CodeType
+    globals: dict[str, Any]
+
+    @classmethod
+    def current(cls) -> "ModuleLoad | None":
+        """None at a prompt, where each statement is loaded by itself."""
+        frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+        frame = next((one for one in frames if one.f_code.co_name == "<module>"), None)
+        is_a_file = frame and not frame.f_code.co_filename.startswith("<")
+        return cls(frame.f_code, frame.f_globals) if frame and is_a_file else None
+
+    def replaces(self, other: "ModuleLoad | None") -> bool:
+        if not other or other.code.co_filename != self.code.co_filename:
+            return False
+        return other.code is not self.code or other.globals is not self.globals
+
+
 @dataclass(frozen=True, slots=True)
 class Registration:
     kind: Kind
@@ -34,6 +55,8 @@ class Registration:
     module: str
     place: str
     value: Any
+    #: For a guard or a hook, the run of a module's code that declared it.
+    load: ModuleLoad | None = None
 
 
 #: Keyed by place too, so that a reloaded module replaces its own and clashes with no one.
@@ -50,9 +73,13 @@ def _record(kind: Kind, name: str, function: Callable[..., Any], value: Any) -> 
 
 
 def _record_unnamed(kind: Kind, function: Callable[..., Any]) -> None:
-    """Closures, lambdas and bound methods can share a place, so `repr` tells those apart."""
-    is_plain = inspect.isfunction(function) and "<" not in function.__qualname__
-    _record(kind, function.__name__ if is_plain else repr(function), function, function)
+    """Many can share a name and a place, so only loading their module again replaces them."""
+    load, place = ModuleLoad.current(), place_of(function)
+    for key, old in list(_declared.items()):
+        is_stale = load and old.place == place and load.replaces(old.load)
+        if old.kind == kind and (is_stale or old.value == function):
+            del _declared[key]
+    _add(Registration(kind, str(id(function)), function.__module__, place, function, load))
 
 
 def _add(declaration: Registration) -> None:

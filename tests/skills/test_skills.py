@@ -193,7 +193,11 @@ def banning(word):
     return check
 
 
-@pytest.mark.parametrize("make", [banning, lambda word: Ban(word).check])
+def wrapping(word):
+    return functools.wraps(logged)(banning(word))
+
+
+@pytest.mark.parametrize("make", [banning, lambda word: Ban(word).check, wrapping])
 def test_every_guard_and_hook_that_shares_its_code_with_another_is_kept(make):
     words = ["spam", "eggs"]
     for word in words:
@@ -206,8 +210,9 @@ def test_every_guard_and_hook_that_shares_its_code_with_another_is_kept(make):
 
 
 def test_a_reloaded_module_replaces_its_own_guard():
-    code = compile("@stretto.guard\ndef audit(call, proceed): return proceed()", "mine.py", "exec")
+    source = "for _ in 'ab':\n @stretto.guard\n def audit(call, proceed): return proceed()"
+    code = compile(source, "mine.py", "exec")
     before = len(declare.declarations())
     for _ in range(2):
         exec(code, {"__name__": "mine", "stretto": stretto})
-    assert len(declare.declarations()) == before + 1
+    assert len(declare.declarations()) == before + 2
