@@ -8,7 +8,7 @@ from stretto.skills.errors import Refused
 
 
 class MissingExtra(Refused):
-    """`feature` needs an extra that is not installed. A step that meets this is not retried."""
+    """Something needs an extra that is not installed. A step that meets this is not retried."""
 
     def __init__(self, feature: str, extra: str) -> None:
         message = f"{feature} needs the extra `{extra}`. Install it with: {_installer(extra)}"

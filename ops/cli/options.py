@@ -60,7 +60,12 @@ Flow = Annotated[Path, _FLOW]
 #: For a command that may be given a Celery app in its place.
 FlowOrApp = Annotated[Path | None, _FLOW]
 Url = Annotated[
-    str | None, Option("--url", metavar="URL", help="The Redis or API, in place of STRETTO_URL.")
+    str | None,
+    Option(
+        "--url",
+        metavar="URL",
+        help="The Redis, in place of STRETTO_URL. For a client's commands, it may be the API.",
+    ),
 ]
 Skills = Annotated[
     list[str] | None,

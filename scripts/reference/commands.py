@@ -1,5 +1,6 @@
 """From the commands' help, in ops/cli."""
 
+import re
 from collections.abc import Iterator
 from inspect import cleandoc
 from typing import Any
@@ -38,7 +39,7 @@ def command_sections(command: Any, parent: str) -> Iterator[str]:
 
 def _spelling(parameter: Any) -> str:
     if parameter.param_type_name == "argument":
-        name = parameter.metavar.strip("[]")
+        name = re.sub(r"[][]", "", parameter.metavar)
         return f"`{name}`" if parameter.required else f"`[{name}]`"
     flags = ", ".join([*parameter.opts, *parameter.secondary_opts])
     if parameter.is_flag:
@@ -48,7 +49,8 @@ def _spelling(parameter: Any) -> str:
 
 def _choices(option: Any) -> str:
     """Sorted, since `typing` keeps the order of whichever equal `Literal` was imported first."""
-    return "|".join(sorted(option.display_type(None).strip("<>").split("|")))
+    kind = option.display_type(None).strip("<>").removeprefix("list[").removesuffix("]")
+    return "|".join(sorted(kind.split("|")))
 
 
 def _meaning(parameter: Any) -> str:

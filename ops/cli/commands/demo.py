@@ -4,7 +4,7 @@ from stretto.ops.cli import output
 
 
 def demo() -> None:
-    """Take a short tour on real text. It needs no server, key or model."""
+    """See a workflow, a budget and a killed worker. It needs no server, key or model."""
     from stretto.ops.cli.interrupts import Interrupts
     from stretto.ops.cli.progress.display import display
     from stretto.ops.demo.tour import give_tour

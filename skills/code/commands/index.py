@@ -28,7 +28,7 @@ def index(
     watch: Annotated[bool, Option("--watch", help="Go on, and follow every edit.")] = False,
     by: Annotated[
         Literal["stat", "git", "hash"],
-        Option("--by", help="Find changes by size and time, by asking git, or by reading all."),
+        Option("--by", help="Find changes by asking git, by each hash, or by size and time."),
     ] = "stat",
     rebuild: Annotated[bool, Option("--rebuild", help="Start from nothing.")] = False,
     vectors: Annotated[
