@@ -1,7 +1,7 @@
 """Puts a step's effects and its move into the request that `step.lua` commits."""
 
 import logging
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from stretto.compose.nodes import SkillStep
@@ -52,6 +52,7 @@ def _end_retry(strand: Strand, commit: CommitRequest) -> None:
     id, events = strand.outline.id, commit["events"]
     if not (past := Past.of(strand.outlines, id)):
         return
+    past = replace(past, is_streamed=True)
     commit["tolerated_in_all"] = len(failed_items(past, events))
     if strand.ledger.runs.needing_attention([id]) and not any(owed(past, events)):
         commit["made_good"] = True

@@ -1,7 +1,7 @@
 """A run's journal, read whole."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -33,6 +33,8 @@ class Past:
     outlines: Outlines
     run: StoredRun
     outline: Outline
+    #: Whether `events` reads the journal afresh each time. A worker must not hold a long one.
+    is_streamed: bool = field(default=False, kw_only=True)
 
     @classmethod
     def of(cls, outlines: Outlines, id: str) -> "Past | None":
@@ -68,7 +70,10 @@ class Past:
 
     def events(self, uncommitted: Iterable[Sequence[Any]] = ()) -> Iterator[Mapping[str, str]]:
         """The fields of each in its journal, and then of those that a commit is about to add."""
-        yield from self.journal
+        if self.is_streamed:
+            yield from (fields for _, fields in self.ledger.journal.entries(self.outline.id))
+        else:
+            yield from self.journal
         for type, step, _, status, data, *_ in uncommitted:
             yield {"type": type, "step": step, "status": status, "data": data}
 

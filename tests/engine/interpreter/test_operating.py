@@ -11,6 +11,7 @@ import pytest
 import stretto
 from stretto import Context, flow, skill, workflow
 from stretto.engine.client.operator import OperatorClient
+from stretto.engine.interpreter.replay.past import Past
 from stretto.engine.ledger.changes import Subscription
 from stretto.engine.ledger.journal import Journal
 from stretto.engine.runtime.inline import InlineWorker
@@ -258,7 +259,7 @@ def test_webhooks_do_not_hear_its_status_again(worker, client, action):
 
 
 @pytest.mark.parametrize("action", ["retry_undo", "retry"])
-def test_the_journal_is_read_once_to_begin_again_and_once_to_end(
+def test_the_journal_is_read_once_to_begin_again_and_no_worker_holds_it(
     worker, client, monkeypatch, action
 ):
     BROKEN.update({2, "refund", "late"})
@@ -269,8 +270,9 @@ def test_the_journal_is_read_once_to_begin_again_and_once_to_end(
     monkeypatch.setattr(Journal, "entries", lambda *args: reads.append(1) or entries(*args))
     run.retry(tolerated=True) if action == "retry" else run.retry_undo()
     assert len(reads) == 1
+    monkeypatch.setattr(Past, "journal", None)
     worker.work()
-    assert (len(reads), attended(worker)) == (2, set())
+    assert attended(worker) == set()
 
 
 def planned(worker, client, refund, usd, count=1):
