@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from stretto.engine.ledger.connection import Connection, key
 from stretto.engine.ledger.records import dump
@@ -22,6 +22,9 @@ _FIELDS = (
 )
 #: How many runs one call passes over, which takes Redis a few milliseconds.
 _SIFTED = 4000
+
+#: The runs in Redis, those of them that history lacks, or all that need attention.
+Index: TypeAlias = Literal["runs", "live", "attention"]
 
 
 class RunFacts(NamedTuple):
@@ -57,8 +60,7 @@ class Sieve(NamedTuple):
     key_part: str = ""
     #: Milliseconds since the epoch.
     since: int = 0
-    #: Only the runs that need it, whether or not they are still in Redis.
-    attention: bool = False
+    index: Index = "live"
     #: Not those that are known to be waiting.
     awake: bool = False
 
@@ -72,7 +74,7 @@ class RunIndex:
     ) -> tuple[list[RunPlace], RunPlace | None]:
         """Up to about so many runs that may fit, newest first, and where to go on from."""
         request = {
-            "attention": sieve.attention,
+            "index": sieve.index,
             "latest": str(before.created) if before else "+inf",
             "since": str(sieve.since),
             "among": {name: dict.fromkeys(some, True) for name, some in sieve.among.items()},

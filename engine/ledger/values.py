@@ -55,6 +55,7 @@ class Values:
         if self._blob_url:
             if self._is_new:
                 self._connection.ask("expect_run", {"run": self._family})
+                self._is_new = False
             _patiently(lambda: self._write_file(digest, data))
             return f"@file:{digest}"
         ref = f"@redis:{digest}" + (f":{-(-len(text) // _PIECE)}" if len(text) > _PIECE else "")
@@ -116,7 +117,8 @@ class Values:
     def discard(self) -> None:
         """Delete what was stored for a run that never came to be."""
         if self._has_blobs:
-            self.erase()
+            with suppress(BlobError):  # A client may lack the right. A keeper then does it.
+                self.erase()
 
     def erase(self) -> None:
         """Delete all of the family's large values, whoever stored them."""

@@ -44,6 +44,7 @@ LASTING = [
     "stretto:keys",
     "stretto:webhooks",
     "stretto:runs",
+    "stretto:live",
     "stretto:expiring",
     "stretto:evictable",
     "stretto:queues",

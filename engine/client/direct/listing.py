@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import cache
-from itertools import groupby
+from itertools import chain, groupby, islice
 from typing import Any, NamedTuple
 
 from stretto.engine.archive.archive import Archive
@@ -16,7 +16,7 @@ from stretto.engine.client.selection import Selection
 from stretto.engine.client.views import ENDED, RunInfo, Status, run_info
 from stretto.engine.errors import RunNotFound
 from stretto.engine.ledger.reports import RunPlace, RunRecord
-from stretto.engine.ledger.run_index import RunFacts, Sieve
+from stretto.engine.ledger.run_index import Index, RunFacts, Sieve
 from stretto.engine.runtime.services import Services
 
 log = logging.getLogger("stretto")
@@ -61,7 +61,7 @@ class Listing:
         self._before = min(filter(None, (before, until)), default=None)
 
     def infos(self) -> Iterator[RunInfo]:
-        for place, record, _ in self._merged():
+        for place, record, _ in self._merged(is_brief=True):
             info = run_info(record) if record else self._info(place.id)
             if info and info.status in self._statuses:
                 yield info
@@ -70,7 +70,7 @@ class Listing:
         """For going through all of them, a part at a time, at a cost that grows with the part."""
         # The ledger does not tell `waiting` from `running`.
         must_look = (Status.WAITING in self._statuses) != (Status.RUNNING in self._statuses)
-        for place, _, facts in self._merged():
+        for place, _, facts in self._merged(is_brief=False):
             assert facts is not None
             if not must_look or ((info := self._info(place.id)) and info.status in self._statuses):
                 yield place, facts
@@ -80,23 +80,27 @@ class Listing:
             return DirectRun(self._services, self._archive, id).info_given(self._served)
         return None
 
-    def _merged(self) -> Iterator[Listed]:
+    def _merged(self, *, is_brief: bool) -> Iterator[Listed]:
+        """For a brief look, the runs that history has are left to its indexes."""
         ended = tuple(status for status in ENDED if status in self._statuses)
         if ended and not self._archive.is_at_hand():
             log.warning("No worker is there to read history, so only the runs in Redis are listed.")
-            ended = ()
+            ended, is_brief = (), False
         statuses: Sequence[str | None] = [None] if ended == ENDED else ended
         # Redis leads, so that a run which is being copied meanwhile is in one or the other.
         if self._selection.attention:
             merged = self._needing_attention(statuses)
         else:
-            live = self._with_key() if self._selection.key is not None else self._in_redis()
+            if self._selection.key is not None:
+                live = self._with_key()
+            else:
+                live = self._read_ahead("live") if is_brief else self._in_redis("runs")
             merged = _newest_first(live, *(self._in_history(status=one) for one in statuses))
         for _, copies in groupby(merged, _place):
             if found := next((one for one in copies if one.facts), None):
                 yield found
 
-    def _sifted(self, most: int) -> Iterator[tuple[list[RunPlace], RunPlace | None]]:
+    def _sifted(self, index: Index, most: int) -> Iterator[tuple[list[RunPlace], RunPlace | None]]:
         """In pages that grow to `most`, each with where it stopped."""
         asked, statuses = self._selection, self._statuses
         names = ("tenant", "workflow", "parent", "fork_of")
@@ -105,7 +109,7 @@ class Listing:
         among["status"] = [Status.RUNNING if one == Status.WAITING else one for one in statuses]
         awake = Status.RUNNING in statuses and Status.WAITING not in statuses
         part = asked.key or asked.key_contains or ""
-        sieve = Sieve(among, asked.labels, part, self._since, asked.attention, awake)
+        sieve = Sieve(among, asked.labels, part, self._since, index, awake)
         before, wanted = self._before, min(self._page, most)
         while True:
             passed, before = self._index.sift(sieve, before, wanted)
@@ -114,8 +118,13 @@ class Listing:
                 return
             wanted = min(2 * wanted, most)
 
-    def _in_redis(self) -> Iterator[Listed]:
-        for places, last in self._sifted(_PAGE):
+    def _read_ahead(self, index: Index) -> Iterator[Listed]:
+        """A page at once, since a run leaves this index as soon as history has it."""
+        fitting = (one for one in self._in_redis(index) if one.facts)
+        return chain(list(islice(fitting, self._page)), fitting)
+
+    def _in_redis(self, index: Index) -> Iterator[Listed]:
+        for places, last in self._sifted(index, _PAGE):
             facts = self._index.facts([place.id for place in places])
             yield from (Listed(place, None, self._fitting(facts[place.id])) for place in places)
             if last:
@@ -130,7 +139,7 @@ class Listing:
                 yield Listed(place, None, self._fitting(run))
 
     def _needing_attention(self, statuses: Sequence[str | None]) -> Iterator[Listed]:
-        for places, _ in self._sifted(_IDS_AT_ONCE):
+        for places, _ in self._sifted("attention", _IDS_AT_ONCE):
             facts = self._index.facts([place.id for place in places])
             live = (Listed(place, None, self._fitting(facts[place.id])) for place in places)
             left = [id for id, run in facts.items() if not run]

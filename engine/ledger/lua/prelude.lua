@@ -31,6 +31,7 @@
 --   program:DIGEST     hash    a pinned definition, and how many runs use it
 --   key:[TENANT,KEY]   string  the run that an idempotency key names, and later its fingerprint
 --   runs               zset    run IDs, by time of submission
+--   live               zset    those of them that history lacks as they are now, likewise
 --   expected           zset    runs that have files but are not yet submitted, by when to give up
 --   unarchived         zset    ended runs, by when a keeper may next copy them to history
 --   expiring           zset    archived runs, by when they leave Redis

@@ -37,7 +37,7 @@ function Run.announce(run, status)
   if run.lineage or call('EXISTS', key('changes')) == 0 then return end
   local about = call('HMGET', run.key, 'tenant', 'workflow', 'name', 'amending')
   -- A run that is opened only for its undos ends as it had, which is no news.
-  if about[4] and status ~= 'attention' then return end
+  if about[4] and status ~= 'attention' and status ~= 'waiting' then return end
   publish('run', run.id, 'status', status, 'tenant', about[1], 'workflow', about[2],
     'key', about[3] or '')
 end

@@ -13,7 +13,7 @@ end
 
 local function passes(id, fields)
   local values = call('HMGET', key('run', id), unpack(fields))
-  if not values[1] then return req.attention end -- It has left Redis, so history will tell.
+  if not values[1] then return req.index == 'attention' end -- It has left Redis, so history will tell.
   for i = 2, #fields do
     local field, value = fields[i], values[i] or ''
     if field == 'labels' then
@@ -29,9 +29,17 @@ local function passes(id, fields)
   return not (req.awake and is_waiting(id))
 end
 
+-- The first format had no list of live runs.
+local function list_older_runs()
+  local function count(index) return call('ZCARD', key(index)) end
+  if count('live') >= count('runs') - count('expiring') then return end
+  call('ZDIFFSTORE', key('live'), 2, key('runs'), key('expiring'))
+end
+
 -- Goes down an index of runs, until it has seen `most` or `wanted` have passed.
 function Op.sift()
-  local index, fields = key(req.attention and 'attention' or 'runs'), { 'created' }
+  if req.index == 'live' then list_older_runs() end
+  local index, fields = key(req.index), { 'created' }
   for field in pairs(req.among) do fields[#fields + 1] = field end
   fields[#fields + 1] = #req.labels > 0 and 'labels' or nil
   fields[#fields + 1] = req.key_part ~= '' and 'name' or nil

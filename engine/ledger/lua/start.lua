@@ -96,6 +96,7 @@ function Run.create(spec, list)
     if spec.program then call('HSETNX', key('program', spec.fields.program), 'text', spec.program) end
     Run.keep(spec.id, spec.fields.program, now)
   end
+  call('ZADD', key('live'), int(spec.fields.created or Run.field(run, 'created')), spec.id)
   runs[spec.id], spec.fields.status = run, 'queued'
   if spec.memo then
     call('RENAME', spec.memo, run.key .. ':memo')
@@ -122,6 +123,10 @@ function Op.expect_run()
   if not Run.get(req.run) then call('ZADD', key('expected'), 'NX', int(now + HOUR), req.run) end
 end
 
+function Run.is_too_late(spec)
+  return spec.has_files and num(call('ZSCORE', key('expected'), spec.id)) <= now
+end
+
 function Op.abandoned_runs()
   return { ids = up_to(key('expected'), now, 1000) }
 end
@@ -131,9 +136,7 @@ function Op.submit()
     return { outdated = true }
   end
   local spec = req.run
-  if spec.has_files and num(call('ZSCORE', key('expected'), spec.id)) <= now then
-    return { too_late = true }
-  end
+  if Run.is_too_late(spec) then return { too_late = true } end
   local idempotency = spec.fields.idempotency
   if idempotency then
     local earlier, fingerprint = Run.with_key(idempotency)

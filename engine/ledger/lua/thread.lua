@@ -50,6 +50,7 @@ end
 
 function Op.fork()
   if Run.is_erased(req.run.fields.fork_of) then return { erased = true } end
+  if Run.is_too_late(req.run) then return { too_late = true } end
   local origins = key('thread', 'fork', req.run.id)
   call('HSET', origins, '', 1)
   for name, origin in pairs(req.origins) do call('HSET', origins, name, origin) end

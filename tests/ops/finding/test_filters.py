@@ -10,6 +10,7 @@ from stretto.engine.ledger import run_index
 from tests.ops.finding.bank import ASKING, EMPTY, needing
 from tests.support.archiving import leave_redis
 from tests.support.steps import asked
+from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.heavy
 
@@ -77,6 +78,14 @@ def test_a_search_fetches_only_the_live_runs_that_may_fit(own_cluster, tenant, m
     assert client.runs(status="failed") == [] and set(fetched) == {rare.id}
     other = client.submit(EMPTY, at="1h", key="Große-Straße")
     assert ids(client.runs(key_contains="STRASSE")) == [other.id, rare.id]
+
+
+def test_a_search_leaves_archived_runs_to_history_and_finds_the_first_formats(own_cluster, client):
+    ended, waiting = client.submit(EMPTY), client.submit(EMPTY, at="1h")
+    wait_for(lambda: own_cluster.redis.zscore("stretto:expiring", ended.id), "its copy")
+    assert own_cluster.redis.zmscore("stretto:live", [ended.id]) == [None]
+    own_cluster.redis.delete("stretto:live")
+    assert ids(client.runs()) == [waiting.id, ended.id]
 
 
 def test_a_retried_run_is_listed_once_and_as_it_is_now(own_cluster, client, tenant):

@@ -171,6 +171,16 @@ def test_a_run_is_refused_once_its_files_may_have_been_swept_up(redis_url, tmp_p
         assert rig.client.runs() == []
 
 
+def test_a_client_that_may_not_delete_files_can_repeat_a_submission(
+    redis_url, tmp_path, monkeypatch
+):
+    with closing(Rig(redis_url, tmp_path, blob_url=str(tmp_path / "blobs"))) as rig:
+        first = small_family(rig)
+        monkeypatch.setattr("fsspec.implementations.local.LocalFileSystem.rm", lambda *_, **__: 0)
+        monkeypatch.setattr("time.sleep", lambda _: None)
+        assert small_family(rig).id == first.id and rig.redis.zcard("stretto:expected") == 1
+
+
 def test_a_retry_is_refused_once_it_has_begun_and_else_wins(plain_rig, monkeypatch):
     run = small_family(plain_rig, failing=True)
     with monkeypatch.context() as patch, pytest.raises(Killed):
