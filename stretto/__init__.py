@@ -70,6 +70,7 @@ if TYPE_CHECKING:
     from stretto.skills.embeddings.model import CrossEncoder, EmbeddingModel
     from stretto.skills.errors import CallFailed, Fatal, InvalidSkill, Refused, Retry
     from stretto.skills.extras import MissingExtra
+    from stretto.skills.garbage import collecting_seldom
     from stretto.skills.graphs.nodes import SkillNode, node_context, skill_graph
     from stretto.skills.llm.messages import Message, Reply, ToolCall
     from stretto.skills.tools import tool
@@ -105,6 +106,7 @@ _HOMES = {
     "skills.embeddings.files": "model_folder",
     "skills.embeddings.model": "CrossEncoder EmbeddingModel",
     "skills.extras": "MissingExtra",
+    "skills.garbage": "collecting_seldom",
     "skills.graphs.nodes": "SkillNode node_context skill_graph",
     "skills.llm.messages": "Message Reply ToolCall",
     "skills.tools": "tool",
@@ -168,6 +170,7 @@ __all__ = [
     "ask",
     "assign",
     "call",
+    "collecting_seldom",
     "context",
     "dag",
     "each",

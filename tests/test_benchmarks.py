@@ -115,7 +115,8 @@ def test_a_case_that_is_in_no_title_is_refused_with_the_titles():
 
 def test_each_filter_is_measured_on_both_databases(tmp_path):
     require_postgres()
-    _, few, most, actions = quick("--suites finding", tmp_path).values()
+    _, few, most, live, actions = quick("--suites finding", tmp_path).values()
+    assert live and all(row["Median"] > 0 for row in live)
     assert [row["Action"] for row in actions] == ["Cancel", "Retry", "Delete"]
     for rows in (few, most):
         assert rows and all(row["SQLite"] > 0 and row["PostgreSQL"] > 0 for row in rows)

@@ -1,7 +1,6 @@
 """The examples do what their comments say."""
 
 import json
-import re
 import shlex
 import shutil
 import subprocess
@@ -43,9 +42,8 @@ def test_hello_counts_words(stretto):
 @pytest.mark.heavy
 def test_hello_counts_words_as_a_function_too(stretto):
     enter(stretto, "hello")
-    readme = (EXAMPLES.parent / "README.md").read_text()
-    [command] = re.findall(r"^stretto (run skills.py:.*)", readme, re.MULTILINE)
-    assert stretto(*shlex.split(command)).json == {"to": 3, "be": 2}
+    ended = stretto("run", "skills.py:commonest", "-i", "text=To be or not to be. To sleep.")
+    assert ended.json == {"to": 3, "be": 2}
 
 
 @pytest.mark.heavy

@@ -1,6 +1,6 @@
 """A file's facts, from its path and bytes alone."""
 
-from stretto.skills.code.garbage import collecting_seldom
+from stretto import collecting_seldom
 from stretto.skills.code.graph.chunks import code_chunks, text_chunks
 from stretto.skills.code.graph.modules.families import MANIFESTS
 from stretto.skills.code.graph.reading import finishing

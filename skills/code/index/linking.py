@@ -10,7 +10,7 @@ from functools import cache
 from math import fsum, sqrt
 from typing import NamedTuple
 
-from stretto.skills.code.garbage import collecting_seldom
+from stretto import collecting_seldom
 from stretto.skills.code.graph.records import CodeEdge, Declaration, Unit
 from stretto.skills.code.index.database import meta, transaction
 from stretto.skills.code.index.draft import key_number

@@ -7,9 +7,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from stretto import MissingExtra
+from stretto import MissingExtra, collecting_seldom
 from stretto.skills.code.fulltext import tables
-from stretto.skills.code.garbage import collecting_seldom
 from stretto.skills.code.graph.extract import extract
 from stretto.skills.code.index import draft
 from stretto.skills.code.index.contents import Contents, read

@@ -21,6 +21,7 @@ from stretto.engine.interpreter.steps.function.recorder import Recorder
 from stretto.engine.interpreter.strand import Strand
 from stretto.engine.ledger.records import dump
 from stretto.skills.backoff import backoff
+from stretto.skills.garbage import collecting_seldom
 from stretto.skills.workflows.declared import DeclaredWorkflow
 
 #: In seconds: the first and the longest wait before another worker's code is tried.
@@ -90,7 +91,8 @@ class Activation:
         bookmark.forget_fan()
 
     def run(self) -> Move:
-        move = self._decide()
+        with collecting_seldom():  # A wide `gather` makes a task for each item.
+            move = self._decide()
         self.recorder.save()
         self.recorder.release(keep=not isinstance(move, End))
         return move

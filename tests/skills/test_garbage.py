@@ -1,7 +1,7 @@
 import gc
 from contextlib import ExitStack
 
-from stretto.skills.code.garbage import collecting_seldom
+from stretto import collecting_seldom
 
 
 def test_collection_stays_rare_until_the_last_of_overlapping_work_ends():

@@ -14,7 +14,7 @@ _found: list[int] = []
 
 @contextmanager
 def collecting_seldom() -> Iterator[None]:
-    """Nodes and records live until the work ends, so it is a waste to search them for cycles.
+    """Spare Python's search for cycles, in a block that makes many objects which all live on.
 
     A worker's threads overlap, and the last to end restores the threshold.
     """
