@@ -60,7 +60,7 @@ class Sieve(NamedTuple):
     key_part: str = ""
     #: Milliseconds since the epoch.
     since: int = 0
-    index: Index = "live"
+    within: Index = "live"
     #: Not those that are known to be waiting.
     awake: bool = False
 
@@ -74,7 +74,7 @@ class RunIndex:
     ) -> tuple[list[RunPlace], RunPlace | None]:
         """Up to about so many runs that may fit, newest first, and where to go on from."""
         request = {
-            "index": sieve.index,
+            "index": sieve.within,
             "latest": str(before.created) if before else "+inf",
             "since": str(sieve.since),
             "among": {name: dict.fromkeys(some, True) for name, some in sieve.among.items()},
