@@ -190,27 +190,26 @@ def test_a_level_that_was_chosen_stands(new_cluster):
     assert messages(ended(cluster, call("plain", word="it"))) == ["printed it"]
 
 
-def test_a_skill_goes_on_through_an_outage_and_its_lines_follow(new_cluster, redis_server):
-    cluster = new_cluster()
+def through_an_outage(cluster, redis_server, *gates):
+    """A run whose skill passes these gates while Redis is away."""
     cluster.start("default", skills=SKILLS)
     run = cluster.submit(call("stepwise"))
     wait_for(run.logs, "the first line")
     redis_server.kill()
-    cluster.open_gate("away")
+    for gate in gates:
+        cluster.open_gate(gate)
     wait_for((cluster.folder / "said-away").exists, "the skill to go on")
     wait_for(redis_server.start, "Redis to get its port back")
+    return run
+
+
+def test_a_skill_goes_on_through_an_outage_and_its_lines_follow(new_cluster, redis_server):
+    run = through_an_outage(new_cluster(), redis_server, "away")
     wait_for(lambda: messages(run)[:3] == ["before", "after", "before"], "the lines")
 
 
 def test_the_lines_of_a_last_step_that_ends_in_an_outage_are_kept(new_cluster, redis_server):
-    cluster = new_cluster()
-    cluster.start("default", skills=SKILLS)
-    run = cluster.submit(call("stepwise"))
-    wait_for(run.logs, "the first line")
-    redis_server.kill()
-    cluster.open_gate("away"), cluster.open_gate("never")
-    wait_for((cluster.folder / "said-away").exists, "the skill to go on")
-    wait_for(redis_server.start, "Redis to get its port back")
+    run = through_an_outage(new_cluster(), redis_server, "away", "never")
     run.result(60)
     assert messages(run) == ["before", "after"] * 2
 

@@ -91,11 +91,8 @@ class Listing:
         if self._selection.attention:
             merged = self._needing_attention(statuses)
         else:
-            if self._selection.key is not None:
-                live = self._with_key()
-            else:
-                live = self._read_ahead("live") if is_brief else self._in_redis("runs")
-            merged = _newest_first(live, *(self._in_history(status=one) for one in statuses))
+            stored = (self._in_history(status=one) for one in statuses)
+            merged = _newest_first(self._from_redis(is_brief), *stored)
         for _, copies in groupby(merged, _place):
             if found := next((one for one in copies if one.facts), None):
                 yield found
@@ -118,9 +115,13 @@ class Listing:
                 return
             wanted = min(2 * wanted, most)
 
-    def _read_ahead(self, index: Index) -> Iterator[Listed]:
-        """A page at once, since a run leaves this index as soon as history has it."""
-        fitting = (one for one in self._in_redis(index) if one.facts)
+    def _from_redis(self, is_brief: bool) -> Iterator[Listed]:
+        if self._selection.key is not None:
+            return self._with_key()
+        if not is_brief:
+            return self._in_redis("runs")
+        # A page at once, since a run leaves this index as soon as history has it.
+        fitting = (one for one in self._in_redis("live") if one.facts)
         return chain(list(islice(fitting, self._page)), fitting)
 
     def _in_redis(self, index: Index) -> Iterator[Listed]:

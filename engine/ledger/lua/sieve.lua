@@ -1,5 +1,5 @@
--- A search among the runs in Redis, which have no index but that by time. Sifting them here is
--- twenty times quicker than sending them all. It may pass too many, so the caller checks again.
+-- A search among the runs in Redis, which have no index but that by time. Sifting them here
+-- spares sending them all. It may pass too many, so the caller checks again.
 
 local function has_key_part(name)
   -- Only the caller knows the cases of letters outside ASCII.
