@@ -5,7 +5,6 @@ import time
 from contextlib import ExitStack, suppress
 from typing import Any
 
-from stretto.compose.hints import nearest
 from stretto.engine.calls import model_use
 from stretto.engine.calls.call import CutOff, GuardedCall, Spent, timed_out
 from stretto.engine.calls.guards import audit, quota, throttle
@@ -129,13 +128,8 @@ def check_priced(caller: GuardedCall, model: str, usd: float | None, *, is_meter
 
 def _check_rate(caller: GuardedCall, model: str, rate: str, tokens: int) -> None:
     """The throttle would refuse these too, but would blame the skill's options."""
-    rates = caller.worker.settings.rates
-    if rate not in rates:
-        hint = nearest(rate, rates) or "Add it under [rates] in stretto.toml."
-        raise Refused(
-            f"The model '{model}' names the rate '{rate}', which is not set. {hint}", "quota"
-        )
-    if (most := rates[rate].tokens) and tokens > most:
+    most = throttle.shared_rate(caller, rate, named_by=f"The model '{model}'").tokens
+    if most and tokens > most:
         raise Refused(
             f"A request to '{model}' can take {tokens} tokens, and the rate '{rate}' admits only "
             f"{most}. Shorten the prompt, lower `max_tokens`, or raise the rate.",

@@ -11,6 +11,7 @@ from stretto.engine.calls.call import GuardedCall
 from stretto.engine.ledger.permits import Gate
 from stretto.engine.ledger.records import digest_name, millis
 from stretto.skills.errors import Refused
+from stretto.skills.options import Rate
 
 
 def guard(call: GuardedCall, proceed: Callable[[], Any]) -> Any:
@@ -24,6 +25,15 @@ def guard(call: GuardedCall, proceed: Callable[[], Any]) -> Any:
 def passing(call: GuardedCall) -> AbstractContextManager[None]:
     """The same, for work that is not a function to call."""
     return _enter(call, gates) if (gates := _gates(call)) else nullcontext()
+
+
+def shared_rate(call: GuardedCall, name: str, *, named_by: str) -> Rate:
+    """The one with this name in the settings. Without it, the refusal blames `named_by`."""
+    rates = call.worker.settings.rates
+    if name not in rates:
+        hint = nearest(name, rates) or "Add it under [rates] in stretto.toml."
+        raise Refused(f"{named_by} names the rate '{name}', which is not set. {hint}", "quota")
+    return rates[name]
 
 
 def _enter(call: GuardedCall, gates: list[Gate]) -> AbstractContextManager[None]:
@@ -82,11 +92,7 @@ def _rate(call: GuardedCall) -> Gate:
     rate, skill = call.options.rate, call.declared.name
     name = f"rate:{call.declared.limited_as}"
     if isinstance(rate, str):
-        shared = call.worker.settings.rates
-        if rate not in shared:
-            hint = nearest(rate, shared) or "Add it under [rates] in stretto.toml."
-            raise Refused(f"'{skill}' names the rate '{rate}', which is not set. {hint}", "quota")
-        name, rate = f"shared-rate:{rate}", shared[rate]
+        name, rate = f"shared-rate:{rate}", shared_rate(call, rate, named_by=f"'{skill}'")
     assert rate is not None
     weight = 1
     if rate.tokens:
