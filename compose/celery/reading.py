@@ -1,11 +1,11 @@
 """Reads signatures into parts, by the rules that Celery applies as it sends them."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
 from typing import Any
 
 from stretto.compose.celery import is_canvas
 from stretto.compose.celery.parts import Chain, Group, Signature, TaskCall, ends, refuse
+from stretto.compose.chunks import chunked
 from stretto.compose.hints import describe
 
 _OVER_LISTS = {"celery.map": "map", "celery.starmap": "starmap", "celery.chunks": "chunks"}
@@ -135,6 +135,4 @@ def _map_task(signature: Signature, items: Iterable[Iterable[Any]]) -> TaskCall:
 def _chunks(items: Iterable[Any], size: int) -> Iterator[list[Any]]:
     if type(size) is not int or size < 1:
         raise refuse(f"Chunks cannot be of {describe(size)}.", "Give a size of 1 or more.")
-    remaining = iter(items)
-    while chunk := list(islice(remaining, size)):
-        yield chunk
+    yield from chunked(items, size)

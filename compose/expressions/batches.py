@@ -12,6 +12,7 @@ from typing import Any
 from cel_expr_python import cel  # type: ignore[import-untyped]
 
 from stretto.compose.bounds import MAX_TURNS
+from stretto.compose.chunks import chunked
 from stretto.compose.expressions.environment import (
     BATCHED,
     BATCHED_SIGNATURES,
@@ -58,7 +59,7 @@ class Batched:
             elements = keys(items) if isinstance(items, dict) else items
             part, names = self._parts[number]
             used = {name: data[name] for name in names if name in data}
-            slices = (elements[at : at + _SIZE] for at in range(0, len(elements), _SIZE))
+            slices = chunked(elements, _SIZE)
             return [result for each in slices for result in evaluate(part, {**used, _SLICE: each})]
 
         methods = [cel.Function(BATCHED, types, True, run) for types in BATCHED_SIGNATURES]

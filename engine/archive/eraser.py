@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from stretto.compose.chunks import chunked
 from stretto.engine.archive.reader import RunReader
 from stretto.engine.archive.summary.records import Summary
 from stretto.engine.errors import Unreachable
@@ -94,9 +95,9 @@ class Eraser:
             return Summary([], {})
 
     def _batches(self, ids: Sequence[str]) -> Iterator[Sequence[str]]:
-        for start in range(0, len(ids), _RUNS_AT_ONCE):
+        for some in chunked(ids, _RUNS_AT_ONCE):
             self._renew()
-            yield ids[start : start + _RUNS_AT_ONCE]
+            yield some
 
     def _renew(self) -> None:
         if time.monotonic() - self._renewed > LEASE / 3:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from typing import NamedTuple, Protocol, TypeAlias
 
+from stretto.compose.chunks import chunked
 from stretto.engine.client.order import check_name
 from stretto.engine.client.run import Run
 from stretto.engine.client.views import Status
@@ -142,11 +143,12 @@ class Stride(NamedTuple):
 
 
 def strides(times: Sequence[datetime]) -> Iterator[Stride]:
-    for start in range(0, len(times), _STRIDE):
-        some = times[start : start + _STRIDE]
+    done = 0
+    for some in chunked(times, _STRIDE):
+        done += len(some)
         # Not by adding a second, which goes astray in an hour that the clocks repeat.
         until = some[-1].replace(microsecond=500_000)
-        yield Stride(some[0].isoformat(), until.isoformat(), start + len(some))
+        yield Stride(some[0].isoformat(), until.isoformat(), done)
 
 
 def past_text(time: PastTime) -> str:

@@ -1,12 +1,12 @@
 """Copies a thread as it once was, for a fork or a retry. `saver.py` describes its fields."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import Any
 from uuid import UUID, uuid5
 
 from langgraph._internal._constants import INPUT
 
+from stretto.compose.chunks import chunked
 from stretto.engine.graphs import codec
 from stretto.engine.graphs.history import TASK
 from stretto.engine.graphs.saver import field_name
@@ -68,8 +68,7 @@ def _records(thread: Thread, fields: Iterable[str]) -> Iterator[tuple[str, Any]]
 
 
 def _pages(thread: Thread, fields: Iterable[str]) -> Iterator[dict[str, str]]:
-    pending = iter(fields)
-    while names := list(islice(pending, _PAGE)):
+    for names in chunked(fields, _PAGE):
         yield {name: text for name, text in zip(names, thread.get(names), strict=True) if text}
 
 

@@ -11,6 +11,7 @@ from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.store.base import BaseStore, GetOp, Item, ListNamespacesOp, Op, PutOp, Result
 from langgraph.store.memory import InMemoryStore
 
+from stretto.compose.chunks import chunked
 from stretto.engine.calls.threads import in_thread
 from stretto.engine.graphs import codec
 from stretto.engine.graphs.saver import field_name
@@ -50,8 +51,7 @@ class RedisStore(BaseStore):
             vectors = self._own._vectors.get(namespace, {})
             memory._vectors[namespace].update({key: dict(one) for key, one in vectors.items()})
         fields = sorted({field for op in ops for field in self._concerned(op)})
-        for start in range(0, len(fields), _PAGE):
-            page = fields[start : start + _PAGE]
+        for page in chunked(fields, _PAGE):
             for field, text in zip(page, self._home.get(page), strict=True):
                 if text:
                     self._load(memory, field, codec.unpack(self._serde, text))

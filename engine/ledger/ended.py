@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from stretto.compose.chunks import chunked
 from stretto.engine.ledger.connection import Connection, key
 from stretto.engine.ledger.journal import FIRST_PAGE, Journal
 from stretto.engine.ledger.reports import StreamEntry
@@ -54,8 +55,7 @@ class EndedRun:
         )
 
     def _pages_of(self, names: Sequence[str]) -> Iterator[tuple[str, Page]]:
-        for start in range(0, len(names), len(_RARE)):
-            some = names[start : start + len(_RARE)]
+        for some in chunked(names, len(_RARE)):
             firsts = self._connection.each(some, lambda pipeline, name: _ask(pipeline, name, 0))
             for name, first in zip(some, firsts, strict=True):
                 yield from ((name, page) for page in self._pages(name, first))

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Literal, NamedTuple, NotRequired, TypedDict, cast
 
+from stretto.compose.chunks import chunked
 from stretto.engine.ledger.connection import Connection, key
 from stretto.engine.ledger.records import Target, dump, parse
 from stretto.engine.ledger.staging import stage_hash
@@ -71,8 +72,7 @@ class Fans:
         """For a fork's commit: its fields or, if they are large, where they are staged."""
         fields = {f"entry:{index}": dump(entry) for index, entry in entries.items()}
         pages = (
-            (f"page:{start // PAGE}", "\n".join(items[start : start + PAGE]))
-            for start in range(0, len(items), PAGE)
+            (f"page:{number}", "\n".join(page)) for number, page in enumerate(chunked(items, PAGE))
         )
         # Only a fan-out's first fork has items, and so a hash that it may replace.
         if not items or sum(map(len, chain(items, fields.values()))) <= CALL_BYTES:

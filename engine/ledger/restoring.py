@@ -4,6 +4,7 @@ import secrets
 from functools import partial
 from typing import Any
 
+from stretto.compose.chunks import chunked
 from stretto.engine.ledger.connection import Connection, key
 from stretto.engine.ledger.snapshots.snapshot import RunSnapshot, type_of
 from stretto.engine.ledger.staging import STAGED_FOR, staged_key
@@ -23,8 +24,8 @@ def restore(connection: Connection, id: str) -> bool:
     program = keys.history.program(snapshot.hash(run)["program"])
     # The set of its threads first, by which they can be removed, and its own hash last.
     names = sorted(snapshot.names(), key=lambda name: (name == run, name != f"{run}:threads"))
-    for start in range(0, len(names), _AT_ONCE):
-        staged = {name: staged_key() for name in names[start : start + _AT_ONCE]}
+    for some in chunked(names, _AT_ONCE):
+        staged = {name: staged_key() for name in some}
         for name, place in staged.items():
             connection.do(partial(_stage, snapshot, name, place))
         last = {"program": program, "next_token": secrets.token_hex(8)} if run in staged else {}

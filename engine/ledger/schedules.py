@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from stretto.compose.chunks import chunked
 from stretto.compose.schedule import Schedule
 from stretto.engine.ledger.connection import Connection, key, pairs
 from stretto.engine.ledger.records import dump, millis
@@ -74,8 +75,7 @@ class Schedules:
         """Those that have had no run, and from when on that is known. All are in seconds."""
         found: list[float] = []
         known = 0
-        for start in range(0, len(times), _AT_ONCE):
-            some = [millis(time) for time in times[start : start + _AT_ONCE]]
+        for some in chunked(map(millis, times), _AT_ONCE):
             reply = self._connection.ask("unstarted_times", {"name": name, "times": some})
             found += [int(time) / 1000 for time in reply["times"]]
             known = reply["known"]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
+from stretto.compose.chunks import chunked
 from stretto.engine.ledger.connection import Connection, key
 from stretto.engine.ledger.records import Fence, Stale
 from stretto.engine.ledger.staging import in_pages
@@ -65,7 +66,7 @@ class Scopes:
         for scope in (key("run", run, "scope", one) for one in scopes):
             value, count, folded = self._keys.fields(scope, [f"{part}:{name}" for part in "vnf"])
             fields = [f"u:{name}:{n + 1}" for n in range(int(folded or 0), int(count or 0))]
-            pages = (fields[start : start + _PAGE] for start in range(0, len(fields), _PAGE))
+            pages = chunked(fields, _PAGE)
             batches = [batch for page in pages for batch in self._keys.fields(scope, page)]
             if not all(batches):
                 raise Stale

@@ -4,9 +4,9 @@ import re
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
 from typing import Any, NotRequired, TypedDict
 
+from stretto.compose.chunks import chunked
 from stretto.compose.hints import describe
 from stretto.compose.tagged import json_type
 from stretto.engine.ledger.connection import Connection, key
@@ -185,13 +185,13 @@ class Threads:
         """
         copy = noted(key("thread", "fork", fork, secrets.token_hex(8)))
         index, source = noted(f"{copy}:index"), self.at(home)
-        pending = iter(set(self._connection.run_keys.names(home)) - {"about"})
+        fields = set(self._connection.run_keys.names(home)) - {"about"}
 
         def write(redis: Any) -> None:
             pipeline = redis.pipeline().hset(copy, mapping=page).expire(copy, STAGED_FOR)
             pipeline.zadd(index, dict.fromkeys(page, 0)).expire(index, STAGED_FOR).execute()
 
-        while names := list(islice(pending, _PAGE)):
+        for names in chunked(fields, _PAGE):
             found = zip(names, source.get(names), strict=True)
             if page := {name: text for name, text in found if text is not None}:
                 self._connection.do(write)

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from celery import states
 from celery.utils.time import utcoffset
 
+from stretto.compose.chunks import chunked
 from stretto.compose.errors import StrettoError
 from stretto.engine.canvas.app import App
 from stretto.engine.failure import CANCELLED
@@ -58,8 +59,7 @@ class Sweeper:
 
     def _sweep(self, going: Sequence[Any]) -> None:
         tasks = [found for found in map(_as_step, going) if found]
-        pages = (tasks[at : at + _AT_ONCE] for at in range(0, len(tasks), _AT_ONCE))
-        over = {task for page in pages for task in self._over_among(page)}
+        over = {task for page in chunked(tasks, _AT_ONCE) for task in self._over_among(page)}
         # Only at the second look, since a worker's own report may be on its way.
         by_run: defaultdict[str, dict[str, OpenTask]] = defaultdict(dict)
         for task in over & self._over - self._swept:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
+from stretto.compose.chunks import chunked
 from stretto.engine.ledger.changes import STREAM
 from stretto.engine.ledger.connection import Connection, Reply, key
 from stretto.engine.ledger.erasure.erasures import Erasure
@@ -76,8 +77,7 @@ class RunRemains:
     def erase_replies(self, ids: set[str]) -> None:
         """A worker's last reply has the state of the step that it claimed, until its next call."""
         callers = self._connection.do(lambda one: list(one.sscan_iter(key("callers"), count=_PAGE)))
-        for start in range(0, len(callers), _REPLIES_AT_ONCE):
-            some = callers[start : start + _REPLIES_AT_ONCE]
+        for some in chunked(callers, _REPLIES_AT_ONCE):
             texts = self._connection.do(partial(_replies, some))
             found = {
                 caller: text.partition("{")[0]
