@@ -1,9 +1,14 @@
 """Gives a value the types that its JSON Schema declares, which JSON itself does not tell apart."""
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import cache, partial
 from typing import Any
 
+from stretto.compose.references import referenced
 from stretto.compose.tagged import Tagged, WholeNumber, is_json
+
+#: From a `$ref` to the part of the schema that it leads to.
+_Follow = Callable[[str], Any]
 
 _MOST_REFERENCES = 20
 _OF_ITEMS, _OF_KEYS = {"items", "prefixItems"}, {"properties", "additionalProperties"}
@@ -21,7 +26,7 @@ def conform(schema: Mapping[str, Any], value: Any) -> Any:
         is_text = "string" in types and "number" not in types
         return str(item) if is_text and _is_decimal(item) else item
 
-    return _walk(schema, [schema], value, convert)
+    return _walk(_following(schema), [schema], value, convert)
 
 
 def as_checked(schema: Mapping[str, Any], value: Any) -> Any:
@@ -30,7 +35,12 @@ def as_checked(schema: Mapping[str, Any], value: Any) -> Any:
     def convert(types: set[str], item: Any) -> Any:
         return float(item) if "number" in types and _is_decimal(item) else item
 
-    return value if is_json(value) else _walk(schema, [schema], value, convert)
+    return value if is_json(value) else _walk(_following(schema), [schema], value, convert)
+
+
+def _following(root: Mapping[str, Any]) -> _Follow:
+    """Each item of a long list has the same references, so they are looked up once."""
+    return cache(partial(referenced, root))
 
 
 def _is_whole(item: Any) -> bool:
@@ -42,29 +52,29 @@ def _is_decimal(item: Any) -> bool:
 
 
 def _walk(
-    root: Mapping[str, Any], given: list[Any], value: Any, convert: Callable[[set[str], Any], Any]
+    follow: _Follow, given: list[Any], value: Any, convert: Callable[[set[str], Any], Any]
 ) -> Any:
-    schemas = _spelt_out(root, given)
+    schemas = _spelt_out(follow, given)
     if isinstance(value, list) and any(_OF_ITEMS & one.keys() for one in schemas):
         # Most of a long list's items are scalars of one type, which is worked out once.
         first = max(len(one.get("prefixItems", ())) for one in schemas)
-        types = _types(_spelt_out(root, [one.get("items") for one in schemas]))
+        types = _types(_spelt_out(follow, [one.get("items") for one in schemas]))
         return [
-            _walk(root, [_of_item(one, index) for one in schemas], item, convert)
+            _walk(follow, [_of_item(one, index) for one in schemas], item, convert)
             if index < first or isinstance(item, list | dict)
             else convert(types, item)
             for index, item in enumerate(value)
         ]
     if isinstance(value, dict) and any(_OF_KEYS & one.keys() for one in schemas):
         return {
-            key: _walk(root, [_of_key(one, key) for one in schemas], item, convert)
+            key: _walk(follow, [_of_key(one, key) for one in schemas], item, convert)
             for key, item in value.items()
         }
     return convert(_types(schemas), value)
 
 
-def _spelt_out(root: Mapping[str, Any], given: list[Any]) -> list[Mapping[str, Any]]:
-    return [one for schema in given for one in _alternatives(root, schema, _MOST_REFERENCES)]
+def _spelt_out(follow: _Follow, given: list[Any]) -> list[Mapping[str, Any]]:
+    return [one for schema in given for one in _alternatives(follow, schema, _MOST_REFERENCES)]
 
 
 def _types(schemas: list[Mapping[str, Any]]) -> set[str]:
@@ -72,19 +82,16 @@ def _types(schemas: list[Mapping[str, Any]]) -> set[str]:
     return {name for one in types for name in ([one] if isinstance(one, str) else one)}
 
 
-def _alternatives(root: Mapping[str, Any], schema: Any, most: int) -> Iterator[Mapping[str, Any]]:
+def _alternatives(follow: _Follow, schema: Any, most: int) -> Iterator[Mapping[str, Any]]:
     """The schema, and those that it combines or refers to."""
     if not (isinstance(schema, Mapping) and most):
         return
     yield schema
     for keyword in ("allOf", "anyOf", "oneOf"):
         for inner in schema.get(keyword, ()):
-            yield from _alternatives(root, inner, most - 1)
-    if str(reference := schema.get("$ref")).startswith("#"):
-        target: Any = root
-        for part in str(reference).split("/")[1:]:
-            target = target.get(part) if isinstance(target, Mapping) else None
-        yield from _alternatives(root, target, most - 1)
+            yield from _alternatives(follow, inner, most - 1)
+    if isinstance(reference := schema.get("$ref"), str):
+        yield from _alternatives(follow, follow(reference), most - 1)
 
 
 def _of_item(schema: Mapping[str, Any], index: int) -> Any:

@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from stretto.compose.references import referenced
+
 #: In a result's JSON Schema: the argument with this name, if given, has the schemas of its fields.
 FIELDS_FROM = "x-fields-from"
 
@@ -46,7 +48,7 @@ class _Maker:
         if fields := self._arguments.get(str(schema.get(FIELDS_FROM))):
             return {"properties": fields}
         if isinstance(reference := schema.get("$ref"), str):
-            return self._root.get("$defs", {}).get(reference.rpartition("/")[2])
+            return referenced(self._root, reference)
         options = schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf")
         if options and schema.keys().isdisjoint(("const", "enum", "examples")):
             return min(options, key=lambda one: one == {"type": "null"})

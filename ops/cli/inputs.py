@@ -11,6 +11,7 @@ from stretto.compose.documents.files import read_data
 from stretto.compose.errors import InvalidInput, Problem
 from stretto.compose.hints import describe
 from stretto.compose.numbers import DoubtfulNumber
+from stretto.compose.references import referenced
 from stretto.compose.text import UnreadableFile, read_text
 from stretto.compose.typed import check_numbers, from_text
 
@@ -51,7 +52,7 @@ def as_typed(schemas: Schemas) -> Schemas:
 
 def _main_type(schema: Mapping[str, Any], shared: Mapping[str, Any]) -> Mapping[str, Any]:
     if "$ref" in schema:
-        schema = shared.get(schema["$ref"].rpartition("/")[2], schema)
+        schema = referenced({"$defs": shared}, schema["$ref"]) or schema
     options = [one for one in schema.get("anyOf", ()) if one != {"type": "null"}]
     if len(options) == 1:
         return _main_type(options[0], shared)

@@ -6,6 +6,7 @@ from typing import Any
 
 from scripts.reference._markdown import paragraphs, table
 from stretto.compose.catalog import SkillInfo
+from stretto.compose.references import referenced
 from stretto.skills.declare import declarations
 from stretto.skills.loading import load_packs
 from stretto.skills.skill import Skill
@@ -57,7 +58,7 @@ def _type(schema: Schema, root: Schema) -> str:
     """Written much as in Python, with an object as its keys."""
     match schema:
         case {"$ref": str(reference)}:
-            return _type(root["$defs"][reference.rpartition("/")[2]], root)
+            return _type(referenced(root, reference), root)
         case {"anyOf": list(choices)}:
             return " | ".join(dict.fromkeys(_type(one, root) for one in choices))
         case {"enum": list(values)}:

@@ -6,6 +6,7 @@ from typing import Any
 from unittest.mock import Mock
 
 from scripts.reference._markdown import paragraphs, table
+from stretto.compose.references import referenced
 from stretto.ops.api.app import create_app
 from stretto.ops.api.http.problems import PROBLEM_KINDS
 
@@ -33,7 +34,7 @@ def page() -> str:
     sections: dict[str, list[str]] = {}
     for path, operations in document["paths"].items():
         for method, operation in operations.items():
-            route = _route(operation, document["components"]["schemas"])
+            route = _route(operation, document)
             sections.setdefault(operation["tags"][0], []).append(
                 paragraphs(f"### {method.upper()} {path}", route)
             )
@@ -57,29 +58,29 @@ def page() -> str:
     )
 
 
-def _route(operation: Json, schemas: Json) -> str:
+def _route(operation: Json, document: Json) -> str:
     rows = [
-        (f"`{one['name']}`", one["in"], _meaning(one["schema"], one["required"], schemas))
+        (f"`{one['name']}`", one["in"], _meaning(one["schema"], one["required"], document))
         for one in operation.get("parameters", ())
-        if one["in"] != "path" or "enum" in _resolved(one["schema"], schemas)
+        if one["in"] != "path" or "enum" in _resolved(one["schema"], document)
     ]
-    body = _content(operation.get("requestBody", {}), schemas)
+    body = _content(operation.get("requestBody", {}), document)
     for name, field in body.get("properties", {}).items():
         required = name in body.get("required", ())
-        rows.append((f"`{name}`", "body", _meaning(field, required, schemas)))
+        rows.append((f"`{name}`", "body", _meaning(field, required, document)))
     return paragraphs(
         f"**{operation['summary'].capitalize()}.** {operation.get('description', '')}",
         body.get("description"),
         table(["Parameter", "In", "Meaning"], rows),
-        "\n".join(_replies(operation["responses"], schemas)),
+        "\n".join(_replies(operation["responses"], document)),
     )
 
 
-def _replies(responses: Json, schemas: Json) -> Iterator[str]:
+def _replies(responses: Json, document: Json) -> Iterator[str]:
     for code, response in responses.items():
-        fields = _content(response, schemas).get("properties", {}) if code < "300" else {}
+        fields = _content(response, document).get("properties", {}) if code < "300" else {}
         if "items" in fields:
-            item = _resolved(fields["items"]["items"], schemas)
+            item = _resolved(fields["items"]["items"], document)
             yield f"- {code}: a page of {_listed(item.get('properties', {})) or 'names'}."
         elif fields:
             yield f"- {code}: {_listed(fields)}."
@@ -90,9 +91,9 @@ def _replies(responses: Json, schemas: Json) -> Iterator[str]:
             yield f"- {code}: {response['description']}"
 
 
-def _meaning(schema: Json, required: bool, schemas: Json) -> str:
-    resolved = _resolved(schema, schemas)
-    values = _resolved(resolved.get("items", resolved), schemas).get("enum")
+def _meaning(schema: Json, required: bool, document: Json) -> str:
+    resolved = _resolved(schema, document)
+    values = _resolved(resolved.get("items", resolved), document).get("enum")
     default = schema.get("default")
     return paragraphs(
         "Required." if required else None,
@@ -103,16 +104,16 @@ def _meaning(schema: Json, required: bool, schemas: Json) -> str:
     )
 
 
-def _content(message: Json, schemas: Json) -> Json:
+def _content(message: Json, document: Json) -> Json:
     """The schema of a request's or a response's JSON."""
     content = message.get("content", {}).get("application/json", {})
-    return _resolved(content.get("schema", {}), schemas)
+    return _resolved(content.get("schema", {}), document)
 
 
-def _resolved(schema: Json, schemas: Json) -> Json:
+def _resolved(schema: Json, document: Json) -> Json:
     """Through a reference, and past an alternative of null."""
     first: Json = schema.get("anyOf", [schema])[0]
-    found: Json = schemas[first["$ref"].rpartition("/")[2]] if "$ref" in first else first
+    found: Json = referenced(document, first["$ref"]) if "$ref" in first else first
     return found
 
 

@@ -4,6 +4,8 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from stretto.compose.references import referenced
+
 Schema = Mapping[str, Any]
 _MOST_REFERENCES = 8
 _NULL = {"type": "null"}
@@ -41,7 +43,7 @@ def _simple(schema: Any, root: Schema) -> Schema:
     for _ in range(_MOST_REFERENCES):
         others = [one for one in found.get("anyOf", ()) if one != _NULL]
         if str(found.get("$ref")).startswith("#/$defs/"):
-            inner = root.get("$defs", {}).get(found.pop("$ref").removeprefix("#/$defs/"))
+            inner = referenced(root, found.pop("$ref"))
         elif len(others) == 1:
             inner = others[0]
             del found["anyOf"]

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+from referencing import Registry, Resource
+
 from stretto.skills.code.workspace.workspace import Workspace
 
 _FILE = "file filename filepath path paths files"
@@ -30,7 +32,8 @@ def fitted(value: Any, schema: Mapping[str, Any], root: Mapping[str, Any] | None
     """With the schema's names and types. What still does not fit is left for the tool to refuse."""
     root = root or schema
     if reference := schema.get("$ref"):
-        schema = root["$defs"][reference.rpartition("/")[2]]
+        resolver = Registry[Any]().resolver_with_root(Resource.opaque(root))
+        schema = resolver.lookup(reference).contents
     types = {one.get("type") for one in schema.get("anyOf", [schema])}
     if isinstance(value, str) and not types & {"string", None}:
         with suppress(ValueError, RecursionError):
