@@ -39,7 +39,6 @@ def page() -> str:
                 paragraphs(f"### {method.upper()} {path}", route)
             )
     kinds = sorted(set(PROBLEM_KINDS.values()), key=lambda kind: (kind.status, kind.name))
-    submitting = document["paths"]["/v1/runs"]["post"]["responses"]
     return paragraphs(
         "# HTTP API",
         _INTRODUCTION,
@@ -53,7 +52,7 @@ def page() -> str:
         "Any route under `/v1` may also answer:",
         table(
             ["Status", "Cause"],
-            [(code, one["description"]) for code, one in submitting.items() if code >= "400"],
+            [(code, one["description"]) for code, one in _common_errors(document).items()],
         ),
     )
 
@@ -77,18 +76,28 @@ def _route(operation: Json, document: Json) -> str:
 
 
 def _replies(responses: Json, document: Json) -> Iterator[str]:
+    common = _common_errors(document)
     for code, response in responses.items():
-        fields = _content(response, document).get("properties", {}) if code < "300" else {}
+        if response == common.get(code):
+            continue
+        said = "" if response["description"] == _UNDESCRIBED else f" {response['description']}"
+        fields = _content(response, document).get("properties", {})
         if "items" in fields:
             item = _resolved(fields["items"]["items"], document)
-            yield f"- {code}: a page of {_listed(item.get('properties', {})) or 'names'}."
+            yield f"- {code}: a page of {_listed(item.get('properties', {})) or 'names'}.{said}"
         elif fields:
-            yield f"- {code}: {_listed(fields)}."
+            yield f"- {code}: {_listed(fields)}.{said}"
             for name, field in fields.items():
                 if "description" in field:
                     yield f"  - `{name}`: {field['description']}"
-        elif code in ("200", "204", "404", "409") and response["description"] != _UNDESCRIBED:
+        else:
             yield f"- {code}: {response['description']}"
+
+
+def _common_errors(document: Json) -> Json:
+    """Submitting a run has all of them, and none of its own."""
+    responses = document["paths"]["/v1/runs"]["post"]["responses"]
+    return {code: response for code, response in responses.items() if code >= "400"}
 
 
 def _meaning(schema: Json, required: bool, document: Json) -> str:

@@ -12,26 +12,40 @@ from stretto.ops.api.routes.dependencies import TheRuns
 
 router = APIRouter(prefix=f"{PREFIX}/bulk", tags=["runs"])
 
+_OUTCOME = (
+    "`matched` counts the runs that fit, and `done` those that it was done to. By run ID, "
+    "`skipped` says why there was nothing to do, and `failed` why it was refused."
+)
+
 
 class BulkBody(Body):
     """The filters are those of the list of runs. At least one is needed."""
 
     status: Text | None = None
+    """Only runs with this status."""
     workflow: Text | None = None
+    """Only runs of exactly this workflow."""
     tenant: Text | None = None
+    """Only an administrator can name another's."""
     labels: dict[Text, Text] = Field({}, max_length=100)
+    """Only runs with all of these values, by label name."""
     key: Text | None = None
+    """Only runs with exactly this idempotency key."""
     key_contains: Text | None = None
+    """A part of the key, in any case."""
     since: Text | None = None
+    """The earliest submission: how long ago, as in `7d`, a date or an ISO time."""
     until: Text | None = None
+    """Only runs submitted before this time, which is written like `since`."""
     attention: bool = False
+    """Only those that need attention."""
     dry_run: bool = False
     """Only count."""
     cursor: Text | None = None
     """The `next` of the page before or, after a dry run, the `start` of its first page."""
 
 
-@router.post("/{action}", response_model=BulkPage)
+@router.post("/{action}", response_model=BulkPage, response_description=_OUTCOME)
 def act_on_runs(runs: TheRuns, action: BulkAction, body: BulkBody) -> JsonResponse:
     """Act on the next page of the submitted runs that fit, newest first. Children follow them.
 

@@ -89,7 +89,11 @@ async def get_health(backend: TheBackend) -> JsonResponse:
     return JsonResponse(Health(status="ok"))
 
 
-@router.get("/metrics", response_class=PlainTextResponse)
+@router.get(
+    "/metrics",
+    response_class=PlainTextResponse,
+    response_description="In Prometheus's text format.",
+)
 def get_metrics(request: Request) -> Response:
     """For Prometheus. It names no tenant, workflow or run, and needs no key."""
     return Response(request.app.state.metrics.text(), media_type=CONTENT_TYPE_LATEST)

@@ -46,7 +46,12 @@ def list_logs(
     return JsonResponse(runs.logs(id, step, number_in(cursor) if cursor else after, limit))
 
 
-@router.get("/runs/{id}/state", response_model=dict[str, Any], responses=NOT_FOUND)
+@router.get(
+    "/runs/{id}/state",
+    response_model=dict[str, Any],
+    response_description="The values, by state key.",
+    responses=NOT_FOUND,
+)
 def get_state(runs: TheRuns, id: str, at: Annotated[str | None, _AT] = None) -> JsonResponse:
     """A run's state: as it is now, or just after a step."""
     return JsonResponse(runs.find(id).state(at))
