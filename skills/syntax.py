@@ -5,16 +5,21 @@ import gc
 import inspect
 import textwrap
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal, overload
 
 
-def parse_python(text: str, mode: str = "exec") -> ast.AST:
-    """Like `ast.parse`. In some releases of Python, that raises `SystemError` if another parse
-    overlaps it, and a finalizer that the garbage collector runs can let one in."""
+@overload
+def parse_python(text: str | bytes, mode: Literal["exec"] = "exec") -> ast.Module: ...
+@overload
+def parse_python(text: str | bytes, mode: Literal["eval"]) -> ast.Expression: ...
+def parse_python(text: str | bytes, mode: str = "exec") -> ast.AST:
+    """Like `ast.parse`, but safe among a worker's threads. In some releases of Python, that raises
+    `SystemError` if another parse overlaps it, and a finalizer that the garbage collector runs can
+    let one in."""
     was_collecting = gc.isenabled()
     gc.disable()
     try:
-        return ast.parse(text, mode=mode)
+        return ast.parse(text, mode=mode)  # noqa: TID251
     finally:
         if was_collecting:
             gc.enable()

@@ -73,6 +73,7 @@ if TYPE_CHECKING:
     from stretto.skills.garbage import collecting_seldom
     from stretto.skills.graphs.nodes import SkillNode, node_context, skill_graph
     from stretto.skills.llm.messages import Message, Reply, ToolCall
+    from stretto.skills.syntax import parse_python
     from stretto.skills.tools import tool
     from stretto.skills.updates import Update
 
@@ -109,6 +110,7 @@ _HOMES = {
     "skills.garbage": "collecting_seldom",
     "skills.graphs.nodes": "SkillNode node_context skill_graph",
     "skills.llm.messages": "Message Reply ToolCall",
+    "skills.syntax": "parse_python",
     "skills.tools": "tool",
     "skills.updates": "Update",
 }
@@ -185,6 +187,7 @@ __all__ = [
     "node_context",
     "on_worker_start",
     "parallel",
+    "parse_python",
     "plan",
     "receive",
     "reducer",

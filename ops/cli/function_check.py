@@ -13,6 +13,7 @@ from stretto.compose.catalog import Catalog
 from stretto.compose.errors import Problem
 from stretto.compose.hints import nearest
 from stretto.skills.skill import Skill
+from stretto.skills.syntax import parse_python
 from stretto.skills.workflows import flow
 from stretto.skills.workflows.declared import DeclaredWorkflow
 
@@ -25,7 +26,7 @@ def problems_in(function: DeclaredWorkflow, catalog: Catalog) -> list[Problem]:
         return []
     # The `if` lets an indented function parse, whatever its strings hold.
     indented = lines[0][0].isspace()
-    tree = ast.parse("".join(["if True:\n" if indented else "\n", *lines]))
+    tree = parse_python("".join(["if True:\n" if indented else "\n", *lines]))
     checker = _BodyChecker(tree, target.__globals__, target.__code__.co_freevars, catalog)
     file = target.__code__.co_filename
     found = sorted(checker.faults(), key=lambda fault: fault[0].lineno)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from stretto.skills.context import Context
 from stretto.skills.declare import skill
+from stretto.skills.syntax import parse_python
 
 LIBRARY = Path(sysconfig.get_path("stdlib"))
 #: The tour leaves this file in its workers' folder when it wants to kill one.
@@ -67,7 +68,7 @@ def look_closer(ctx: Context, module: str) -> int:
 
 
 def _parse(module: str) -> ast.Module:
-    return ast.parse((LIBRARY / f"{module}.py").read_bytes())
+    return parse_python((LIBRARY / f"{module}.py").read_bytes())
 
 
 def _public_names(body: list[ast.stmt], owner: str | None = None) -> Iterator[Name]:

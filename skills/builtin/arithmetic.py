@@ -10,7 +10,7 @@ import operator
 import re
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias
 
 from stretto.compose.hints import nearest
 from stretto.skills.syntax import parse_python
@@ -130,7 +130,7 @@ def evaluate(expression: str) -> int | float:
 
 def _parse(text: str) -> ast.expr:
     try:
-        return cast(ast.Expression, parse_python(text, mode="eval")).body
+        return parse_python(text, mode="eval").body
     except ValueError:  # A null character, before Python 3.12.
         raise SyntaxError from None
 

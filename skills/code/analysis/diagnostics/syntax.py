@@ -1,6 +1,5 @@
 """Syntax errors, found in memory, so that a patch can be checked before it is applied."""
 
-import ast
 import json
 import re
 import tomllib
@@ -8,6 +7,7 @@ import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
+from stretto import parse_python
 from stretto.skills.code.analysis.diagnostics.advice import advice
 from stretto.skills.code.analysis.diagnostics.lint import parses_as_newest_python
 from stretto.skills.code.analysis.diagnostics.records import Diagnostic, DiagnosticReport
@@ -82,7 +82,7 @@ def _python(path: str, text: str) -> list[Diagnostic]:
     parsed = False
     try:
         with warnings.catch_warnings(action="ignore"):
-            ast.parse(text)
+            parse_python(text)
             parsed = True
             compile(text, "<source>", "exec", dont_inherit=True)  # As for a stray `return`.
     except SyntaxError as error:

@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Iterator
 
+from stretto import parse_python
 from stretto.skills.code.memory.conventions.layout import quote_vote
 from stretto.skills.code.memory.conventions.votes import Vote
 
@@ -65,6 +66,6 @@ def _function_votes(node: ast.FunctionDef | ast.AsyncFunctionDef) -> Iterator[Vo
 def _nodes(text: str) -> Iterator[ast.AST]:
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.walk(ast.parse(text))
+            return ast.walk(parse_python(text))
     except (SyntaxError, ValueError, RecursionError):
         return iter(())

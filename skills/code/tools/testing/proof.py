@@ -4,6 +4,7 @@ import ast
 import warnings
 from collections.abc import Sequence
 
+from stretto import parse_python
 from stretto.skills.code.fulltext.roles import belongs_to_tests
 from stretto.skills.code.tools.testing.command import command_for, is_pytest
 from stretto.skills.code.tools.testing.results import SUITE, Results, compare
@@ -71,7 +72,7 @@ def _only_comments(path: str, entry: FileChange) -> bool:
 
 
 def _without_prose(source: str) -> str:
-    tree = ast.parse(source)
+    tree = parse_python(source)
     for node in ast.walk(tree):
         documentable = ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef
         if isinstance(node, documentable) and ast.get_docstring(node) is not None:

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from stretto import parse_python
 from stretto.skills.code.trials.tasks import PYTHON, Task, TaskChange
 
 SOLUTION = "solution.py"
@@ -49,7 +50,7 @@ class HumanEval(BaseModel):
     def _stub(self) -> str:
         indent = 4
         with suppress(SyntaxError, ValueError):
-            match ast.parse(self.prompt).body:
+            match parse_python(self.prompt).body:
                 case [*_, ast.FunctionDef(body=[first, *_])]:
                     indent = first.col_offset
         return f"{self.prompt.strip()}\n{' ' * indent}raise NotImplementedError\n"
