@@ -235,6 +235,17 @@ def test_skills_can_share_a_rate(cluster):
     assert_paced(runs, 4, 0.4)
 
 
+def test_a_rate_that_is_not_set_is_blamed_on_the_skill_and_the_nearest_is_named():
+    skills = {"paced": Skill(lambda: 1, {"name": "paced", "rate": "provder"})}
+    worker = InlineWorker(Settings(rates={"provider": "1/s"}), Registry(skills))
+    with OperatorClient.on(worker.services) as client:
+        run = client.submit({"steps": call("paced")})
+        worker.work()
+        error = failure(run)
+    assert error.kind == "quota"
+    assert "'paced' names the rate 'provder'" in error.message and "provider" in error.message
+
+
 def test_a_rate_can_count_tokens(cluster):
     run = cluster.submit(many(8, call("token_paced")))
     run.result(60)

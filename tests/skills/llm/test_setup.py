@@ -23,6 +23,13 @@ def test_with_no_model_it_fails_at_once_and_names_the_setting(inside):
     assert inside(lambda ctx: ctx.llm.configured, {"default": "openai:any"}).value is True
 
 
+def test_a_rate_that_is_not_set_is_blamed_on_the_model_that_names_it(inside, provider):
+    error = inside(hello, {"default": provider.model(rate="absent")}).error
+    assert error.kind == "quota"
+    assert error.message.startswith("The model ") and "the rate 'absent'" in error.message
+    assert not provider.seen
+
+
 @pytest.mark.parametrize("key", [None, "two\nlines"])
 def test_a_fallbacks_bad_key_is_named_before_any_request(inside, provider, monkeypatch, key):
     if key:
