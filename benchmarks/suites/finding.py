@@ -72,7 +72,7 @@ def run(options: Options) -> Iterator[Table]:
     yield Table(
         f"Finding among {live:,} waiting runs",
         [{"Filter": case, "Median": time} for case, time in _among_live(live, options)],
-        "They are all in Redis, which passes over them until the page is full.",
+        "They are all in Redis, and each has a key and two labels.",
     )
     many = options.size(10_000, 300)
     yield Table(

@@ -12,7 +12,7 @@ import redis
 from stretto.engine.ledger.bare import BareConnections, send
 
 #: Each may use the local names of those before it.
-_PARTS = """prelude run attention strand turns scope fan batch line question signal step start
+_PARTS = """prelude run live attention strand turns scope fan batch line question signal step start
     archive gate permit quota breaker choices thread deploy schedule logs upkeep outbox pools
     sieve storage lookups erase vacuum main"""
 _BODY = "\n".join(

@@ -45,6 +45,7 @@ LASTING = [
     "stretto:webhooks",
     "stretto:runs",
     "stretto:live",
+    "stretto:live:filed",
     "stretto:expiring",
     "stretto:evictable",
     "stretto:queues",

@@ -134,7 +134,7 @@ function Op.archived()
     -- Otherwise it has been retried since it was lent, and the copy is out of date.
     local lent = num(call('ZSCORE', key('unarchived'), id)) >= req.term
     local run = lent and call('ZREM', key('unarchived'), id) == 1 and Run.get(id)
-    if run then call('ZREM', key('live'), id) end
+    if run then Live.remove(run) end
     if run and run.lineage and is_awaited(run) then
       call('ZADD', key('expiring'), int(NEVER), id)
     elseif run then
@@ -160,7 +160,7 @@ function Op.release_children()
 end
 
 function Run.forget(ids)
-  for _, index in ipairs(#ids > 0 and { 'runs', 'live', 'expiring', 'evictable' } or NONE) do
+  for _, index in ipairs(#ids > 0 and { 'runs', 'expiring', 'evictable' } or NONE) do
     call('ZREM', key(index), unpack(ids))
   end
 end

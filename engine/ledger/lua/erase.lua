@@ -125,6 +125,7 @@ function Op.release_runs()
       call('ZADD', key('expiring'), int(now + HOUR), id)
     end
     if not Run.is_erased(id) then call('SET', key('restoring', id), ERASED, 'PX', MARKED_FOR) end
+    Live.remove(run or { id = id })
     call('ZREM', key('unarchived'), id)
     call('SREM', key('releasing'), id)
     call('ZREM', key('attention'), id)

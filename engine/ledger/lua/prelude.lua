@@ -31,7 +31,8 @@
 --   program:DIGEST     hash    a pinned definition, and how many runs use it
 --   key:[TENANT,KEY]   string  the run that an idempotency key names, and later its fingerprint
 --   runs               zset    run IDs, by time of submission
---   live               zset    those of them that history lacks as they are now, likewise
+--   live               zset    those of them that history lacks as they are now, likewise;
+--                              beside it are their indexes, which live.lua describes
 --   expected           zset    runs that have files but are not yet submitted, by when to give up
 --   unarchived         zset    ended runs, by when a keeper may next copy them to history
 --   expiring           zset    archived runs, by when they leave Redis
@@ -102,7 +103,7 @@ local NONE = {}
 -- About how much data one call reads.
 local READ_BYTES = 2 ^ 20
 local Op, Run, Strand, Scope, Fan, Batch, Gate, Permit = {}, {}, {}, {}, {}, {}, {}, {}
-local Attention = {}
+local Attention, Live = {}, {}
 local Line, Question, Signal, Thread, Schedule, Outbox, Turns = {}, {}, {}, {}, {}, {}, {}
 
 -- Set afresh for each request, by main.lua.

@@ -5,11 +5,11 @@ function Run.get(id)
   if runs[id] then return runs[id] end
   local name = key('run', id)
   local f = call('HMGET', name, 'max_steps', 'steps', 'started', 'ended', 'deadline', 'lineage',
-    'undoable', 'replays', 'priority', 'pledges', 'tenant')
+    'undoable', 'replays', 'priority', 'pledges', 'tenant', 'filed')
   if not f[1] then return nil end
   runs[id] = { id = id, key = name, max_steps = f[1], steps = f[2], started = f[3], ended = f[4],
     deadline = f[5], lineage = f[6], undoable = f[7], replays = f[8], priority = f[9],
-    pledges = f[10], tenant = f[11] }
+    pledges = f[10], tenant = f[11], filed = f[12] }
   return runs[id]
 end
 
@@ -121,6 +121,7 @@ end
 function Run.finish(run, status, result, failure, list)
   local aborted = status == 'cancelled' and Run.field(run, 'aborted')
   if aborted then status, failure = 'failed', aborted end
+  Live.change_status(run, status)
   set(run, { status = status, ended = now, result = result or false, failure = failure or false })
   if run.deadline then call('ZREM', key('deadlines'), run.id) end
   Permit.unpledge(run)
@@ -188,23 +189,27 @@ function Op.adopt_blobs()
   call('PEXPIRE', key('run', req.run, 'blobs'), int(left > 0 and left or HOUR))
 end
 
--- A sample of what a run's strands are doing, its children's included.
-function Op.inspect()
-  local run = Run.get(req.run)
-  if not run then return {} end
+-- Some of the strands that wait for no other, its children's included.
+function Run.sample(run, most)
   local seen = {}
   local function visit(strand)
-    if not strand or #seen >= req.most then return end
+    if not strand or #seen >= most then return end
     if strand.state == 'calling' then return visit(Strand.get(Run.get(strand.child), '')) end
-    if strand.state ~= 'forked' then
-      seen[#seen + 1] = { state = strand.state, at = strand.at, pool = strand.queue,
-        reason = strand.reason, wake = strand.wake }
-      return
-    end
-    for _, id in ipairs(call('SRANDMEMBER', beside(strand, 'open'), req.most)) do
+    if strand.state ~= 'forked' then return table.insert(seen, strand) end
+    for _, id in ipairs(call('SRANDMEMBER', beside(strand, 'open'), most)) do
       visit(Strand.get(strand.run, id))
     end
   end
   visit(Strand.get(run, ''))
+  return seen
+end
+
+function Op.inspect()
+  local run, seen = Run.get(req.run), {}
+  if not run then return {} end
+  for i, strand in ipairs(Run.sample(run, req.most)) do
+    seen[i] = { state = strand.state, at = strand.at, pool = strand.queue, reason = strand.reason,
+      wake = strand.wake }
+  end
   return { run = call('HGETALL', run.key), strands = seen }
 end

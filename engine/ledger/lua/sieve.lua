@@ -1,5 +1,5 @@
--- A search among the runs in Redis, which have no index but that by time. Sifting them here
--- spares sending them all. It may pass too many, so the caller checks again.
+-- A search among the runs in Redis. Sifting them here spares sending them all. It may pass too
+-- many, so the caller checks again.
 
 local function has_key_part(name)
   -- Only the caller knows the cases of letters outside ASCII.
@@ -29,31 +29,34 @@ local function passes(id, fields)
   return not (req.awake and is_waiting(id))
 end
 
--- The first format had no list of live runs.
-local function list_older_runs()
-  local function count(index) return call('ZCARD', key(index)) end
-  if count('live') >= count('runs') - count('expiring') then return end
-  call('ZDIFFSTORE', key('live'), 2, key('runs'), key('expiring'))
+-- Goes down an index, until it has seen `most` runs or `wanted` have passed. It then returns where.
+local function pass_over(index, latest, earliest, fields, passed)
+  -- Runs of the millisecond at which the last call stopped come again, and must not fill this one.
+  local again = call('ZCOUNT', index, latest, latest)
+  local entries = call('ZREVRANGEBYSCORE', index, latest, earliest, 'LIMIT', 0, again + req.most)
+  local has_keys, enough = index == key('live', 'keys'), again + req.wanted
+  local function id_of(entry) return has_keys and entry:match('^%S+') or entry end
+  local function place(entry) return { num(call('ZSCORE', index, entry)), id_of(entry) } end
+  for i, entry in ipairs(entries) do
+    local may_fit = not has_keys or has_key_part(entry:sub(entry:find(' ', 1, true) + 1))
+    if may_fit and passes(id_of(entry), fields) then passed[#passed + 1] = place(entry) end
+    if #passed >= enough or i == again + req.most then return place(entry) end
+  end
 end
 
--- Goes down an index of runs, until it has seen `most` or `wanted` have passed.
+local function sift_live(fields, passed)
+  Live.list_older_runs()
+  local filed, latest = Live.filed_until(), tonumber(req.latest) or math.huge
+  local unfiled = int(math.max(filed + 1, num(req.since)))
+  return pass_over(key('live'), req.latest, unfiled, fields, passed)
+    or pass_over(Live.index_for(req), int(math.min(filed, latest)), req.since, fields, passed)
+end
+
 function Op.sift()
-  if req.index == 'live' then list_older_runs() end
-  local index, fields = key(req.index), { 'created' }
+  local fields, passed = { 'created' }, {}
   for field in pairs(req.among) do fields[#fields + 1] = field end
   fields[#fields + 1] = #req.labels > 0 and 'labels' or nil
   fields[#fields + 1] = req.key_part ~= '' and 'name' or nil
-  local function place(id) return { num(call('ZSCORE', index, id)), id } end
-
-  -- Runs of the millisecond at which the last call stopped come again, and must not fill this one.
-  local again = call('ZCOUNT', index, req.latest, req.latest)
-  local ids = call('ZREVRANGEBYSCORE', index, req.latest, req.since, 'LIMIT', 0, again + req.most)
-  local passed = {}
-  for i, id in ipairs(ids) do
-    passed[#passed + 1] = passes(id, fields) and place(id) or nil
-    if #passed == again + req.wanted or i == again + req.most then
-      return { passed = passed, last = place(id) }
-    end
-  end
-  return { passed = passed }
+  if req.index == 'live' then return { passed = passed, last = sift_live(fields, passed) } end
+  return { passed = passed, last = pass_over(key(req.index), req.latest, req.since, fields, passed) }
 end

@@ -74,6 +74,7 @@ local function amend(spec, list)
   runs[spec.id] = nil -- It has more fields than those of the spec.
   local run = Run.get(spec.id)
   Attention.clear(run)
+  Live.change_status(run, 'running')
   set(run, { status = 'running', amending = 1 })
   Run.emit(run, 'run', '', 0, 'running', '{"amending":true}')
   local root = Strand.new(run, '', spec.target)
@@ -85,6 +86,7 @@ function Run.create(spec, list)
   local run = { key = key('run', spec.id), id = spec.id }
   -- A child that took no step is not kept for a retry, so it may have only just left.
   if spec.again and Run.get(spec.id) then
+    Live.remove(Run.get(spec.id))
     Run.revive(Run.get(spec.id))
     if not spec.amends then Run.reset(run) end
     call('HDEL', run.key, 'cancelling')
@@ -96,7 +98,6 @@ function Run.create(spec, list)
     if spec.program then call('HSETNX', key('program', spec.fields.program), 'text', spec.program) end
     Run.keep(spec.id, spec.fields.program, now)
   end
-  call('ZADD', key('live'), int(spec.fields.created or Run.field(run, 'created')), spec.id)
   runs[spec.id], spec.fields.status = run, 'queued'
   if spec.memo then
     call('RENAME', spec.memo, run.key .. ':memo')
@@ -109,6 +110,7 @@ function Run.create(spec, list)
   end
   for at, steps in pairs(spec.plans) do call('HSET', run.key .. ':plans', at, steps) end
   set(run, spec.fields)
+  Live.add(run, spec.fields.created or Run.field(run, 'created'))
   if spec.amends then return amend(spec, list) end
   Run.emit(run, 'run', '', 0, 'queued', spec.about, 'inputs', spec.inputs)
   local root = Strand.new(run, '', spec.target)

@@ -8,6 +8,7 @@ local function take(strand, reply)
   -- This one may write what an older one would misread.
   if num(format) < req.format then set(run, { format = req.format }) end
   if not run.started then
+    Live.change_status(run, 'running')
     set(run, { status = 'running', started = now })
     Run.emit(run, 'run', '', 0, 'running', '{}')
   end
@@ -156,7 +157,10 @@ function Op.commit()
   if req.cursor then change(strand, { cursor = req.cursor, seed = false }) end
   if move.target then Strand.place(strand, move.target) end
   local claim = Move[move.kind](strand, move)
-  if not claim then return switch() end
+  if not claim then
+    Live.check_sleep(run)
+    return switch()
+  end
   if req.reserve and not (claim.memo or claim.stop or claim.exhausted) then
     local reply = serve(req.reserve)
     claim.reserved = not (reply.refused or reply.full) and req.reserve.permit or nil

@@ -86,6 +86,8 @@ function Strand.new(run, id, target)
   return strand
 end
 
+local RESTING = { waiting = true, forked = true, calling = true }
+
 -- Takes the strand out of whichever index its state put it in.
 local function leave(strand)
   if strand.state == 'due' then
@@ -103,6 +105,7 @@ local function leave(strand)
     if strand.receives then Signal.stop_waiting(strand) end
     change(strand, { line = false })
   end
+  if RESTING[strand.state] then Live.wake(strand.run) end
 end
 
 -- Puts a due strand on the agenda.
