@@ -2,6 +2,9 @@
 
 Such a value crosses into the library in a *box*, a map with one private key, and its operators are
 Python's. So a decimal adds exactly, and times compare as instants whatever their zones.
+
+The library takes only plain keys. So a map whose keys have tags, as a model's unset fields do,
+carries those in one more private entry, which goes wherever the map does and which nothing shows.
 """
 
 import decimal
@@ -15,9 +18,10 @@ from typing import Any
 
 from cel_expr_python import cel  # type: ignore[import-untyped]
 
-from stretto.compose.expressions import times
+from stretto.compose.expressions import lenient, times
 from stretto.compose.expressions.conversion import as_text
 from stretto.compose.expressions.environment import declare, new_environment
+from stretto.compose.expressions.rewriting import KEY_TAGS
 from stretto.compose.tagged import EXACT, Tagged, WholeNumber, tag
 
 #: A noncharacter, which Unicode sets aside for a program's internal use.
@@ -42,7 +46,9 @@ class ValueBridge:
         if isinstance(value, list):
             return list(map(self.inward, value))
         if isinstance(value, dict):
-            return {self._key(key): self.inward(item) for key, item in value.items()}
+            entries = {self._key(key): self.inward(item) for key, item in value.items()}
+            tags = {str(k): k.tag for k in value if isinstance(k, Tagged) and k in entries}
+            return entries | {KEY_TAGS: tags} if tags else entries
         if isinstance(value, WholeNumber) and abs(value) <= 2**53:
             return float(value)
         if isinstance(value, int) and not isinstance(value, bool):
@@ -62,7 +68,11 @@ class ValueBridge:
         if _is_box(value):
             return int(value[_BOX][1]) if value[_BOX][0] == "int" else Tagged(*value[_BOX][::-1])
         if isinstance(value, dict):
-            return {key: self.outward(item) for key, item in value.items()}
+            tags = value.get(KEY_TAGS, {})
+            return {
+                Tagged(key, tags[key]) if key in tags else key: self.outward(item)
+                for key, item in _entries(value).items()
+            }
         return self._texts.get(value, value) if type(value) is str else value
 
     def _key(self, key: str) -> str | int:
@@ -76,6 +86,10 @@ def _is_box(value: Any) -> bool:
     return isinstance(value, dict) and _BOX in value
 
 
+def _entries(mapping: dict[Any, Any]) -> dict[Any, Any]:
+    return {key: item for key, item in mapping.items() if key != KEY_TAGS}
+
+
 def _box(value: Any) -> Any:
     if isinstance(value, int):
         return value if value in _INT64 else {_BOX: ["int", str(value)]}
@@ -86,7 +100,9 @@ def _box(value: Any) -> Any:
 
 
 def _unbox(value: Any) -> Any:
-    return Tagged(*value[_BOX][::-1]).value if _is_box(value) else value
+    if _is_box(value):
+        return Tagged(*value[_BOX][::-1]).value
+    return _entries(value) if isinstance(value, dict) else value
 
 
 def _text(value: Any) -> str:
@@ -97,11 +113,18 @@ def _text(value: Any) -> str:
 
 def _plain(value: Any) -> Any:
     """For a function that knows only text and integers."""
-    if isinstance(value, list):
-        return [_text(item) if _is_box(item) else item for item in map(_returnable, value)]
     if isinstance(value, float) and value.is_integer() and int(value) in _INT64:
         return int(value)
-    return _text(value) if _is_box(value := _returnable(value)) else value
+    return _shown(value)
+
+
+def _shown(value: Any) -> Any:
+    """With nothing private in it, at any depth."""
+    if _is_box(value := _returnable(value)):
+        return _text(value)
+    if isinstance(value, dict):
+        return {key: _shown(item) for key, item in _entries(value).items()}
+    return list(map(_shown, value)) if isinstance(value, list) else value
 
 
 def _key(value: Any) -> Any:
@@ -133,6 +156,12 @@ def _size(value: Any) -> int:
     if not isinstance(real, str | bytes | bytearray | list | dict):
         raise ValueError(f"size cannot take {_kind(real)}")
     return len(real)
+
+
+def _keys(value: Any) -> list[Any]:
+    if not isinstance(real := _unbox(value), dict):
+        raise ValueError(f"keys cannot take {_kind(real)}")
+    return lenient.keys(real)
 
 
 def _operands(left: Any, right: Any) -> tuple[Any, Any]:
@@ -238,6 +267,6 @@ ENVIRONMENT = new_environment(
                 for member in (False, True)
             ],
         )
-        for function in (_size, _plain, _key, _rank, _sort)
+        for function in (_size, _keys, _plain, _key, _rank, _sort)
     ),
 )

@@ -1,10 +1,14 @@
 """Makes calls of what the CEL library does not let `exact.py` overload."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from stretto.compose.expressions.scanner import tokenize
 
+#: The private entry of a map that holds the tags of its keys. Unicode sets it aside for such use.
+KEY_TAGS = "\ufdd2"
+#: By comprehension, the answer of its condition that leaves an element out of account.
+_SKIPS = {"all": "true"} | dict.fromkeys(("exists", "exists_one", "filter", "map"), "false")
 _RELATIONS = {"==": "__equal", "!=": "!__equal", "in": "__among"}
 _AFTER_OPERAND = {*_RELATIONS, "<", ">", "<=", ">=", ")", "]", "}", ""}
 _OF_TEXT = (
@@ -25,7 +29,10 @@ class _Level:
 
     start: int
     wrapper: str = ""
+    #: The method whose arguments these are.
+    method: str = ""
     comparing: bool = False
+    commas: list[int] = field(default_factory=list)
 
 
 def with_calls(source: str, *, integer_keys: bool = False) -> str:
@@ -48,12 +55,13 @@ def with_calls(source: str, *, integer_keys: bool = False) -> str:
         if word in _RELATIONS:
             level.comparing, instead[at] = True, ","
             before[level.start] = f" {_RELATIONS[word]}({before[level.start]}"
-        elif following == "(" and word in ("size", "sort"):
+        elif following == "(" and word in ("keys", "size", "sort"):
             instead[at] = f"__{word}"
         elif following == "(" and last == "." and word in _OF_TEXT.split():
             instead[at] = f"__plain().{word}"
         elif separates:
             level.start = at + 1
+            level.commas += [at] * (word == ",")
             if word == "," and level.wrapper:
                 # The first argument of `sortBy` is only a name.
                 instead[at] = f"{')' * (level.wrapper != '__rank')}, {level.wrapper}("
@@ -63,12 +71,23 @@ def with_calls(source: str, *, integer_keys: bool = False) -> str:
                 wrapper = "__key"
             if wrapper not in ("", "__rank"):
                 instead[at] = f"{word}{wrapper}("
-            levels.append(_Level(at + 1, wrapper))
+            is_method = word == "(" and words[at - 2][0] == "."
+            levels.append(_Level(at + 1, wrapper, last if is_method else ""))
         elif word in (")", "]", "}"):
             before[at] += ")" * bool(levels.pop().wrapper)
+            if level.method in _SKIPS and level.commas:
+                comma = level.commas[0]
+                instead[comma] = _skipping_tags(level, variable=words[comma - 1][0])
     for at, (word, start) in reversed(list(enumerate(words))):
         source = source[:start] + before[at] + instead.get(at, word) + source[start + len(word) :]
     return source
+
+
+def _skipping_tags(level: _Level, variable: str) -> str:
+    """What follows a comprehension's variable, so that it passes over a map's `KEY_TAGS`."""
+    if level.method == "map" and len(level.commas) == 1:  # It has no condition yet.
+        return f", {variable} != '{KEY_TAGS}',"
+    return f", {variable} == '{KEY_TAGS}' ? {_SKIPS[level.method]} :"
 
 
 def _ends_operand(word: str) -> bool:
