@@ -19,6 +19,14 @@ from stretto.compose.expressions.template import KEEP_DEFAULT
 from stretto.compose.hints import shorten
 from stretto.compose.nodes import Node, Route, Where
 
+#: What the names that no author chose stand for.
+_BUILT_IN = {
+    "run": "this run",
+    "state": "the whole state",
+    "error": "the failure",
+    "index": "the loop's own",
+}
+
 
 @dataclass(frozen=True)
 class AmbiguityChecker:
@@ -45,14 +53,19 @@ class AmbiguityChecker:
             fix = "List it in the node's `inputs`, or give a value in its `arguments`."
         self.document.report(step.where, cause, fix)
 
-    def template(self, template: Template, where: Where, scope: NameScope) -> None:
+    def template(
+        self, template: Template, where: Where, scope: NameScope, writes: Collection[str] = ()
+    ) -> None:
+        """`writes` has the keys of the `set` or the `outputs` that it is part of."""
         if self.translated or template.constant:
             return
         self.spelling(template, where, scope)
+        # Whoever keeps the failure under the key `error` means the failure.
+        self.hidden(template, where, scope, meant={"error"}.intersection(writes))
         through_state = template.state_keys or frozenset()
         for name in sorted(template.names - template.type_names - through_state):
-            if name not in ("state", "run") and scope.may_have(name):
-                self.name(name, where, scope)
+            if name not in ("state", "run") and scope.may_have(name) and not scope.binds(name):
+                self._key(name, where, scope)
         for key in sorted(through_state):
             self._key(key, where, scope)
         if template.state_keys is None:
@@ -74,14 +87,40 @@ class AmbiguityChecker:
                 fix = f"For the key, write state[{key!r}]. Otherwise, put spaces in it."
                 self.document.report(where, cause, fix)
 
+    def hidden(
+        self, template: Template, where: Where, scope: NameScope, meant: Collection[str] = ()
+    ) -> None:
+        """Bare names that hide a key or an item. To read `state.x` too is to know of both."""
+        for name in sorted(template.names - template.type_names - {*meant}):
+            if name in ("state", "run") and scope.has_item(name):
+                self._hidden_item(name, where)
+            elif name == "state" or name in (template.state_keys or ()):
+                continue
+            elif name == "run" and scope.has_key(name):
+                self._hidden_key(name, where)
+            elif scope.binds(name):
+                self.name(name, where, scope)
+
     def name(self, name: str, where: Where, scope: NameScope) -> None:
         """A bare name, in an expression or as an argument that is filled by name."""
         if not scope.binds(name):
             self._key(name, where, scope)
-        elif _hides_key(name, scope) and self._concerns(name) and not self.translated:
-            cause = f"Here {name!r} is the loop's own, which hides the key of that name."
+        elif scope.has_item(name) and (name == "index" or _is_failure(name, scope)):
+            self._hidden_item(name, where)
+        elif _hides_key(name, scope):
+            self._hidden_key(name, where)
+
+    def _hidden_key(self, name: str, where: Where) -> None:
+        if self._concerns(name) and not self.translated:
+            what = _BUILT_IN.get(name, "the loop's own")
+            cause = f"Here {name!r} is {what}, which hides the key of that name."
             fix = f"Read the key as state.{name}, or give it another name."
             self.document.report(where, cause, fix)
+
+    def _hidden_item(self, name: str, where: Where) -> None:
+        if self.keys is None and not self.translated:
+            cause = f"Here {name!r} is {_BUILT_IN[name]}, which hides the item of that name."
+            self.document.report(where, cause, "Give the item another name.")
 
     def _key(self, key: str, where: Where, scope: NameScope) -> None:
         if self.keys is None and (loss := scope.loss(key)):
@@ -124,10 +163,17 @@ def _uses_whole(template: Template, key: str) -> bool:
 
 
 def _hides_key(name: str, scope: NameScope) -> bool:
-    """An author who names an item after a key means to hide it. Nobody chose `index`."""
-    if name == "index":
-        return scope.has_key(name)
-    return name not in ("error", "result") and scope.hides_write(name)
+    """An author who names an item after a key means to hide it. Nobody chose the other names.
+
+    `result` is spared, as it is bound only where to read it is the whole purpose.
+    """
+    if scope.is_item(name):
+        return scope.hides_write(name)
+    return name != "result" and scope.has_key(name)
+
+
+def _is_failure(name: str, scope: NameScope) -> bool:
+    return name == "error" and not scope.is_item(name)
 
 
 def _has_default(schema: Any) -> bool:

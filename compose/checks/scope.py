@@ -34,6 +34,8 @@ class NameScope:
     #: Keys that a condition tests with `has`, which nothing need have written.
     tested: set[str] = field(default_factory=set)
     losses: Losses = field(default_factory=dict)
+    #: The one of `bound` that an `each` calls its item.
+    item: str | None = None
 
     def child(
         self, names: Iterable[str] = (), *, bound: Iterable[str] = (), tested: Iterable[str] = ()
@@ -53,6 +55,14 @@ class NameScope:
 
     def binds(self, name: str) -> bool:
         return any(name in level.bound for level in self._levels())
+
+    def has_item(self, name: str) -> bool:
+        """Whether an `each` around here calls its item so."""
+        return any(level.item == name for level in self._levels())
+
+    def is_item(self, name: str) -> bool:
+        """Whether the innermost step that binds the name does so for its item."""
+        return next((one.item == name for one in self._levels() if name in one.bound), False)
 
     def hides_write(self, name: str) -> bool:
         """Whether the key was written within the step that binds its name."""

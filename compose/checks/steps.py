@@ -1,7 +1,7 @@
 """Follows the state through the steps, to find names that cannot exist and clashing writes."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from stretto.compose.checks.ambiguity import how_to_keep, is_variable
 from stretto.compose.checks.ask import check_ask, check_receive
@@ -64,7 +64,9 @@ class StepChecker:
             scope.losses.update(self._losses.of(node))
         return scope
 
-    def template(self, template: Template, where: Where, scope: NameScope) -> None:
+    def template(
+        self, template: Template, where: Where, scope: NameScope, writes: Collection[str] = ()
+    ) -> None:
         if template.keeps_default:
             self._document.report(where, "Only a `route` takes `default()`.", "Write the value.")
         tested = template.state_keys or frozenset()
@@ -73,7 +75,7 @@ class StepChecker:
         for name in unknown:
             self._document.report(where, f"Unknown name {name!r}.", self._fix(name, scope))
         if not unknown:
-            self._calls.ambiguity.template(template, where, scope)
+            self._calls.ambiguity.template(template, where, scope, writes)
 
     def _after(self, node: Node, scope: NameScope) -> NameScope:
         after = scope.child(self._writes.of(node))
@@ -140,10 +142,12 @@ class StepChecker:
                 self._mapping({key: one for key, one in parts.items() if one}, at, scope)
                 self._calls.check(node, scope)
             case Plan():
-                self._mapping(node.arguments, (*at, "with"), scope.child(bound=["error"]))
+                planning = scope.child(bound=["error"])
+                self._mapping(node.arguments, (*at, "with"), planning)
                 self._calls.check(node, scope)
                 if node.replan:
                     self._calls.ambiguity.spelling(node.replan, (*at, "replan"), scope)
+                    self._calls.ambiguity.hidden(node.replan, (*at, "replan"), planning)
             case SetStep():
                 self._written(node.values, (*at, "set"), scope)
             case ValueStep():
@@ -155,6 +159,7 @@ class StepChecker:
             case Each():
                 self.template(node.items, (*at, "each"), scope)
                 item = scope.child(bound=[node.item, "index"])
+                item.item = node.item
                 # Inside a loop, an item does not expect the writes of the previous turn's items.
                 own = self._losses.inside(node)
                 item.losses = {key: None for key in own if scope.loss(key) == own[key]}
@@ -177,8 +182,8 @@ class StepChecker:
             self.template(template, (*where, name), scope)
 
     def _written(self, values: Mapping[str, Template], where: Where, scope: NameScope) -> None:
-        self._mapping(values, where, scope)
         for key, template in values.items():
+            self.template(template, (*where, key), scope, writes=values)
             if not scope.binds(key):
                 self._calls.ambiguity.write(key, template, (*where, key), self._reducers.get(key))
 

@@ -26,6 +26,8 @@ def catalog(catalog):
     more = [
         optional("charge", currency="USD"),
         optional("notify", error=None, index=0),
+        SkillInfo("report", parameters={"properties": {"error": {}}, "required": ["error"]}),
+        SkillInfo("rerun", parameters={"properties": {"run": {}}, "required": ["run"]}),
         SkillInfo("locate", updates=True, writes=["currency"]),
     ]
     return replace(catalog, skills=catalog.skills | {one.name: one for one in more})
@@ -140,6 +142,9 @@ def test_a_write_that_its_reducer_would_count_twice_is_refused(problems, flow):
     assert "only what is to be added" in problem.fix
 
 
+RUN, ERROR = "inputs: {run: any}\n", "inputs: {error: any}\n"
+TELL = "{set: {x: '${error}'}}"
+KEEP = "{fail: x, fallback: {set: {error: '${error.message}', kind: '${error.kind}'}}}"
 PAGES = "inputs: {page: integer, page-1: string, user: any, user.name: any, '404': any}\n"
 
 
@@ -168,6 +173,19 @@ def test_a_key_that_reads_as_an_expression_is_refused(problems, flow, key):
         ("inputs: {index: string}\nsteps: {each: [1], do: {skill: number}}", "state.index"),
         ("steps: {each: [1], do: [{skill: ping, as: item}, {skill: number}]}", "state.item"),
         ("inputs: {state: string}\nsteps: []\noutput: Ship to ${state}", "state.state"),
+        (RUN + "steps: []\noutput: ${run.id}", "state.run"),
+        ("steps: [{skill: ping, as: run}, {if: run.id > 1, then: []}]", "state.run"),
+        (RUN + "steps: {plan: planner, among: [ping], replan: run.id > 1}", "state.run"),
+        ("steps: {each: [1], item: run, do: {set: {x: '${run.id}'}}}", "item another name"),
+        ("steps: {each: [1], item: state, do: {set: {x: '${state.a}'}}}", "item another name"),
+        (ERROR + f"steps: {{fail: x, fallback: {TELL}}}", "state.error"),
+        ("steps: {each: [1], item: index, do: {set: {x: '${index}'}}}", "item another name"),
+        (ERROR + f"steps: []\nfallback: {TELL}", "state.error"),
+        (ERROR + "steps: {fail: x, fallback: {skill: report}}", "state.error"),
+        (ERROR + "steps: {skill: ping, retries: 1, retry_if: error.kind == 'a'}", "state.error"),
+        (ERROR + "steps: {plan: planner, among: [ping], replan: error != null}", "state.error"),
+        (f"steps: {{fail: x, fallback: [{{skill: ping, as: error}}, {TELL}]}}", "state.error"),
+        (f"steps: {{each: [1], item: error, do: {{fail: x, fallback: {TELL}}}}}", "item another"),
     ],
 )
 def test_a_key_that_another_name_hides_is_refused(problems, flow, fix):
@@ -206,6 +224,12 @@ def test_a_key_that_another_name_hides_is_refused(problems, flow, fix):
         "inputs: {page: integer}\nsteps: []\noutput: ${page-1}",
         "inputs: {item: any}\nsteps: {each: [1], do: {skill: number}}",
         "inputs: {index: any}\nsteps: {each: [1], do: {set: {x: '${[index, state.index]}'}}}",
+        RUN + "steps: []\noutput: ${state.run.id}",
+        RUN + "steps: []\noutput: ${[run.id, state.run.id]}",
+        RUN + "steps: {skill: rerun}",
+        ERROR + f"steps: [{TELL}, {{fail: x, fallback: {{set: {{x: '${{state.error}}'}}}}}}]",
+        ERROR + f"steps: {{each: [1], item: error, do: {TELL}}}",
+        f"steps: [{{set: {{error: null}}}}, {KEEP}, {KEEP}]\noutput: ${{error}}",
     ],
 )
 def test_what_is_clear_passes(problems, flow):
@@ -234,6 +258,15 @@ def test_a_deployed_workflow_is_asked_only_about_inputs_that_it_does_not_declare
     # A skill that gains an optional parameter stops no deployed workflow.
     later = SkillInfo("charge", parameters={"properties": {"tip": {"default": 0}}})
     assert prepare(deployed, Catalog({"charge": later}), base=None, given=()).flows
+
+
+@pytest.mark.parametrize("name", ["run", "error"])
+def test_a_hidden_input_stops_no_workflow_that_is_older_than_the_checks(catalog, name):
+    flow = {"name": "flow", "steps": {"fail": "x", "fallback": {"fail": f"${{{name}}}"}}}
+    deployed = prepare_deployment(flow, catalog, base=None)
+    with pytest.raises(InvalidWorkflow, match=f"state.{name}"):
+        prepare(deployed, catalog, base=None, given=[name])
+    assert prepare(replace(deployed, strict=()), catalog, base=None, given=[name]).flows
 
 
 @pytest.mark.parametrize("remote", [False, True])
