@@ -151,7 +151,7 @@ class Models(Strict):
     max_tokens: int = Field(
         default=4096,
         ge=1,
-        description="The reply to reserve for another library's request that sets no cap.",
+        description="The least room for the reply to another library's request that sets no cap.",
     )
     seed: int | None = Field(
         default=None, description="Sent through OpenAI's API. Anthropic's has none."

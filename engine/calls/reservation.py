@@ -32,8 +32,14 @@ class ModelReservation:
         *,
         prompt: str,
         is_metered: bool = False,
+        usual_tokens: int | None = None,
     ) -> None:
-        """`is_metered` is for a request of another library's, as against one of `ctx.llm`."""
+        """`is_metered` is for a request of another library's, as against one of `ctx.llm`.
+
+        A rate counts `usual_tokens`, where far more are reserved than are likely to be used.
+        """
+        self._amounts = {"tokens": tokens, "usd": nanos(usd or 0)}
+        tokens = usual_tokens or tokens
         check_priced(caller, model, usd, is_metered=is_metered)
         if rate:
             _check_rate(caller, model, rate, tokens)
@@ -57,7 +63,7 @@ class ModelReservation:
     def settle(
         self, *, tokens: int, usd: float | None, status: str = "succeeded", reply: str = ""
     ) -> None:
-        """Raises `Spent` if a reply that had no cap has passed a budget."""
+        """Raises `Spent` if the provider has billed more than was reserved, past a budget."""
         if not quota.open_requests.pop(self.abandon, None):
             return
         amounts, self._priced = {"tokens": tokens, "usd": nanos(usd or 0)}, usd is not None
@@ -85,7 +91,7 @@ class ModelReservation:
             if time.monotonic() >= caller.deadline:
                 raise timed_out(caller)
             with suppress(Blocked), ExitStack() as permits:
-                permits.enter_context(quota.reserving(self._call))
+                permits.enter_context(quota.reserving(self._call, self._amounts))
                 permits.enter_context(throttle.passing(self._call))
                 return permits.pop_all()
             worker.sleep(random.uniform(0.02, 0.1))

@@ -128,9 +128,12 @@ class Budgets:
         request = {"accounts": accounts, "amounts": amounts, "step": step}
         return _shortfall(accounts, permits.take(self._connection, "pledge", fence, request)[1])
 
-    def remaining(self, accounts: Sequence[Account]) -> dict[str, int]:
+    def remaining(
+        self, accounts: Sequence[Account], after_requests: bool = False
+    ) -> dict[str, int]:
         """By unit, the least that any of them has neither spent nor reserved."""
-        left = self._connection.ask("remaining", {"accounts": accounts})["left"]
+        request = {"accounts": accounts, "after_requests": after_requests}
+        left = self._connection.ask("remaining", request)["left"]
         return {unit: int(amount) for unit, amount in dict(left).items()}
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import genai_prices
 from genai_prices.data_snapshot import get_snapshot
-from genai_prices.types import Provider
+from genai_prices.types import ModelInfo, Provider
 
 from stretto.skills.model_settings import Price
 
@@ -60,8 +60,9 @@ class Bill:
         read, written = self.counts.input_tokens or 0, self.counts.output_tokens or 0
         if price:
             return (float(read) * price.input + float(written) * price.output) / 1e6
-        if not (seller := _seller(model, provider, url)):
+        if not (listed := _listed(model, provider, url)):
             return None
+        seller = listed[0].id
         calculate = partial(genai_prices.calc_price, provider_id=seller, price_context=self.terms)
         try:
             found = calculate(self.counts, model)
@@ -79,11 +80,16 @@ def _provider(id: str) -> Provider:
     return next(one for one in get_snapshot().providers if one.id == id)
 
 
+def context_window(model: str, provider: str, url: str | None) -> int | None:
+    found = _listed(model, provider, url)
+    return found[1].context_window if found else None
+
+
 @lru_cache(256)
-def _seller(model: str, provider: str, url: str | None) -> str | None:
+def _listed(model: str, provider: str, url: str | None) -> tuple[Provider, ModelInfo] | None:
     """An unknown URL that serves a provider's own model is a gateway to that provider."""
     makers = dict.fromkeys((provider, "openai", "anthropic", "google"))
     for id, address in (*([(None, url)] if url else ()), *((maker, None) for maker in makers)):
         with suppress(LookupError):
-            return get_snapshot().find_provider_model(model, None, id, address)[0].id
+            return get_snapshot().find_provider_model(model, None, id, address)
     return None

@@ -15,6 +15,8 @@ from uuid import uuid4
 
 DONE = "All done."
 WRITTEN = 20
+HELLO = [{"role": "user", "content": "Hello"}]
+KEY = "sk-not-for-the-journal"
 #: The models that the tests ask for, and their list prices in dollars for a million tokens.
 GPT, EMBEDDING, CLAUDE, GEMINI = (
     "gpt-4o-mini",
@@ -23,6 +25,7 @@ GPT, EMBEDDING, CLAUDE, GEMINI = (
     "gemini-2.5-flash",
 )
 PRICES = {GPT: (0.15, 0.6), EMBEDDING: (0.02, 0), CLAUDE: (1, 5), GEMINI: (0.3, 2.5)}
+_CAPS = ("max_completion_tokens", "max_tokens", "max_output_tokens", "maxOutputTokens")
 
 
 class Turn(NamedTuple):
@@ -32,6 +35,8 @@ class Turn(NamedTuple):
     call: dict | None
     id: str
     tool: str
+    written: int
+    is_cut: bool
 
 
 class BillingProvider(ThreadingHTTPServer):
@@ -47,6 +52,10 @@ class BillingProvider(ThreadingHTTPServer):
         self.pause, self.statuses, self.extra = 0, [], {}
         #: For a chat, another tool than `tick`, and what gives its arguments for a request's body.
         self.tool, self.choose_call = "tick", None
+        #: How many tokens its model has to say, and the most that it can.
+        self.length, self.longest = WRITTEN, 200_000
+        #: The fields that it refuses, and what it calls before it answers.
+        self.unknown, self.on_request = set(), lambda: None
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
     @property
@@ -77,14 +86,20 @@ class _Handler(BaseHTTPRequestHandler):
         body, path = json.loads(text), self.path.partition("?")[0]
         if self.server.statuses:
             return self._whole({"error": {"message": "no"}}, self.server.statuses.pop(0))
+        fields = body.get("generationConfig", body)
+        cap = next((fields[name] for name in _CAPS if fields.get(name)), self.server.longest)
+        if cap > self.server.longest or self.server.unknown & body.keys():
+            return self._whole({"error": {"message": "no"}}, 400)
+        self.server.on_request()
         api = next(api for end, api in _APIS.items() if path.endswith(end))
         model = body.get("model") or re.search(r"/(?:models|deployments)/([^:/]+)", path)[1]
         wanted, had = re.search(r"ticks=(\d+)", text), text.count("tock ")
         call = {"n": had} if body.get("tools") and wanted and had < int(wanted[1]) else None
         call = self.server.choose_call(body) if self.server.choose_call else call
         read = len(text) // self.server.bytes_per_token
-        turn = Turn(model, read, call, uuid4().hex, self.server.tool)
-        written = 0 if api is _embedding else WRITTEN
+        length = self.server.length
+        written = 0 if api is _embedding else min(length, cap)
+        turn = Turn(model, read, call, uuid4().hex, self.server.tool, written, cap < length)
         price = PRICES.get(model, (0, 0))
         usd = (turn.read * price[0] + written * price[1]) / 1e6
         self.server.bill.append((body, turn.read + written, usd))
@@ -121,11 +136,11 @@ class _Handler(BaseHTTPRequestHandler):
 def _chat(turn, body):
     usage = {
         "prompt_tokens": turn.read,
-        "completion_tokens": WRITTEN,
-        "total_tokens": turn.read + WRITTEN,
+        "completion_tokens": turn.written,
+        "total_tokens": turn.read + turn.written,
     }
     head = {"id": turn.id, "created": 1, "model": turn.model}
-    message, end = {"role": "assistant", "content": DONE}, "stop"
+    message, end = {"role": "assistant", "content": DONE}, "length" if turn.is_cut else "stop"
     deltas = [message | {"content": letter} for letter in DONE]
     if turn.call:
         function = {"name": turn.tool, "arguments": json.dumps(turn.call)}
@@ -153,17 +168,19 @@ def _response(turn, body):
     item |= {"id": f"item_{turn.id}", "status": "completed"}
     usage = {
         "input_tokens": turn.read,
-        "output_tokens": WRITTEN,
-        "total_tokens": turn.read + WRITTEN,
+        "output_tokens": turn.written,
+        "total_tokens": turn.read + turn.written,
         "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
         "output_tokens_details": {"reasoning_tokens": 0},
     }
     head = {"id": turn.id, "object": "response", "created_at": 1, "model": turn.model, "output": []}
     whole = head | {"status": "completed", "output": [item], "usage": usage}
+    if turn.is_cut:
+        whole |= {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}
     events = [
         {"type": "response.created", "response": head | {"status": "in_progress", "usage": None}},
         {"type": "response.output_item.done", "item": item, "output_index": 0},
-        {"type": "response.completed", "response": whole},
+        {"type": f"response.{whole['status']}", "response": whole},
     ]
     return whole, [event | {"sequence_number": n} for n, event in enumerate(events)]
 
@@ -175,14 +192,14 @@ def _embedding(turn, body):
 
 
 def _message(turn, body):
-    block, end = {"type": "text", "text": DONE}, "end_turn"
+    block, end = {"type": "text", "text": DONE}, "max_tokens" if turn.is_cut else "end_turn"
     start, delta = block | {"text": ""}, {"type": "text_delta", "text": DONE}
     if turn.call:
         block = {"type": "tool_use", "id": f"toolu_{turn.id}", "name": "tick", "input": turn.call}
         start, end = block | {"input": {}}, "tool_use"
         delta = {"type": "input_json_delta", "partial_json": json.dumps(turn.call)}
     head = {"id": turn.id, "type": "message", "role": "assistant", "model": turn.model}
-    usage = {"input_tokens": turn.read, "output_tokens": WRITTEN}
+    usage = {"input_tokens": turn.read, "output_tokens": turn.written}
     events = [
         {
             "type": "message_start",
@@ -194,7 +211,7 @@ def _message(turn, body):
         {
             "type": "message_delta",
             "delta": {"stop_reason": end},
-            "usage": {"output_tokens": WRITTEN},
+            "usage": {"output_tokens": turn.written},
         },
         {"type": "message_stop"},
     ]
@@ -203,10 +220,11 @@ def _message(turn, body):
 
 def _content(turn, body):
     part = {"functionCall": {"name": "tick", "args": turn.call}} if turn.call else {"text": DONE}
-    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+    end = "MAX_TOKENS" if turn.is_cut else "STOP"
+    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": end}
     usage = {
         "promptTokenCount": turn.read,
-        "candidatesTokenCount": WRITTEN - 5,
+        "candidatesTokenCount": turn.written - 5,
         "thoughtsTokenCount": 5,
     }
     whole = {"candidates": [candidate], "usageMetadata": usage, "modelVersion": turn.model}

@@ -173,7 +173,9 @@ class Cluster:
         found = [name for name in lasting if not any(fnmatchcase(name, p) for p in LASTING)]
         for name in names:
             if re.fullmatch(r"stretto:(run:\w+|quota:.*|allowance:.*|breaker:.*)", name):
-                held = self.redis.hmget(name, "tokens_held", "usd_held", "probe")
+                held = self.redis.hmget(
+                    name, "tokens_held", "usd_held", "tokens_asked", "usd_asked", "probe"
+                )
                 found += [f"{name} holds {held}"] if set(held) - {None, "0", ""} else []
         return found
 

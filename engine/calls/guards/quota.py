@@ -73,13 +73,16 @@ def reserve_ahead(
     return worker.ledger.budgets.reserve_ahead(fence, accounts, _estimate(options))
 
 
-def limited_units(call: GuardedCall) -> set[str]:
-    return {unit for account in _accounts(call) for unit in account.get("limit", ())}
+def limited_units(call: GuardedCall) -> dict[str, float]:
+    """By unit, the lowest limit of any of its budgets."""
+    limits = (pair for account in _accounts(call) for pair in account.get("limit", {}).items())
+    lowest = dict(sorted(limits, reverse=True))
+    return {unit: n / NANO if unit == "usd" else n for unit, n in lowest.items()}
 
 
 @contextmanager
-def reserving(call: GuardedCall) -> Iterator[None]:
-    estimate = _estimate(call.options)
+def reserving(call: GuardedCall, estimate: Mapping[str, int] | None = None) -> Iterator[None]:
+    estimate = estimate or _estimate(call.options)
     lenders = [caller for caller in call.callers() if caller.reservation]
     reserved = _reserve(call, estimate, lenders)
     if isinstance(reserved, Shortfall):
@@ -171,9 +174,12 @@ def _undoes(call: GuardedCall) -> str | None:
     return call.step.partition("/undo/")[0] if planned else None
 
 
-def remaining(call: GuardedCall) -> dict[str, float]:
-    """By unit, the least that any of its budgets has neither spent nor reserved for others."""
+def remaining(call: GuardedCall, *, after_requests: bool = False) -> dict[str, float]:
+    """By unit, the least that any of its budgets has neither spent nor reserved for others.
+
+    With `after_requests`, what requests to models have reserved counts as free.
+    """
     own = [call.reserved, *(caller.reserved for caller in call.callers())]
-    left = call.ledger.budgets.remaining(_accounts(call))
+    left = call.ledger.budgets.remaining(_accounts(call), after_requests)
     free = {unit: n + sum(one.get(unit, 0) for one in own) for unit, n in left.items()}
     return {unit: max(0, n / NANO if unit == "usd" else n) for unit, n in free.items()}

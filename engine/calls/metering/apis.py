@@ -5,8 +5,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from pydantic_core import to_json
-
 from stretto.engine.calls.metering.reply import parse
 from stretto.skills.llm import prices
 from stretto.skills.llm.wording import prompt_text
@@ -35,7 +33,7 @@ _APIS = [
     )
 ]
 _SYSTEM = ("system", "instructions", "systemInstruction")
-_CAPS = ("max_completion_tokens", "max_output_tokens", "max_tokens", "maxOutputTokens")
+CAPS = ("max_completion_tokens", "max_output_tokens", "max_tokens", "maxOutputTokens")
 #: An image or a file. It takes far fewer tokens than its text has bytes.
 _BASE64 = re.compile(rb'(?:;base64,|"data": ?")[\w+/-]{8000,}')
 
@@ -77,18 +75,35 @@ class ModelCall:
             added += max(earlier, default=0)  # The provider has the transcript, and bills it again.
         return len(text) + files * prices.PER_IMAGE + added
 
+    @property
+    def generation(self) -> Mapping[str, Any]:
+        """The fields that say how much is to be written."""
+        if self.api.provider != "google":
+            return self.body
+        config = self.body.get("generationConfig") or self.body.get("generation_config")
+        return config if isinstance(config, dict) else {}
+
+    @property
+    def is_open_ended(self) -> bool:
+        """Whether nothing but the model bounds its reply."""
+        # The old completions API, which has no messages, stops at 16 tokens by default.
+        if self.api.flavor == "embeddings" or (
+            self.api.flavor == "chat" and "messages" not in self.body
+        ):
+            return False
+        return all(self.generation.get(name) in (None, -1) for name in CAPS)
+
     def most_output(self, default: int) -> int:
         if self.api.flavor == "embeddings":
             return 0
-        config = self.body.get("generationConfig")
-        fields = config if isinstance(config, dict) else self.body
-        cap = next((fields[name] for name in _CAPS if type(fields.get(name)) is int), default)
+        fields = self.generation
+        cap = next((fields[name] for name in CAPS if type(fields.get(name)) is int), default)
         replies = fields.get("n") or fields.get("candidateCount")
         return int(cap if cap > 0 else default) * (replies if type(replies) is int else 1)
 
-    def asking_for_usage(self) -> bytes | None:
-        """Its content, changed to ask for that, if it is a stream that would not say."""
+    def asking_for_usage(self) -> dict[str, Any]:
+        """The fields that ask for that, if it is a stream that would not say."""
         options = self.body.get("stream_options") or {}
         if self.api.flavor != "chat" or not self.body.get("stream") or options.get("include_usage"):
-            return None
-        return to_json({**self.body, "stream_options": {**options, "include_usage": True}})
+            return {}
+        return {"stream_options": {**options, "include_usage": True}}

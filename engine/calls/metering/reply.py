@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -13,6 +13,7 @@ from stretto.skills.llm.wording import pieces, reply_text
 _EVENT = re.compile(rb".*?(?:\r?\n){2}", re.DOTALL)
 _DATA = re.compile(rb"^data: ?(.*?)\r?$", re.MULTILINE)
 _LAST_EVENTS = ("message_stop", "response.completed", "response.incomplete", "response.failed")
+_OUT_OF_ROOM = ("length", "max_tokens", "max_output_tokens", "MAX_TOKENS")
 _TOOL_CALLS = ("function_call", "custom_tool_call", "tool_use")
 #: What a server that is not of this API can raise in the reading.
 _MALFORMED = (ValueError, TypeError, AttributeError)
@@ -41,6 +42,8 @@ class ReplyReader:
         self.billing: dict[str, Any] = {}
         #: Whether the model has finished, and whether the stream has. An SDK then stops reading.
         self.is_whole = self.is_over = False
+        #: Whether the model has stopped for lack of room.
+        self.is_truncated = False
 
     @property
     def tool_calls(self) -> int:
@@ -77,7 +80,9 @@ class ReplyReader:
     def _pass(self, event: bytes) -> bytes:
         words = len(self._words)
         self._ending += event if self._read_event(event) else b""
-        if self._ends_once and self.is_whole and not self.is_over and len(self._words) == words:
+        is_ending = self._ends_once and self.is_whole and len(self._words) == words
+        # Only the usage tells whether a budget has cut it, and then the caller must see no end.
+        if (is_ending or self.is_truncated) and not self.is_over:
             return b""
         passed, self._ending = self._ending, b""
         return passed
@@ -104,6 +109,7 @@ class ReplyReader:
         ends = (*(reply.get("choices") or ()), *(reply.get("candidates") or ()))
         self.is_whole |= any(one.get("finish_reason") or one.get("finishReason") for one in ends)
         self.is_whole |= event.get("type") in _LAST_EVENTS[:-1]
+        self.is_truncated |= any(reason in _OUT_OF_ROOM for reason in _stop_reasons(reply, ends))
         # A stream of OpenAI's responses says everything again in its last event.
         if event.get("type") in _LAST_EVENTS or not event.get("type", "").startswith("response."):
             self._words += pieces(reply)
@@ -111,6 +117,12 @@ class ReplyReader:
         # Google's stream has no last event, and its SDK runs a tool before it reads on.
         counted = "candidatesTokenCount" in self.billing.get("usageMetadata", ())
         self.is_over |= self._is_stream and self.is_whole and counted and bool(self._calls)
+
+
+def _stop_reasons(reply: Mapping[str, Any], ends: Iterable[Mapping[str, Any]]) -> Iterator[object]:
+    yield from (one.get("finish_reason") or one.get("finishReason") for one in ends)
+    yield (reply.get("incomplete_details") or {}).get("reason")
+    yield (delta if isinstance(delta := reply.get("delta"), dict) else reply).get("stop_reason")
 
 
 def _tool_calls(reply: Mapping[str, Any]) -> Iterator[object]:

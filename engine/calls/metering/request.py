@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from typing import Any, Protocol
 
 from stretto.engine.calls import model_use
-from stretto.engine.calls.call import CutOff, GuardedCall, Interruption, timed_out
+from stretto.engine.calls.call import CutOff, GuardedCall, Interruption, Spent, timed_out
 from stretto.engine.calls.guards import quota
+from stretto.engine.calls.metering import caps
 from stretto.engine.calls.metering.apis import ModelCall
 from stretto.engine.calls.metering.reply import ReplyReader
 from stretto.engine.calls.reservation import ModelReservation, list_reused
@@ -40,6 +41,10 @@ class MeteredRequest:
             hashlib.sha256(path.encode() + request.content).hexdigest()
         )
         self._reservation: ModelReservation | None = None
+        #: What its reply must be capped at, to cost no more than `begin` has reserved.
+        self.cap: int | None = None
+        #: By the room for its reply, its tokens and dollars. Pricing is slow.
+        self._worst_cases: dict[int, tuple[int, float | None]] = {}
         self._ending = threading.Lock()
         if invocation := model_use.invocation.get():
             invocation.is_metered = True
@@ -55,22 +60,56 @@ class MeteredRequest:
                 quota.note_metered(call, record["tokens"], record["usd"])
                 self._count_tools(record["tools"])
                 return dict(record)
-            own = self._settings.named(request.model)
-            room = (own or self._settings).max_tokens
-            read = request.most_input(call.outermost.metered)
-            self._worst = Bill.of(read, request.most_output(room), request.body)
-            usd, rate = self._price(self._worst), own.rate if own else None
-            self._reservation = ModelReservation(
-                call,
-                self._name,
-                request.model,
-                self._worst.tokens,
-                usd,
-                rate,
-                prompt=request.prompt(),
-                is_metered=True,
-            )
+            self._reserve()
         return None
+
+    def _reserve(self) -> None:
+        call, request = self._call, self._request
+        own = self._settings.named(request.model)
+        rate = own.rate if own else None
+        self._read = request.most_input(call.outermost.metered)
+        self._least = (own or self._settings).max_tokens
+        if not (request.is_open_ended and (limits := quota.limited_units(call))):
+            self._reserve_for(self._least, rate)
+            return
+        longest = caps.longest_reply(request.model, request.api.provider, self._url)
+        room = caps.ReplyRoom(call, self._least, longest, self._cost)
+        wanted = room.first(limits)
+        while not self._reservation:
+            try:
+                self._reserve_for(wanted, rate)
+            except Spent:  # It may fit with less room, now that others have spent more.
+                if (wanted := room.now()) >= self._room:
+                    raise
+        self.cap = None if self._room == longest else self._room
+
+    def _reserve_for(self, room: int, rate: str | None) -> None:
+        self._room, request = room, self._request
+        tokens, usd = self._worst_case(room)
+        self._reservation = ModelReservation(
+            self._call,
+            self._name,
+            request.model,
+            tokens,
+            usd,
+            rate,
+            prompt=request.prompt(),
+            is_metered=True,
+            usual_tokens=self._read + request.most_output(min(self._least, room)),
+        )
+
+    def _cost(self, room: int) -> dict[str, float]:
+        tokens, usd = self._worst_case(room)
+        return {"tokens": tokens, "usd": usd or 0}
+
+    def _worst_case(self, room: int) -> tuple[int, float | None]:
+        if room not in self._worst_cases:
+            self._worst_cases[room] = (bill := self._bill(room)).tokens, self._price(bill)
+        return self._worst_cases[room]
+
+    def _bill(self, room: int) -> Bill:
+        """If each reply takes all that room, or all of the request's own cap."""
+        return Bill.of(self._read, self._request.most_output(room), self._request.body)
 
     def check(self) -> None:
         """While a reply streams."""
@@ -80,15 +119,22 @@ class MeteredRequest:
                 stopped = self._call.worker.is_stopped(self._call.fence.holder)
                 raise CutOff("It was cancelled.", CANCELLED) if stopped else timed_out(self._call)
 
-    def finish(self, reply: ReplyReader, content_type: str) -> None:
+    def finish(self, reply: ReplyReader, content_type: str, was_capped: bool) -> None:
         if not reply.is_whole:
             self.abandon()
         if not (reservation := self._end()):
             return
         api = self._request.api
-        bill = Bill.read(reply.billing, api.provider, api.flavor) or self._worst
+        billed = Bill.read(reply.billing, api.provider, api.flavor)
+        bill = billed or self._bill(self._most_written(reply))
         usd = self._price(bill)
+        # A provider may stop a few tokens short of a cap. Far short, the cause is another.
+        is_full = (bill.counts.output_tokens or 0) >= 0.9 * self._room
         with self._ending_the_step():
+            if was_capped and reply.is_truncated and is_full:
+                # It stays out of the journal, so that a retry with more budget asks again.
+                reservation.settle(tokens=bill.tokens, usd=usd, reply=reply.text)
+                raise self._cut_short()
             # Journalled first, so that a crash between the two never pays for it twice.
             text = b"".join(reply.passed).decode(errors="replace")
             record = {"type": content_type, "text": text, "tools": reply.tool_calls}
@@ -109,6 +155,21 @@ class MeteredRequest:
         """What it cost is unknown, so all that was reserved counts as spent."""
         if reservation := self._end():
             reservation.abandon()
+
+    def _most_written(self, reply: ReplyReader) -> int:
+        """For a reply that reports no usage."""
+        if reply.is_truncated or not (text := reply.text):
+            return self._room
+        return min(self._room, max(self._least, len(text.encode())))
+
+    def _cut_short(self) -> Refused:
+        self._call.note("quota", "refused")
+        return Refused(
+            f"The reply of '{self._request.model}' was cut at {self._room} tokens, all the room "
+            "that its budget gives a request with no cap. Raise the limit, or give the request a "
+            "cap of its own.",
+            "quota",
+        )
 
     def _end(self) -> ModelReservation | None:
         with self._ending:

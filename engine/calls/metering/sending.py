@@ -1,23 +1,33 @@
 """Sends a metered request through httpx or httpx2, and passes its reply on as it arrives."""
 
 import asyncio
+import logging
 import threading
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
 from functools import cache
+from itertools import product
 from types import ModuleType
 from typing import Any
 
+from pydantic_core import to_json
+
 from stretto.engine.calls import threads
+from stretto.engine.calls.call import GuardedCall
+from stretto.engine.calls.guards import quota
+from stretto.engine.calls.metering import caps
 from stretto.engine.calls.metering.apis import ModelCall
 from stretto.engine.calls.metering.reply import ReplyReader
 from stretto.engine.calls.metering.request import MeteredRequest, Requester
 from stretto.skills.current import current
+from stretto.skills.errors import Refused
 from stretto.skills.llm import waiting
 
-#: With these, a server may be refusing the request for usage that was added.
+log = logging.getLogger(__name__)
+
+#: With these, a server may be refusing the request for a field that was added.
 _REJECTED = (400, 422)
 #: They describe the body as it travelled, and it is passed on decoded.
 _OF_THE_WIRE = ("content-encoding", "content-length", "transfer-encoding")
@@ -35,7 +45,7 @@ def send(
     if record := relay.metered.begin():
         return relay.replayed(record)
     with relay.sending():
-        for attempt in relay.requests:
+        for attempt in relay.attempts():
             upstream = send(attempt, **options | {"stream": True})
             if relay.accepts(attempt, upstream):
                 break
@@ -61,7 +71,7 @@ async def asend(
     if record := await _begin(relay.metered):
         return relay.replayed(record)
     with relay.sending():
-        for attempt in relay.requests:
+        for attempt in relay.attempts():
             upstream = await send(attempt, **options | {"stream": True})
             if relay.accepts(attempt, upstream):
                 break
@@ -94,29 +104,41 @@ class Relay:
 
     def __init__(self, httpx: ModuleType, sender: Requester, request: Any, call: ModelCall) -> None:
         self._httpx, self._request, self._began = httpx, request, time.monotonic()
+        self._call = call
         self._ends_once = call.api.flavor == "chat" and call.body.get("n") in (None, 1)
         url = request.url
         self.metered = MeteredRequest(sender, call, str(url.copy_with(query=None)), url.path)
-        #: What to send, in turn, until the server takes one.
-        self.requests = [request]
-        if content := call.asking_for_usage():
-            headers = _without_wire(request.headers)
-            changed = httpx.Request("POST", url, headers=headers, content=content)
-            changed.extensions = request.extensions
-            self.requests.insert(0, changed)
 
     @classmethod
     def of(cls, httpx: ModuleType, sender: Requester, request: Any) -> "Relay | None":
-        """None for a request that is not to be metered."""
+        """None for a request that is not to be metered. Raises `Refused` for one that is late."""
         call = sender.guarded
-        # A thread that has outlived its step is working for someone else.
-        if call.has_returned or not call.options.metered:
+        if not call.options.metered:
             return None
         try:
             found = ModelCall.recognise(request.url.path, request.content)
         except httpx.RequestNotRead:  # An upload.
             return None
+        if found and call.has_returned:
+            _check_late(call, found.model)
+            return None
         return _for(httpx)(httpx, sender, request, found) if found else None
+
+    def attempts(self) -> Iterator[Any]:
+        """What to send, in turn, until the server takes one. The last is the library's own.
+
+        A cap is refused if it is above the model's longest reply, and then none is needed.
+        """
+        call, request, usage = self._call, self._request, self._call.asking_for_usage()
+        bodies = [*(caps.capped(call, cap) if (cap := self.metered.cap) else ()), call.body]
+        for added, body in product([usage, {}] if usage else [{}], bodies):
+            self._hides_usage, self._is_capped = bool(added), body is not call.body
+            if added or self._is_capped:
+                headers, content = _without_wire(request.headers), to_json({**body, **added})
+                changed = self._httpx.Request("POST", request.url, headers=headers, content=content)
+                changed.extensions = request.extensions
+                yield changed
+        yield request
 
     def replayed(self, record: Mapping[str, Any]) -> Any:
         headers, content = {"content-type": record["type"]}, record["text"].encode()
@@ -141,8 +163,7 @@ class Relay:
             current.reset(token)
 
     def accepts(self, sent: Any, upstream: Any) -> bool:
-        self._hides_usage = sent is not self._request
-        return not (self._hides_usage and upstream.status_code in _REJECTED)
+        return sent is self._request or upstream.status_code not in _REJECTED
 
     def response(self, upstream: Any) -> Any:
         if not upstream.is_success:
@@ -193,7 +214,18 @@ class Relay:
         await self._upstream.aclose()
 
     def _finish(self) -> None:
-        self.metered.finish(self._reader, self._type)
+        self.metered.finish(self._reader, self._type, self._is_capped)
+
+
+def _check_late(call: GuardedCall, model: str) -> None:
+    """For a task or a thread that has outlived its call, and so can reserve nothing."""
+    if quota.limited_units(call):
+        message = (
+            f"'{call.declared.name}' has ended, so its budget cannot pay for a request to "
+            f"'{model}' from a task or a thread that it left running. Have the skill wait for that."
+        )
+        log.warning("metering.late: %s", message)  # Nobody may be left to hear of the error.
+        raise Refused(message, "quota")
 
 
 @cache

@@ -1,5 +1,6 @@
 -- Budgets. An account is a run's hash or a tenant's window. Per unit it has what is spent, under
 -- UNIT_held what running calls have reserved, and under UNIT_pledged what is kept for plans' undos.
+-- UNIT_asked is the part of UNIT_held that is for requests to models.
 -- Calls wait at the gate of its `name`.
 
 local UNITS = { 'tokens', 'usd' }
@@ -21,6 +22,16 @@ local function post(account, field, amount)
   if amount == 0 then return end
   add(account.key, field, amount)
   if account.window then call('PEXPIRE', account.key, int(2 * account.window)) end
+end
+
+local function hold(account, unit, amount, model)
+  post(account, unit .. '_held', amount)
+  if model and account.limit then post(account, unit .. '_asked', amount) end
+end
+
+-- A request ends by itself, so any call may wait for what it holds.
+local function asked(account, unit)
+  return num(call('HGET', account.key, unit .. '_asked'))
 end
 
 -- What the attempt has spent so far. Its own report of that is lost if its worker is.
@@ -157,8 +168,10 @@ function Op.reserve()
         local around, spent, reserved, pledged = total_left(lenders, unit), usage(account, unit)
         spent = spent + pledged -- No wait would free those.
         local lacking = wanted > 0 and spent + reserved + wanted - limit or 0
-        -- A call whose callers have reservations must not wait: others may be waiting for those.
-        if spent + wanted > limit or (around > 0 and lacking > around) then
+        -- A call whose callers have reservations must not wait for other skills', which may be
+        -- waiting for those.
+        local stuck = around > 0 and lacking > around and lacking > around + asked(account, unit)
+        if spent + wanted > limit or stuck then
           return refusal(i, unit)
         end
         if lacking > around then blocked = account.name end
@@ -176,7 +189,7 @@ function Op.reserve()
   if req.estimate.tokens == 0 and req.estimate.usd == 0 then return {} end
   local loans = borrow(strand, lenders, short)
   for _, account in ipairs(req.accounts) do
-    for _, unit in ipairs(UNITS) do post(account, unit .. '_held', req.estimate[unit]) end
+    for _, unit in ipairs(UNITS) do hold(account, unit, req.estimate[unit], req.model) end
     if account.limit then Gate.use(account.name, 1) end
   end
   Permit.put(strand, { kind = 'budget', id = req.permit, accounts = req.accounts, left = req.estimate,
@@ -189,6 +202,7 @@ function Op.remaining()
   for _, account in ipairs(resolve(req.accounts)) do
     for unit, limit in pairs(account.limit or NONE) do
       local spent, reserved, pledged = usage(account, unit)
+      if req.after_requests then reserved = reserved - asked(account, unit) end
       left[unit] = int(math.min(tonumber(left[unit]) or limit, limit - spent - reserved - pledged))
     end
   end
@@ -212,7 +226,7 @@ function Op.charge()
     for _, account in ipairs(permit and permit.accounts or resolve(req.accounts)) do
       if account.window or Run.get(account.run) then
         post(account, unit, amount)
-        post(account, unit .. '_held', -covered)
+        hold(account, unit, -covered, permit and permit.model)
       end
     end
     if permit then
@@ -247,7 +261,7 @@ function release.budget(permit, verdict, strand)
     note_spent(strand, unit, spent)
     note_model(strand, permit.model, unit, spent)
     for _, account in ipairs(permit.accounts) do
-      post(account, unit .. '_held', -permit.left[unit])
+      hold(account, unit, -permit.left[unit], permit.model)
       post(account, unit, spent)
     end
   end

@@ -90,6 +90,18 @@ def test_a_limit_stops_it(billing, submit, loop):
     assert_billed(run, billing)
 
 
+@pytest.mark.parametrize("loop", [one.__name__ for one in LOOPS if "anthropic" not in one.__name__])
+def test_a_reply_with_no_cap_is_whole_or_ends_as_quota(billing, submit, loop):
+    limit = 40_000 if loop == "deepagents" else 20_000
+    billing.length = 6000
+    assert submit(0, limits={"tokens": limit}).result(120) == DONE
+    billing.length, billing.bill = 100_000, []
+    run = submit(0, limits={"tokens": limit})
+    assert kind_of_failure(run) == "quota"
+    assert len(billing.bill) == 1 and billing.tokens <= limit
+    assert_billed(run, billing)
+
+
 def test_calls_bounds_its_tools_if_it_is_set(agency, billing, submit):
     run = submit(100, limits={"calls": 2})
     assert kind_of_failure(run) == "recursion"

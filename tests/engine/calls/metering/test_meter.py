@@ -21,45 +21,9 @@ from langgraph.graph import StateGraph
 
 import stretto
 from stretto import skill
-from stretto.engine.client.operator import OperatorClient
-from stretto.engine.runtime.inline import InlineWorker
-from stretto.engine.settings import Settings
 from stretto.ops.cli.progress.words import summary
-from stretto.skills.declare import declarations
-from stretto.skills.registry import Registry
 from tests.support.agents import chat_model
-from tests.support.billing import CLAUDE, DONE, EMBEDDING, GPT
-
-HELLO = [{"role": "user", "content": "Hello"}]
-KEY = "sk-not-for-the-journal"
-
-
-@pytest.fixture
-def chat(billing):
-    with openai.OpenAI(base_url=billing.url, api_key=KEY, max_retries=0) as client:
-        create = client.chat.completions.create
-        yield lambda **more: create(**{"model": GPT, "messages": HELLO} | more)
-
-
-@pytest.fixture
-def run():
-    """Runs a function as the one step of a run, and gives that run."""
-    clients = []
-
-    def run(function, options=None, settings=None, answer=None, **flow):
-        if callable(function):
-            skill(function, name="job", **options or {})
-        worker = InlineWorker(Settings(**settings or {}), Registry.of(declarations(), strict=False))
-        clients.append(client := OperatorClient.on(worker.services))
-        submitted = client.submit(
-            {"steps": {"skill": "job"} if callable(function) else function, **flow}
-        )
-        worker.work(lambda: submitted.questions() and answer(submitted, worker))
-        return submitted
-
-    yield run
-    for client in clients:
-        client.close()
+from tests.support.billing import CLAUDE, DONE, EMBEDDING, GPT, HELLO, KEY
 
 
 def spent(run):
@@ -172,6 +136,7 @@ def test_an_unknown_price_is_shown_as_such_and_passes_no_dollar_limit(run, billi
 
 @pytest.mark.parametrize(("before", "after"), [(0, 1), (1, 0), (3, 0), (0, 3), (0, 0.5)])
 def test_the_larger_of_the_charged_and_the_metered_counts(run, billing, chat, before, after):
+    chat = partial(chat, max_tokens=20)
     each = chat().usage.total_tokens
 
     def job():
@@ -196,8 +161,8 @@ def test_a_step_that_was_refused_ends_as_quota_whatever_its_code_does(run, billi
     assert 0 < billing.tokens <= 300
 
 
-def test_so_does_one_whose_reply_had_no_cap_and_has_passed_the_limit(run, billing, chat):
-    billing.extra = {"usage": {"prompt_tokens": 10, "completion_tokens": 9000}}
+def test_so_does_one_whose_prompt_the_provider_has_made_pass_the_limit(run, billing, chat):
+    billing.extra = {"usage": {"prompt_tokens": 9000, "completion_tokens": 10}}
     info = run(lambda: chat().id, limits={"tokens": 5000}).info()
     assert (info.error["kind"], info.usage.tokens) == ("quota", 9010)
 

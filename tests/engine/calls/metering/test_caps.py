@@ -1,0 +1,168 @@
+"""A request that sets no cap on its reply keeps to a budget all the same."""
+
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import httpx
+import pytest
+
+import stretto
+from tests.support.billing import CLAUDE, GPT, HELLO
+
+ROOMY = {"tokens": 10_000_000}
+
+
+def fan_out(chat, count):
+    def job():
+        with ThreadPoolExecutor(count) as pool:
+            return [one.result().id for one in [pool.submit(chat) for _ in range(count)]]
+
+    return job
+
+
+def caps(billing):
+    return [
+        {name: cap for name, cap in body.items() if name.startswith("max_")}
+        for body, _, _ in billing.bill
+    ]
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("path", ["messages", "chat/completions", "models/m:generateContent"])
+def test_no_caller_sees_the_end_of_a_reply_that_was_cut(run, billing, path, stream):
+    billing.length, seen = 30_000, []
+
+    def job():
+        body = {"model": CLAUDE, "messages": HELLO, "contents": HELLO, "stream": stream}
+        with httpx.stream("POST", f"{billing.url}/{path}", json=body) as reply:
+            seen.extend(reply.iter_lines() if stream else [reply.read().decode()])
+
+    assert run(job, limits={"tokens": 20_000}).info().error["kind"] == "quota"
+    assert billing.tokens <= 20_000
+    assert not any(end in "".join(seen).lower() for end in ("length", "max_tokens"))
+
+
+@pytest.mark.parametrize(("unit", "limit"), [("tokens", 40_000), ("usd", 0.024)])
+def test_long_replies_at_once_pass_no_budget(run, billing, chat, unit, limit):
+    billing.length, billing.on_request = 9000, lambda: time.sleep(0.05)
+    assert run(fan_out(chat, 8), limits={unit: limit}).info().error["kind"] == "quota"
+    assert limit / 3 < getattr(billing, unit) <= limit
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("options", [{}, {"estimate": {"usd": 0.01}}], ids=["", "estimated"])
+def test_fifty_overlap_under_a_roomy_budget(run, billing, chat, options):
+    billing.socket.listen(64)
+    billing.on_request = threading.Barrier(50, timeout=60).wait
+    assert len(run(fan_out(chat, 50), options, limits={"usd": 1}).result()) == 50
+    assert caps(billing) == [{}] * 50
+
+
+@pytest.mark.parametrize("options", [{}, {"estimate": {"tokens": 100}}], ids=["", "estimated"])
+def test_under_a_tight_one_they_take_turns_and_none_is_cut(run, billing, chat, options):
+    billing.on_request = lambda: time.sleep(0.02)
+    assert len(run(fan_out(chat, 6), options, limits={"tokens": 20_000}).result()) == 6
+    assert min(one["max_completion_tokens"] for one in caps(billing)) > 9000
+
+
+def test_a_reply_gets_less_room_as_a_roomy_budget_runs_out(run, billing, chat):
+    def job():
+        stretto.context().charge(tokens=990_000)
+        return chat().id
+
+    assert run(job, limits={"tokens": 1_000_000}).status() == "succeeded"
+    assert 4096 < caps(billing)[0]["max_completion_tokens"] < 5000
+
+
+def test_an_open_stream_leaves_room_for_another_request(run, chat):
+    def job():
+        with closing(chat(stream=True)) as chunks:
+            return [chat().id, *(one.id for one in chunks)]
+
+    assert run(job, {"timeout": 30}, limits={"tokens": 20_000}).status() == "succeeded"
+
+
+def test_a_request_does_not_wait_for_a_skills_estimate(run, billing, chat):
+    asked = threading.Event()
+
+    @stretto.skill(estimate={"tokens": 14_000})
+    def slow():
+        began.set()
+        return asked.wait(30)
+
+    def job():
+        with ThreadPoolExecutor(1) as pool:
+            other = pool.submit(stretto.context().call, slow)
+            began.wait(30)
+            chat()
+            asked.set()
+            return other.result()
+
+    began = threading.Event()
+    assert run(job, limits={"tokens": 20_000}).result() is True
+
+
+@pytest.mark.parametrize(
+    ("request_", "limits", "sent"),
+    [
+        ({}, {}, {}),
+        ({"model": "home-made"}, {}, {}),
+        ({}, ROOMY, {}),
+        ({"model": "gpt-4"}, ROOMY, {}),
+        ({"model": "home-made"}, ROOMY, {"max_tokens": 131_072}),
+        ({}, {"tokens": 5000}, {"max_completion_tokens": 4096}),
+        ({"max_tokens": None}, {"tokens": 5000}, {"max_completion_tokens": 4096}),
+        ({"n": 2}, {"tokens": 9000}, {"max_completion_tokens": 4096}),
+        ({"max_tokens": 5}, {"tokens": 5000}, {"max_tokens": 5}),
+    ],
+)
+def test_a_cap_is_added_only_where_it_is_needed(run, billing, chat, request_, limits, sent):
+    assert run(lambda: chat(**request_).id, limits=limits).status() == "succeeded"
+    assert caps(billing) == [sent]
+
+
+@pytest.mark.parametrize("unknown", ["max_tokens", "max_completion_tokens", "stream_options"])
+def test_a_server_that_refuses_one_field_is_still_given_a_cap(run, billing, chat, unknown):
+    billing.length, billing.unknown = 30_000, {unknown}
+    done = run(lambda: len(list(chat(stream=True))), limits={"tokens": 20_000})
+    assert done.info().error["kind"] == "quota" and 9000 < billing.tokens <= 20_000
+
+
+def test_a_model_that_cannot_write_so_much_needs_no_cap(run, billing, chat):
+    billing.length, billing.longest = 30_000, 8000
+    done = run(
+        lambda: list(chat(stream=True))[-1].choices[0].finish_reason, limits={"tokens": 20_000}
+    )
+    assert (done.result(), done.info().usage.tokens) == ("length", billing.tokens)
+
+
+def test_a_reply_that_something_else_has_cut_is_passed_on(run, billing, chat):
+    billing.extra = {"choices": [{"index": 0, "message": {}, "finish_reason": "length"}]}
+    done = run(lambda: chat().choices[0].finish_reason, limits={"tokens": 20_000})
+    assert done.result() == "length"
+
+
+def test_a_reply_with_no_usage_does_not_count_as_all_its_room(run, billing, chat):
+    billing.extra = {"usage": None}
+    assert 4096 < run(lambda: chat().id, limits=ROOMY).info().usage.tokens < 5000
+
+
+def test_a_rate_does_not_count_all_its_room(run, billing, chat):
+    model = {"model": f"openai:{GPT}", "rate": "slow"}
+    settings = {"models": {"default": model}, "rates": {"slow": "5000 tokens/m"}}
+    assert run(lambda: chat().id, settings=settings, limits=ROOMY).status() == "succeeded"
+
+
+@pytest.mark.heavy
+def test_the_longest_replies_are_no_less_than_langchain_lists():
+    from langchain_google_genai.data._profiles import _PROFILES as GOOGLE
+    from langchain_openai.data._profiles import _PROFILES as OPENAI
+
+    from stretto.engine.calls.metering.caps import longest_reply
+
+    listed = {name: one.get("max_output_tokens") for name, one in (OPENAI | GOOGLE).items()}
+    ours = {name: longest_reply(name, "openai", None) for name in listed if listed[name]}
+    assert sum(map(bool, ours.values())) > 20
+    assert {name for name, most in ours.items() if most and most < listed[name]} == set()
