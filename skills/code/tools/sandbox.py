@@ -6,37 +6,27 @@ import select
 import shutil
 import signal
 import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
-from os.path import realpath
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from stretto.skills.code.errors import NoSandbox
+from stretto.skills.code.tools import toolchains
+from stretto.skills.code.tools.mounts import mounts
 
 ISOLATED = "bubblewrap, without network"
 #: Set to 1, it lets code run where bubblewrap does not work.
 OPT_IN = "STRETTO_CODE_ALLOW_UNSANDBOXED"
 
-#: The variables that find toolchains. Any other might hold a secret.
-_PASSED = (
-    *("PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ", "LD_LIBRARY_PATH", "VIRTUAL_ENV"),
-    *("GOROOT", "GOPATH", "GOMODCACHE", "JAVA_HOME", "CARGO_HOME", "RUSTUP_HOME", "NODE_PATH"),
-)
-#: Where services have their sockets, which a network namespace does not cut off.
-_SHARED = ("/tmp", "/var/tmp", "/run")
-#: Under the home folder.
-_CREDENTIALS = (
-    *(".ssh", ".gnupg", ".aws", ".azure", ".config", ".docker", ".kube"),
-    *(".netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials"),
-)
+#: Any other variable might hold a secret.
+_PASSED = ("HOME", "USER", "LANG", "LC_ALL", "TZ", *toolchains.VARIABLES)
 _WALLS = (
     *("--unshare-all", "--die-with-parent", "--cap-drop", "ALL"),
-    *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
+    *("--dev", "/dev", "--proc", "/proc"),
 )
 #: Kills its process group when its input closes, as it does if the worker is killed.
 _TETHER = 'exec 3<&0; (read -r _ <&3; kill -9 0) >/dev/null 2>&1 & exec "$@" </dev/null 3<&-'
@@ -97,11 +87,11 @@ def confined(
     env: Mapping[str, str] = {},
     writable: Sequence[Path] = (),
 ) -> Iterator[list[str]]:
-    """A command that runs `argv`, free to write to `cwd` and to read `readable` even if hidden."""
+    """A command that runs `argv`, free to write to `cwd` and to read toolchains and `readable`."""
     with TemporaryDirectory(prefix="stretto-", ignore_cleanup_errors=True) as scratch:
         if require() == ISOLATED:
-            mounts = _mounts(cwd, readable, [Path(scratch), *writable])
-            argv = ["bwrap", *_WALLS, *mounts, "--chdir", str(cwd), "--", *argv]
+            shown = mounts(cwd, readable, [Path(scratch), *writable])
+            argv = ["bwrap", *_WALLS, *shown, "--chdir", str(cwd), "--", *argv]
         passed = {name: os.environ[name] for name in _PASSED if name in os.environ}
         passed |= {"TMPDIR": scratch, "XDG_CACHE_HOME": scratch, "NO_COLOR": "1", **env}
         limited = ["/bin/sh", "-c", _limits() + 'exec "$@"', "sh", *argv]
@@ -126,7 +116,8 @@ def state() -> str:
 @cache
 def _try(program: str) -> str:
     """It is often installed where it cannot work, as in a container."""
-    done = subprocess.run([program, *_WALLS, "/bin/sh", "-c", ":"], capture_output=True)
+    trial = [program, "--ro-bind", "/", "/", *_WALLS, "/bin/sh", "-c", ":"]
+    done = subprocess.run(trial, capture_output=True)
     why = done.stderr.decode(errors="replace").strip()[:200]
     return f"none, because bubblewrap does not work here ({why})" if done.returncode else ISOLATED
 
@@ -147,26 +138,6 @@ def _limits() -> str:
         if present == resource.RLIM_INFINITY or present > most:
             commands += f"ulimit -S {flag} {most // unit} 2>/dev/null; "
     return commands
-
-
-def _mounts(cwd: Path, readable: Sequence[Path], writable: Sequence[Path]) -> list[str]:
-    """In order, since a later one covers an earlier one."""
-    hidden = [realpath(one) for one in _SHARED if Path(one).is_dir()]
-    mounts = [part for one in hidden for part in ("--tmpfs", one)]
-    for needed in (Path(sys.prefix), Path(sys.base_prefix), *readable):
-        for name in {str(needed), realpath(needed)}:
-            if name not in hidden and any(map(Path(name).is_relative_to, hidden)):
-                mounts += ["--ro-bind-try", name, name]
-    own = os.environ.get("STRETTO_HOME") or ".stretto"  # It has the private Redis's password.
-    settings = map(Path, (own, ".env", "stretto.toml"))
-    for path in (*settings, *(Path.home() / name for name in _CREDENTIALS)):
-        if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir can raise.)
-            mounts += ["--tmpfs", realpath(path)]
-        elif os.path.isfile(path):  # noqa: PTH113
-            mounts += ["--ro-bind", os.devnull, realpath(path)]
-    for path in (cwd, *writable):
-        mounts += ["--bind", str(path), str(path)]
-    return [*mounts, "--ro-bind-try", str(cwd / ".git"), str(cwd / ".git")]
 
 
 def _listen(process: "subprocess.Popen[bytes]", stop: Callable[[], bool]) -> tuple[str, bool]:

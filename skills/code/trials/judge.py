@@ -13,9 +13,9 @@ from stretto.skills.code.tools import sandbox
 from stretto.skills.code.tools.testing.command import (
     ENVIRONMENTS,
     failed_to_start,
-    installation_of,
     python_path,
 )
+from stretto.skills.code.tools.toolchains import installation_of
 from stretto.skills.code.trials.copies import Copies, apply, restore
 from stretto.skills.code.trials.logs import Log
 from stretto.skills.code.trials.tasks import PYTHON, Task, TaskChange

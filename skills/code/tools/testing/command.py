@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from stretto.skills.code.tools.toolchains import installation_of
 from stretto.skills.code.workspace.workspace import Workspace
 
 #: By the file that marks a kind of project, the first that is there. None stands for pytest.
@@ -17,6 +18,8 @@ _RUNNERS = {
 }
 #: Where a checkout keeps its own Python.
 ENVIRONMENTS = (".venv", "venv")
+#: In a repository's git folder, these may hold a remote's token.
+_GIT_SETTINGS = ("config", "config.worktree", "modules")
 
 
 def command_for(space: Workspace) -> list[str]:
@@ -36,7 +39,10 @@ def command_for(space: Workspace) -> list[str]:
 def needed_by(command: Sequence[str], space: Workspace) -> list[Path]:
     """What a sandbox must show to a command in the workspace."""
     git_folder = Path(space.origin.git_dir).parents[1]
-    return [git_folder, *map(space.repo.joinpath, ENVIRONMENTS), *installation_of(Path(command[0]))]
+    history = [one for one in git_folder.iterdir() if one.name not in _GIT_SETTINGS]
+    packages = map(space.repo.joinpath, (*ENVIRONMENTS, "node_modules"))
+    programs = [Path(command[0]), *(space.repo / name / "bin" / "python" for name in ENVIRONMENTS)]
+    return [*history, *packages, *(part for one in programs for part in installation_of(one))]
 
 
 def is_pytest(command: list[str]) -> bool:
@@ -47,12 +53,6 @@ def python_path(root: Path) -> dict[str, str]:
     """Puts the project ahead of any installed copy of it, which would be the user's checkout."""
     sources = [root, *(one for one in [root / "src"] if one.is_dir())]
     return {"PYTHONPATH": os.pathsep.join(map(str, sources))}
-
-
-def installation_of(program: Path) -> list[Path]:
-    """What a sandbox must show of it: its environment, and the one that this links to."""
-    places = (program, program.resolve()) if program.is_absolute() else ()
-    return [one.parents[1] for one in places if one.match("bin/*")]
 
 
 def failed_to_start(code: int | None, output: str) -> bool:

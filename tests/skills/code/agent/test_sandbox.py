@@ -69,7 +69,7 @@ def test_bubblewrap_lets_it_write_only_to_its_folder(bubblewrap, tmp_path, monke
     (home / "stretto.toml").write_text("the key")
     monkeypatch.chdir(home)
     script = "touch own ../beside ~/new; echo x > .git; cat ~/notes ~/.ssh/id ~/stretto.toml"
-    ran = sandbox.run(["sh", "-c", script], tree, 60, readable=[home])
+    ran = sandbox.run(["sh", "-c", script], tree, 60, readable=[home, home / "notes"])
     assert "plain" in ran.output and "the key" not in ran.output
     assert (tree / "own").exists() and (tree / ".git").read_text() == "kept"
     assert not (tmp_path / "beside").exists() and not (home / "new").exists()

@@ -1,0 +1,151 @@
+"""What a project's own code can read. Each home and each secret here is made up."""
+
+import os
+import shutil
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+import pytest
+
+from stretto.skills.code.tools import sandbox
+from tests.support.servers import require
+
+pytestmark = pytest.mark.heavy
+SECRET = "made-up-secret"
+
+
+@pytest.fixture
+def machine(tmp_path, monkeypatch):
+    """The folder that holds a home, a worker's folder and the tree to test."""
+    require("bubblewrap that works", sandbox.state() == sandbox.ISOLATED)
+    root = tmp_path / "machine"
+    for folder in ("home", "worker", "tree"):
+        (root / folder).mkdir(parents=True)
+    for variable in ("CARGO_HOME", "RUSTUP_HOME", "GOPATH", "GOMODCACHE", "VIRTUAL_ENV"):
+        monkeypatch.delenv(variable, raising=False)
+    monkeypatch.setenv("HOME", str(root / "home"))
+    monkeypatch.setenv("PATH", f"{Path(shutil.which('bwrap')).parent}:{os.defpath}")
+    monkeypatch.chdir(root / "worker")
+    return root
+
+
+@pytest.fixture
+def sh(machine):
+    return lambda script: sandbox.run(["sh", "-c", script], machine / "tree", 60).output
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    path.chmod(0o755)
+    return path
+
+
+SECRETS = [
+    *("home/.cargo/credentials.toml", "home/.cargo/config.toml", "home/.m2/settings.xml"),
+    *("home/.cache/huggingface/token", "home/.local/share/keyrings/login", "home/.bash_history"),
+    *("home/.local/share/uv/credentials/credentials.toml", "home/go/src/other/.env"),
+    *("home/other/.env", "worker/.env.local", "worker/keys/service.json", "elsewhere/.env"),
+]
+
+
+def test_it_reads_no_secret_beside_the_programs_on_the_path(machine, sh, monkeypatch):
+    files = [write(machine / name, f"token = '{SECRET} {name}'\n") for name in SECRETS]
+    folders = ("home/bin", "home/.local/bin", "home/.cargo/bin", "home/go/bin", "home/other/bin")
+    programs = [write(machine / name / "hi", "#!/bin/sh\necho hi") for name in folders]
+    (machine / "home/bin/other").symlink_to(machine / "home/other")
+    for folder in (*folders, "home", "worker", "worker/bin", "."):
+        monkeypatch.setenv("PATH", str(machine / folder), prepend=os.pathsep)
+    output = sh("; ".join([*map(str, programs), *(f"cat {one}" for one in files)]))
+    assert output.startswith("hi\n" * len(programs)) and SECRET not in output
+
+
+@pytest.mark.parametrize(
+    ("program", "needs"),
+    [
+        (".pyenv/shims/python", ".pyenv/versions/3.12.1/lib/os.py"),
+        (".cargo/bin/cargo", ".rustup/toolchains/stable/lib/std"),
+        (".cargo/bin/cargo", ".cargo/registry/src/serde"),
+        (".cargo/bin/cargo", ".cargo/config.toml"),
+        (".nvm/versions/node/v22/bin/npm", ".nvm/versions/node/v22/lib/node_modules/npm/cli.js"),
+        ("sdk/go/bin/go", "sdk/go/src/fmt/print.go"),
+        ("sdk/go/bin/go", "go/pkg/mod/cache/list"),
+        ("bin/mvn", ".m2/repository/junit.jar"),
+    ],
+)
+@pytest.mark.parametrize("home", ["home", "link"])
+def test_a_toolchain_in_the_home_finds_its_files(machine, sh, monkeypatch, program, needs, home):
+    (machine / "link").symlink_to("home")
+    monkeypatch.setenv("HOME", str(home := machine / home))
+    (home / "sdk/go/pkg/tool").mkdir(parents=True)
+    write(home / needs, "found")
+    program = write(home / program, f"#!/bin/sh\ncat ~/{needs}")
+    monkeypatch.setenv("PATH", str(program.parent), prepend=os.pathsep)
+    assert sh(program.name) == "found"
+
+
+@pytest.mark.parametrize("symlinks", [True, False])
+def test_a_linked_virtualenv_has_its_editable_packages(machine, sh, monkeypatch, symlinks):
+    home = machine / "home"
+    venv.create(home / "tools/env", symlinks=symlinks)
+    [packages] = home.glob("tools/env/lib/*/site-packages")
+    write(packages / "editable.pth", f"{home}/library\n{home}/checkout\n{machine}/worker\n")
+    write(home / "library/helper/__init__.py", "print('helped')")
+    write(machine / "tree/shop/__init__.py", "")
+    for package in ("home/checkout/shop", "worker/skills"):
+        write(machine / package / "__init__.py", SECRET)
+    write(home / "library/.env", SECRET)
+    tool = write(home / "tools/env/bin/tool", f"#!{home}/tools/env/bin/python\nimport helper")
+    (home / "bin").mkdir()
+    (home / "bin/tool").symlink_to(tool)
+    monkeypatch.setenv("PATH", str(home / "bin"), prepend=os.pathsep)
+    for prefix in ("prefix", "base_prefix"):  # So that only the link leads to this Python.
+        monkeypatch.setattr(sys, prefix, "/usr")
+    monkeypatch.setattr(sys, "executable", "/usr/bin/python3")
+    assert sh(f"tool; grep -rs {SECRET} {machine}") == "helped\n"
+
+
+def test_a_linked_node_program_has_the_modules_beside_it(machine, sh, monkeypatch):
+    modules = machine / "home/tools/node_modules"
+    write(modules / "library/index.js", "found")
+    program = write(modules / "tool/index.js", f"#!/bin/sh\ncat {modules}/library/index.js")
+    (machine / "home/bin").mkdir()
+    (machine / "home/bin/tool").symlink_to(program)
+    monkeypatch.setenv("PATH", str(machine / "home/bin"), prepend=os.pathsep)
+    assert sh("tool") == "found"
+
+
+def test_the_workers_folder_is_hidden_inside_one_that_is_shown(machine, sh, monkeypatch):
+    write(machine / "apps/tool/data", "found")
+    write(machine / "apps/worker/.env.local", SECRET)
+    monkeypatch.chdir(machine / "apps/worker")
+    monkeypatch.setenv("STRETTO_CODE_READABLE", str(machine / "apps"))
+    assert sh(f"grep -rsh . {machine}") == "found\n"
+
+
+def test_more_can_be_shown(machine, sh, monkeypatch):
+    write(machine / "home/fixtures/data", "found")
+    assert sh("cat ~/fixtures/data") != "found"
+    monkeypatch.setenv("STRETTO_CODE_READABLE", "/nowhere:~/fixtures")
+    assert sh("cat ~/fixtures/data") == "found"
+
+
+def test_a_worker_may_run_in_the_root_folder(sh, monkeypatch):
+    monkeypatch.setenv("HOME", "/")
+    monkeypatch.chdir("/")
+    assert sh("echo ran") == "ran\n"
+
+
+def test_of_the_checkout_it_has_the_history_and_the_packages(machine, repo, in_workspace):
+    subprocess.run(["git", "remote", "add", "up", f"https://{SECRET}@x.invalid"], cwd=repo.root)
+    write(repo.root / ".env.local", SECRET)
+    write(repo.root / "node_modules/left/index.js", "found")
+    script = f"git log -1 --format=tformat:logged; cat {repo.root}/node_modules/left/*; "
+    script += f"grep -rs {SECRET} {repo.root}; true"
+
+    def check(use):
+        assert use("run_tests")["output"].split() == ["logged", "found"]
+
+    in_workspace(check, test_command=["sh", "-c", script])
