@@ -7,7 +7,7 @@ from functools import reduce
 from itertools import chain
 from typing import Any
 
-from stretto.compose.tagged import EXACT, WholeNumber, json_type, tag, untag
+from stretto.compose.tagged import EXACT, WholeNumber, is_unset, json_type, tag, untag
 
 REPLACE = "replace"
 
@@ -35,7 +35,18 @@ class Reducer:
 
 
 def _merge(value: dict[str, Any], updates: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    return dict(chain(value.items(), *(update.items() for update in updates)))
+    if {str}.issuperset(map(type, chain(value, *updates))):  # No key has a tag.
+        merged = dict(value)
+        for update in updates:
+            merged.update(update)
+        return merged
+    # A dict keeps the first of two equal keys, and so its tag. Here the key goes with its value.
+    entries: dict[str, tuple[str, Any]] = {}
+    for mapping in (value, *updates):
+        for key, item in mapping.items():
+            if not (key in entries and is_unset(key)):
+                entries[key] = key, item
+    return dict(entries.values())
 
 
 def _add(value: Any, updates: Sequence[Any]) -> Any:
