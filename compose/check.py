@@ -75,11 +75,21 @@ def _ambiguity_checker(loaded: Loaded, flow: Flow, given: Collection[str]) -> Am
 
 
 def check_plan(
-    data: Any, *, plan: Plan, bundle: Bundle, flow: str, catalog: Catalog, known: Collection[str]
+    data: Any,
+    *,
+    plan: Plan,
+    bundle: Bundle,
+    flow: str,
+    catalog: Catalog,
+    known: Collection[str],
+    items: Collection[str] = (),
+    bound: Collection[str] = (),
 ) -> Block:
     """Parse and check what a planner returned. Raises InvalidWorkflow with every problem.
 
-    `flow` is the key of the workflow that holds `plan`, and `known` the names visible there.
+    `flow` is the key of the workflow that holds `plan`. Visible there are the state keys in
+    `known`, the `items` of the loops around it, and the built-in names that are `bound`. Each of
+    these hides the ones before.
     """
     document = Document(data)
     block = read_steps(document)
@@ -95,9 +105,10 @@ def check_plan(
     calls = CallChecker(
         document, catalog, workflows, plan.among, brought=brought, ambiguity=ambiguity
     )
-    bound = {"index", "error"}.intersection(known)
-    scope = NameScope({*known, *reduced_keys(owner)} - bound, bound=bound)
-    StepChecker(calls, owner.reducers).block(block, scope)
+    scope = NameScope({*known, *reduced_keys(owner)})
+    for item in items:
+        scope = NameScope(parent=scope, bound={item}, item=item)
+    StepChecker(calls, owner.reducers).block(block, scope.child(bound=bound))
     raise_problems(document)
     return block
 

@@ -7,12 +7,12 @@ from stretto.compose import nodes
 from stretto.compose.check import check_plan
 from stretto.compose.errors import InvalidWorkflow
 from stretto.compose.expressions import Template
-from stretto.compose.nodes import Block, Plan
+from stretto.compose.nodes import Block, Each, Plan
 from stretto.compose.parse import parse_steps
 from stretto.engine.failure import Failure, StepFailed
 from stretto.engine.interpreter import walk
 from stretto.engine.interpreter.moves import Move
-from stretto.engine.interpreter.positions import Frame
+from stretto.engine.interpreter.positions import Frame, frames
 from stretto.engine.interpreter.steps import approval, skill
 from stretto.engine.interpreter.strand import Strand
 from stretto.engine.ledger.records import dump, parse
@@ -41,7 +41,6 @@ def run(strand: Strand, frame: Frame, node: Plan) -> Move:
         raise StepFailed(Failure("bad_output", "A planner must return steps, not an Update."))
     catalog = strand.ledger.catalog.read().seen_by(outline.header.tenant)
     brought = [name for name in outline.program.pins[node.planner].brings if name in catalog.skills]
-    known = [*strand.state.names(), *strand.locals(frame)]
     try:
         block = check_plan(
             steps,
@@ -49,7 +48,9 @@ def run(strand: Strand, frame: Frame, node: Plan) -> Move:
             bundle=outline.program.bundle,
             flow=outline.header.flow,
             catalog=catalog,
-            known=known,
+            known=strand.state.names(),
+            items=_items(frame),
+            bound=_built_in_names(strand, frame),
         )
     except InvalidWorkflow as error:
         failure = Failure("bad_plan", str(error), frame.owner.name, type(error).__name__)
@@ -80,6 +81,19 @@ def enter(strand: Strand, frame: Frame, block: Block, status: str) -> Move:
     strand.commit["undoable"] = any(step.undo for step in nodes.walk(block))
     strand.emit(frame, status, steps=len(block), depth=strand.outline.depth(frame))
     return walk.descend(strand, frame)
+
+
+def _items(frame: Frame) -> list[str]:
+    """What the loops around it call their items."""
+    loops = (one.owner.node for one in frames(frame) if one.kind == "each")
+    return [loop.item for loop in loops if isinstance(loop, Each)]
+
+
+def _built_in_names(strand: Strand, frame: Frame) -> list[str]:
+    """`index` and `error`, where a frame gives them and no item further in has their name."""
+    built_in = strand.locals(frame, wanted=())
+    visible = strand.locals(frame, wanted=built_in)
+    return [name for name, value in built_in.items() if visible[name] == value]
 
 
 def _approved(strand: Strand, frame: Frame, block: Block, steps: Any) -> Move:
