@@ -10,7 +10,7 @@ from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapProp
 from stretto.engine.calls.attempt import Wait
 from stretto.engine.failure import CANCELLED
 from stretto.engine.interpreter.moves import Move
-from stretto.engine.interpreter.outline import skill_at, title
+from stretto.engine.interpreter.outline import title
 from stretto.engine.interpreter.positions import FUNCTION, Position
 from stretto.engine.interpreter.strand import Strand
 from stretto.engine.ledger.records import Header
@@ -61,7 +61,7 @@ def _start(strand: Strand, position: Position, attempt: int) -> trace.Span:
         "stretto.step": position.path,
         "stretto.attempt": attempt,
     }
-    if skill := skill_at(position):
+    if skill := position.skill:
         about["stretto.skill"] = skill
     parent = _parent(strand.outline.header)
     return _tracer.start_span(title(position), parent, trace.SpanKind.CONSUMER, about)

@@ -17,7 +17,6 @@ from stretto.engine.failure import Failure
 from stretto.engine.interpreter import positions
 from stretto.engine.interpreter.fans import Outcome
 from stretto.engine.interpreter.functions.entries import Registered, Started, parse_entry
-from stretto.engine.interpreter.outline import skill_at
 from stretto.engine.interpreter.positions import CHOSEN, Frame, Position, within
 from stretto.engine.interpreter.replay.past import Entry, Past
 from stretto.engine.interpreter.replay.state import state_after
@@ -113,7 +112,7 @@ class Inspection:
     def _implied(self, position: Position) -> list[str]:
         """The arguments that it takes from the state by name."""
         outline, node = self._past.outline, positions.step_of(position).node
-        if skill := skill_at(position):
+        if skill := position.skill:
             errors = ["error"] if isinstance(position, Frame) and position.number > 1 else []
             return [*outline.program.pins[skill].required, *errors]
         if isinstance(node, nodes.CallStep):

@@ -4,7 +4,6 @@ import logging
 from dataclasses import asdict, replace
 from typing import Any
 
-from stretto.compose.nodes import SkillStep
 from stretto.engine.calls.attempt import Wait
 from stretto.engine.calls.guards import quota
 from stretto.engine.failure import CANCELLED, IGNORED
@@ -30,7 +29,8 @@ log = logging.getLogger(__name__)
 
 def request(strand: Strand, move: Move) -> CommitRequest:
     body = _move(strand, move)
-    undo.spill(strand)
+    if "undos" in strand.commit:
+        undo.spill(strand)
     commit = strand.commit.copy()
     commit["move"] = body
     # A branch's scope and cursor end with it. One that has not begun must stay without them.
@@ -38,7 +38,7 @@ def request(strand: Strand, move: Move) -> CommitRequest:
         commit["cells"], commit["cursor"] = strand.state.flush(), strand.cursor.dump()
     if strand.claim.stop:
         commit["stop"] = strand.claim.stop
-    if isinstance(move, Go | Wait) and (lacks := _lack(move.reason)):
+    if body["kind"] == "wait" and (lacks := _lack(body["reason"])):
         commit["lacks"] = lacks
     if isinstance(move, Go) and (reserve := _reservation(strand, move.to)):
         commit["reserve"] = reserve
@@ -68,9 +68,9 @@ def _lack(reason: str) -> str | None:
 def _reservation(strand: Strand, step: Position) -> dict[str, Any] | None:
     """That of the next step. Undos and plans have rules of their own."""
     outline = strand.outline
-    if not (isinstance(step, Step) and isinstance(step.node, SkillStep)) or outline.rehearsed:
+    if not (isinstance(step, Step) and step.skill) or outline.rehearsed:
         return None
-    skill = strand.worker.registry.skills.get(step.node.skill)
+    skill = strand.worker.registry.skills.get(step.skill)
     if not skill or not quota.can_reserve_ahead(strand.worker, outline.header, skill.options):
         return None
     if outline.freedom(step) is Freedom.ALL or outline.chooser(step):
@@ -80,9 +80,9 @@ def _reservation(strand: Strand, step: Position) -> dict[str, Any] | None:
 
 
 def _move(strand: Strand, move: Move) -> MoveRequest:
+    if type(move) is Go and move.delay is None and move.time is None:  # `match` is slower.
+        return {"kind": "go", "target": _arrive(strand, move.to)}
     match move:
-        case Go(to, None, None):
-            return {"kind": "go", "target": _arrive(strand, to)}
         case Go(to, delay, time, reason):
             sleep = WaitRequest(kind="wait", reason=reason, target=_arrive(strand, to))
             return sleep | ({"time": time} if time else {"delay": millis(delay or 0)})
@@ -144,7 +144,7 @@ def _close(strand: Strand, end: End) -> CloseRequest:
         strand.emit(frame.owner, "undone")
     failed = failure is not None and not end.tolerated
     writes = {} if failed else strand.state.export()
-    undos = strand.values.bundle(undo.take(strand, "")[::-1])
+    undos = strand.values.bundle(undo.take(strand, "")[::-1]) if strand.cursor.undos else []
     previous = strand.cursor.previous
     outcome = Outcome(end.result, failure, end.skipped, writes, undos, previous, end.edges)
     outcome.view = strand.cursor.view

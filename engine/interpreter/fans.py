@@ -10,7 +10,7 @@ from stretto.engine.interpreter.positions import Frame, Step, awaited_around
 from stretto.engine.interpreter.state import Writes
 from stretto.engine.interpreter.strand import Cursor, Strand, View
 from stretto.engine.ledger.fans import PAGE, BranchEntry, FanCounts, FanNews
-from stretto.engine.ledger.records import dump, parse
+from stretto.engine.ledger.records import dump_fields, parse
 from stretto.engine.ledger.values import NULL, Ref
 
 
@@ -32,7 +32,7 @@ class Outcome:
     segment: str = ""
 
     def dump(self) -> str:
-        return dump({name: value for name in Outcome.__slots__ if (value := getattr(self, name))})
+        return dump_fields(self)
 
     @classmethod
     def parse(cls, text: str) -> "Outcome":

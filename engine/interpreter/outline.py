@@ -1,6 +1,7 @@
 """One run's workflow, as far as it is known: the pinned tree and the plans made since."""
 
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any, Literal
 
 from stretto.compose import nodes
@@ -21,6 +22,8 @@ _KINDS: dict[type[nodes.Node], str] = {
 }
 #: The steps that count towards the `steps` limit, besides planner calls.
 _COUNTED = (nodes.SkillStep, nodes.SetStep, nodes.CallStep, nodes.Ask, nodes.Receive, nodes.Sleep)
+#: The steps that may name their pool.
+_PLACED = (nodes.SkillStep, nodes.FunctionStep)
 _COUNTS: dict[Freedom, bool | Literal["exempt"]] = {
     Freedom.NONE: True,
     Freedom.TIME_AND_STEPS: "exempt",
@@ -41,7 +44,6 @@ class Outline:
         self.is_function = self.flow.function is not None
         self.rehearsed = program.rehearsal is not None
         self.root = Step.root(self.flow)
-        self._freedom = Freedom.ALL if header.undoing else Freedom.NONE
         self._load_plan = plan
         self._plans: dict[str, Block] = {}
 
@@ -56,15 +58,15 @@ class Outline:
         return self._plans[path]
 
     def pool(self, position: Position) -> str:
-        skill, node = skill_at(position), positions.step_of(position).node
+        skill, node = position.skill, positions.step_of(position).node
         if self.rehearsed:
             return CONTROL
-        if isinstance(node, nodes.SkillStep | nodes.FunctionStep) and node.pool:
+        if isinstance(node, _PLACED) and node.pool:
             return node.pool
         return self.program.pins[skill].pool if skill and not self.is_function else CONTROL
 
     def freedom(self, position: Position) -> Freedom:
-        return max(self._freedom, position.setting.freedom)
+        return Freedom.ALL if self.header.undoing else position.setting.freedom
 
     def depth(self, position: Position) -> int:
         return self.header.depth + position.setting.depth
@@ -77,23 +79,21 @@ class Outline:
     def target(self, position: Position) -> Target:
         target: Target = {"at": position.path, "pool": self.pool(position)}
         node = position.node if isinstance(position, Step) else None
-        planning = node is None and skill_at(position) is not None
-        if planning or (node and not isinstance(node, _INSTANT)):
+        kind: type = type(node)
+        has_start, is_counted = _traits(kind) if node else (bool(position.skill),) * 2
+        if has_start:
             target["label"] = dump(label(position))
-        if planning or isinstance(node, _COUNTED):
+        if is_counted:
             target["counts"] = _COUNTS[self.freedom(position)]
-        if isinstance(node, nodes.Receive):
+        if type(node) is nodes.Receive:
             target["receives"] = self.header.mailbox or self.id, node.signal
         return target
 
 
-def skill_at(position: Position) -> str | None:
-    """The skill that is called at this position, if any is."""
-    if isinstance(position, Step):
-        return position.node.skill if isinstance(position.node, nodes.SkillStep) else None
-    node = position.owner.node
-    planning = isinstance(position, Frame) and position.kind in positions.CHOSEN
-    return node.planner if planning and isinstance(node, nodes.Plan) else None
+@cache
+def _traits(kind: type) -> tuple[bool, bool]:
+    """Whether such a step reports its start, and whether it is counted."""
+    return not issubclass(kind, _INSTANT), issubclass(kind, _COUNTED)
 
 
 def label(position: Position) -> dict[str, Any]:
@@ -101,11 +101,11 @@ def label(position: Position) -> dict[str, Any]:
     step = positions.step_of(position)
     node = step.node
     found: dict[str, Any] = {"kind": _KINDS.get(type(node)) or type(node).__name__.lower()}
-    if skill := skill_at(position):
-        found["skill"] = skill
+    if position.skill:
+        found["skill"] = position.skill
     if node.id and not isinstance(position, Frame):
         found["id"] = node.id
-    if isinstance(step.frame, Awaited):
+    if type(step.frame) is Awaited:
         found |= step.frame.spec.place
     return found
 
@@ -114,4 +114,4 @@ def title(position: Position) -> str:
     """The name of a position's task in Flower."""
     if isinstance(position, Phase):
         return f"stretto.{position.name}"
-    return skill_at(position) or f"stretto.{label(position)['kind']}"
+    return position.skill or f"stretto.{label(position)['kind']}"

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
-from stretto.compose.nodes import Block, Dag, Flow, Node, Plan, Route, Steps, While
+from stretto.compose.nodes import Block, Dag, Flow, Node, Plan, Route, SkillStep, Steps, While
 from stretto.engine.interpreter.functions.entries import CLEANUP
 from stretto.engine.interpreter.functions.specs import StepSpec
 from stretto.engine.ledger.records import Freedom
@@ -74,7 +74,7 @@ _OUTERMOST = Setting()
 class Step:
     """A node, at one place in one run. The root is the workflow's own list of steps."""
 
-    __slots__ = ("frame", "index", "node", "path", "setting")
+    __slots__ = ("frame", "index", "node", "path", "setting", "skill")
 
     def __init__(self, path: str, node: Node, frame: "Frame | None", index: int) -> None:
         self.path = path
@@ -82,6 +82,8 @@ class Step:
         self.frame = frame
         self.index = index
         self.setting: Setting = frame.setting if frame else _OUTERMOST
+        #: The skill that is called at this position, if any is.
+        self.skill = node.skill if isinstance(node, SkillStep) else None
 
     @classmethod
     def root(cls, flow: Flow) -> "Step":
@@ -96,6 +98,8 @@ class Step:
 
     def first(self) -> "Position":
         """Where work on this step begins."""
+        if self.skill:
+            return self
         match self.node:
             case Steps(steps=steps) if steps:
                 return self.enter("steps").step(0).first()
@@ -124,7 +128,7 @@ class Frame:
         self.number = number or 0
         segment = kind if number is None else f"{kind}[{number}]"
         self.path = owner.path if kind == "steps" else _join(owner.path, segment)
-        self.setting: Setting = owner.setting.inside(self)
+        self.setting: Setting = owner.setting if kind == "steps" else owner.setting.inside(self)
         node = owner.node
         self.block: Block
         if kind in ("fallback", "undo"):
@@ -135,6 +139,11 @@ class Frame:
             self.block = (node.vertex(self.number).step,)
         else:
             self.block = node.blocks()[self.number if kind in ("branch", "case") else 0]
+
+    @property
+    def skill(self) -> str | None:
+        node = self.owner.node
+        return node.planner if self.kind in CHOSEN and isinstance(node, Plan) else None
 
     def step(self, index: int) -> Step:
         return Step(_join(self.path, index), self.block[index], self, index)
@@ -165,6 +174,7 @@ class Phase:
     """The second half of a step that waits: `join`, `wake`, or `undone` before it recovers."""
 
     __slots__ = ("name", "owner", "path", "setting")
+    skill = None
 
     def __init__(self, owner: Step, name: str) -> None:
         self.owner = owner
@@ -186,6 +196,13 @@ def frames(position: Position) -> Iterator[Frame]:
     while frame:
         yield frame
         frame = frame.owner.frame
+
+
+def strand_around(position: Position) -> Frame | None:
+    frame = position if isinstance(position, Frame) else step_of(position).frame
+    while frame and frame.kind not in STRANDS:
+        frame = frame.owner.frame
+    return frame
 
 
 def awaited_around(position: Position) -> Awaited | None:

@@ -69,8 +69,10 @@ class State:
 
         Writes that are not the strand's `own` are only for it to see.
         """
-        spelt = ((name, self.values.unbundle(refs)) for name, refs in writes.items())
-        results = [(name, refs, self._reduce(name, refs, own)) for name, refs in spelt]
+        results = []
+        for name, bundled in writes.items():
+            spelt = self.values.unbundle(bundled)
+            results.append((name, spelt, self._reduce(name, spelt, own)))
         self.folded = {}
         for name, refs, (ref, value) in results:
             if ref and name in self.reducers and not self.reducers[name].start:

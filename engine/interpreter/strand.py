@@ -13,11 +13,11 @@ from stretto.engine.failure import CANCELLED, Failure, StepFailed
 from stretto.engine.interpreter import positions
 from stretto.engine.interpreter.outline import Outline, label
 from stretto.engine.interpreter.outlines import Outlines
-from stretto.engine.interpreter.positions import STRANDS, Position, Step
+from stretto.engine.interpreter.positions import Position, Step
 from stretto.engine.interpreter.program import lists_skills
 from stretto.engine.interpreter.state import SKILLS_CALLED, State, Writes, accumulating
 from stretto.engine.ledger.commits import CommitRequest
-from stretto.engine.ledger.records import Claim, Fence, Memo, dump, parse
+from stretto.engine.ledger.records import Claim, Fence, Memo, dump, dump_fields, parse
 from stretto.engine.ledger.values import Ref, Values
 
 #: Of a step of a `dag`. `steps/inheritance.py` describes it.
@@ -51,8 +51,7 @@ class Cursor:
         return {at: data for at, data in self.frames.items() if positions.within(path, at)}
 
     def dump(self) -> str:
-        fields = {name: value for name in Cursor.__slots__ if (value := getattr(self, name))}
-        return dump(fields) if fields else "{}"
+        return dump_fields(self)
 
 
 class Strand:
@@ -70,8 +69,7 @@ class Strand:
         self.cursor = Cursor(**parse(claim.cursor))
         position = outline.resolve(claim.at, self.cursor.frames, self.values.load)
         #: The frame that this strand is. None for a run's own.
-        around = positions.frames(position) if claim.strand else ()
-        self.frame = next((frame for frame in around if frame.kind in STRANDS), None)
+        self.frame = positions.strand_around(position) if claim.strand else None
         #: False for a branch until it has been given its item, or its ancestors' writes.
         self.begun = not (claim.fresh and self.frame)
         reducers = accumulating(outline.flow.reducers, worker.registry.reducers)
@@ -85,7 +83,8 @@ class Strand:
             exports=lambda name: name in reducers if kind == "each" else kind in ("branch", "node"),
             saved=self.begun,
         )
-        self.state.preload(list(claim.inputs))
+        if claim.inputs:
+            self.state.preload(claim.inputs)
         self.begin(claim, position)
 
     def begin(self, claim: Claim, position: Position) -> None:
@@ -117,7 +116,7 @@ class Strand:
     def emit(self, at: Position, status: str, *journal: str, **data: Any) -> None:
         """Add an event to the commit. `journal` holds fields, in pairs, that no watcher sees."""
         attempt = self.claim.attempt if at.path == self.claim.at else 1
-        data, self.report = label(at) | self.report | data, {}
+        data, self.report = {**label(at), **self.report, **data}, {}
         self.commit["events"].append(("step", at.path, attempt, status, dump(data), *journal))
 
     def annotate(self, path: str, **data: Any) -> None:
@@ -161,7 +160,9 @@ class Strand:
         """Those of the names that exist here, as a frame's own or as state keys."""
         if self.outline.is_function:  # Its steps get only what it passes them.
             return {}
-        local = {k: value for k, value in self.locals(position, wanted).items() if k in wanted}
+        if not (named := self.locals(position, wanted)):
+            return self.state.read(wanted)
+        local = {name: value for name, value in named.items() if name in wanted}
         return self.state.read([name for name in wanted if name not in local]) | local
 
     def bindings(self, position: Position, templates: Collection[Template]) -> dict[str, Any]:

@@ -7,7 +7,6 @@ from stretto.compose.nodes import SkillStep, walk
 from stretto.engine.failure import STEP_ERRORS, failure_of
 from stretto.engine.interpreter import fans
 from stretto.engine.interpreter.moves import Fork
-from stretto.engine.interpreter.outline import skill_at
 from stretto.engine.interpreter.positions import Phase, Step, step_of, within
 from stretto.engine.interpreter.reads import keys_read
 from stretto.engine.interpreter.state import SKILLS_CALLED
@@ -40,7 +39,7 @@ def report_failure(strand: Strand, step: Step, error: dict[str, str], snapshot: 
 
 def title(step: Step) -> str:
     """Its undo, for people, to whom a path alone says little."""
-    if skill := skill_at(step):
+    if skill := step.skill:
         return f"The undo of {skill} (step {step.name})"
     inside = (node.skill for node in walk(step.node.undo) if isinstance(node, SkillStep))
     first = next(inside, None)
@@ -64,8 +63,8 @@ def adopt(strand: Strand, records: Sequence[str]) -> None:
 
 def spill(strand: Strand) -> None:
     """Write many new records ahead of their commit. They count once its cursor does."""
-    unsaved = strand.commit.get("undos")
-    if not unsaved or sum(map(len, unsaved["records"])) <= CALL_BYTES:
+    unsaved = strand.commit["undos"]
+    if sum(map(len, unsaved["records"])) <= CALL_BYTES:
         return
     if unsaved["first"] >= parse(strand.claim.cursor).get("undos", 0):  # They replace none.
         strand.ledger.scopes.add_undos(strand.fence, unsaved["first"], unsaved["records"])

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 
-from stretto.compose.nodes import Plan, SkillStep
+from stretto.compose.nodes import Plan
 from stretto.engine.failure import CANCELLED, STEP_ERRORS, Failure, failure_of
 from stretto.engine.interpreter import undo
 from stretto.engine.interpreter.moves import End, Go, Move
@@ -45,7 +45,7 @@ def finish(
         return _conclude(strand, step, result, fallback)
     if strand.outline.is_function:  # The result is the function's, and goes into no state.
         writes, spread = None, True
-    into = None if spread else node.target or (node.skill if isinstance(node, SkillStep) else None)
+    into = None if spread else node.target or step.skill
     try:
         if node.outputs:
             writes = (writes or {}) | strand.outputs(step, result)
@@ -63,7 +63,7 @@ def finish(
     patch = strand.outline.header.patches.get(step.path)
     if outright := strand.state.folded | (_apply(strand, patch) if patch else {}):
         journal += ["outright", dump(outright)]
-    if not fallback:
+    if node.undo and not fallback:
         undo.remember(strand, step)
     reused = "result" in strand.memo and step is strand.position
     strand.emit(step, "recovered" if fallback else "reused" if reused else "succeeded", *journal)

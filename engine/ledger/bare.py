@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
 
+import hiredis
 import redis
 
 T = TypeVar("T")
@@ -41,5 +42,6 @@ class BareConnections:
 
 
 def send(connection: Any, *command: str | bytes | float) -> Any:
-    connection.send_command(*command, check_health=False)
+    packed = hiredis.pack_command(command)  # type: ignore[arg-type]
+    connection.send_packed_command([packed], check_health=False)
     return connection.read_response()

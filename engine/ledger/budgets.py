@@ -94,7 +94,7 @@ class Budgets:
     ) -> dict[str, Any]:
         """A request for the commit that claims this step. `keep` takes its outcome."""
         request = {"accounts": accounts, "estimate": estimate, "around": ()}
-        return {"op": "reserve", **fence._asdict(), **request, "permit": secrets.token_hex(8)}
+        return {"op": "reserve", **fence.request(), **request, "permit": secrets.token_hex(8)}
 
     def keep(self, fence: Fence, permit: str) -> None:
         """What was reserved ahead is given back by the next change, unless `use` comes first."""
@@ -119,7 +119,7 @@ class Budgets:
         request = {"accounts": accounts, "amounts": amounts, "above": above}
         optional = {"permit": permit or False, "undoes": undoes or False, "model": model or False}
         send = self._connection.defer if ride else self._connection.change
-        return _shortfall(accounts, send("charge", fence._asdict() | request | optional) or {})
+        return _shortfall(accounts, send("charge", fence.request() | request | optional) or {})
 
     def pledge(
         self, fence: Fence, accounts: Sequence[Account], amounts: Amounts, step: str
@@ -138,7 +138,7 @@ class Budgets:
 
 
 def _unused(fence: Fence, permit: str) -> riders.Rider:
-    return {"op": "release", **fence._asdict(), "permit": permit, "verdict": "unused"}
+    return {"op": "release", **fence.request(), "permit": permit, "verdict": "unused"}
 
 
 def _shortfall(accounts: Sequence[Account], reply: Reply) -> Shortfall | None:

@@ -10,7 +10,7 @@ class CallJournals:
         self._connection = connection
 
     def add(self, fence: Fence, call: str, result: Ref) -> None:
-        self._connection.change("journal_call", fence._asdict() | {"call": call, "result": result})
+        self._connection.change("journal_call", fence.request() | {"call": call, "result": result})
 
     def read(self, fence: Fence) -> dict[str, Ref]:
         name = key("run", fence.run, "calls", fence.strand)

@@ -141,7 +141,7 @@ class Connection:
 
     def fields(self, name: str, fields: Sequence[str]) -> list[Any]:
         """Some fields of a hash, with None for those that it lacks."""
-        return self.do(lambda redis: redis.hmget(name, fields)) if fields else []
+        return self.bare("HMGET", name, *fields) if fields else []
 
     def unreachable(self, cause: object) -> Unreachable:
         return Unreachable(

@@ -78,14 +78,14 @@ class Journal:
         """For events that may be repeated. Returns the last page, for the commit."""
         *pages, last = [*in_pages(events, lambda event: len(str(event)))] or [[]]
         for page in pages:
-            self._connection.change("add_events", fence._asdict() | {"events": page})
+            self._connection.change("add_events", fence.request() | {"events": page})
         return last
 
     def notify(self, fence: Fence, type: str, data: dict[str, Any], most: int) -> bool:
         """Add an event for watchers, unless the run has had `most`. False if Redis is away."""
         request = {"type": type, "data": dump(data), "most": most}
         try:
-            self._connection.ask("notify", fence._asdict() | request, patience=0)
+            self._connection.ask("notify", fence.request() | request, patience=0)
         except Unreachable:
             return False
         return True

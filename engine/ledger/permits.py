@@ -46,7 +46,7 @@ def take(
 ) -> tuple[str, Reply]:
     """Ask for a permit under a new ID. Raises `Blocked`."""
     permit = secrets.token_hex(8)
-    reply = connection.change(op, {**fence._asdict(), **request, "permit": permit})
+    reply = connection.change(op, {**fence.request(), **request, "permit": permit})
     if "full" in reply:
         raise Blocked(reply["full"])
     return permit, reply
@@ -69,11 +69,11 @@ class Permits:
 
     def release(self, fence: Fence, permit: str, verdict: Verdict, *, ride: bool = False) -> None:
         send = self._connection.defer if ride else self._connection.change
-        send("release", fence._asdict() | {"permit": permit, "verdict": verdict})
+        send("release", fence.request() | {"permit": permit, "verdict": verdict})
 
     def hand_over(self, fence: Fence, permit: str) -> None:
         """Pass it from the step to its worker, for a skill that goes on after its timeout."""
-        self._connection.change("hand_over", fence._asdict() | {"permit": permit})
+        self._connection.change("hand_over", fence.request() | {"permit": permit})
 
     def release_stray(self, fence: Fence, permit: str) -> None:
-        self._connection.change("release_stray", fence._asdict() | {"permit": permit})
+        self._connection.change("release_stray", fence.request() | {"permit": permit})

@@ -1,10 +1,13 @@
 """What the ledger's script and Python tell each other."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import MISSING, asdict, dataclass, field, fields
 from enum import IntEnum
+from functools import cache
 from hashlib import blake2b
+from itertools import compress
+from operator import attrgetter
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 from pydantic_core import from_json, to_json
@@ -30,6 +33,18 @@ def dump(value: Any) -> str:
         return to_json(value).decode()
     except ValueError:
         return json.dumps(value, separators=(",", ":"), default=asdict)
+
+
+def dump_fields(record: Any) -> str:
+    """A dataclass with slots, without those that are empty."""
+    names = record.__slots__
+    values = _getter(names)(record)
+    return dump(dict(compress(zip(names, values, strict=True), values))) if any(values) else "{}"
+
+
+@cache
+def _getter(names: tuple[str, ...]) -> Callable[[Any], tuple[Any, ...]]:
+    return attrgetter(*names)
 
 
 def parse(text: str) -> Any:
@@ -209,6 +224,9 @@ class Fence(NamedTuple):
     strand: str
     at: str
     holder: str
+
+    def request(self) -> dict[str, Any]:
+        return {"run": self.run, "strand": self.strand, "at": self.at, "holder": self.holder}
 
 
 @dataclass(slots=True)

@@ -56,7 +56,7 @@ class Scopes:
 
     def add_undos(self, fence: Fence, first: int, records: Sequence[str]) -> None:
         for page in in_pages(records, len):
-            self._connection.ask("add_undos", fence._asdict() | {"first": first, "records": page})
+            self._connection.ask("add_undos", fence.request() | {"first": first, "records": page})
             first += len(page)
 
     def _read_in_pages(

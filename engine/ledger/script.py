@@ -43,7 +43,7 @@ _TIDYING = frozenset(
     | {"release_runs", "erase_programs", "erase_runs", "abandoned_runs"}
     | {"plan_vacuum", "take_vacuum", "end_vacuum", "rewrite_short_changes"}
 )
-_FCALL = b"*4\r\n$5\r\nFCALL\r\n$%d\r\n%b\r\n$1\r\n0\r\n$%d\r\n%b\r\n"
+_WORK, _TIDY = f"{_NAME}_work".encode(), f"{_NAME}_tidy".encode()
 
 
 class Script:
@@ -76,13 +76,11 @@ class Script:
 
 
 def _call_function(connection: Any, op: str, request: bytes) -> Any:
-    name = f"{_NAME}_{'tidy' if op in _TIDYING else 'work'}".encode()
+    name = _TIDY if op in _TIDYING else _WORK
     try:
-        command = _FCALL % (len(name), name, len(request), request)
-        connection.send_packed_command([command], check_health=False)
-        return connection.read_response()
+        return send(connection, b"FCALL", name, b"0", request)
     except redis.ResponseError as error:
         if "Function not found" not in str(error):
             raise
     send(connection, "FUNCTION", "LOAD", "REPLACE", _LIBRARY)
-    return send(connection, "FCALL", name, b"0", request)
+    return send(connection, b"FCALL", name, b"0", request)

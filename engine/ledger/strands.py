@@ -55,7 +55,7 @@ class Strands:
         return [text and parse(text)["at"] for text in found]
 
     def claim(self, fence: Fence, receipt: Receipt | None = None) -> Claimed:
-        request: dict[str, Any] = fence._asdict() | {"format": RUN_FORMAT}
+        request: dict[str, Any] = fence.request() | {"format": RUN_FORMAT}
         if receipt:
             request["queue"], request["sent"] = receipt.pool, receipt.sent or False
         reply = self._connection.change("claim", request, send=False)
@@ -71,7 +71,7 @@ class Strands:
         more: int = 0,
     ) -> Committed:
         """Write a step's effects and make its move, all at once. It asks for `more` items."""
-        request: dict[str, Any] = {**fence._asdict(), **commit, **ahead, "format": RUN_FORMAT}
+        request: dict[str, Any] = {**fence.request(), **commit, **ahead, "format": RUN_FORMAT}
         if batch:
             request["batch"] = batch
         if more:
@@ -89,16 +89,16 @@ class Strands:
 
     def unbatch(self, fence: Fence, batch: BatchRequest) -> None:
         """Commit the items that have ended, and hand back all others but the running one."""
-        self._connection.change("unbatch", fence._asdict() | {"batch": batch})
+        self._connection.change("unbatch", fence.request() | {"batch": batch})
 
     def catch_up(self, fence: Fence) -> None:
         """Send the riders that wait, before a read of what they change."""
         if riders.are_waiting(fence.holder):
-            self._connection.change("confirm", fence._asdict())
+            self._connection.change("confirm", fence.request())
 
     def confirm(self, fence: Fence) -> None:
         """Raises `Stale` unless the claim still stands."""
-        self._connection.ask("confirm", fence._asdict())
+        self._connection.ask("confirm", fence.request())
 
     def choose(
         self, fence: Fence, plan: tuple[str, str], call: str, digest: str, calls: int, repeats: int
@@ -110,4 +110,4 @@ class Strands:
         owner, path = plan
         request = {"owner": owner, "plan": path, "call": call, "digest": digest}
         limits = {"calls": calls, "repeats": repeats}
-        return self._connection.change("choose", fence._asdict() | request | limits).get("refused")
+        return self._connection.change("choose", fence.request() | request | limits).get("refused")

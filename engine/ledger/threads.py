@@ -73,7 +73,7 @@ class Thread:
         unless_set: Mapping[str, str] | None = None,
         remove: Sequence[str] = (),
     ) -> None:
-        fence = self.fence._asdict() if self.fence else {}
+        fence = self.fence.request() if self.fence else {}
         request = {"home": self.home, "fields": fields, "unless_set": unless_set or {}}
         self.connection.ask("checkpoint", request | fence | {"remove": remove})
 
@@ -148,7 +148,7 @@ class Threads:
         """Record where a step's checkpoints are, and return whether its turn has come."""
         about = dump({"tenant": tenant, "home": line["home"] if line else own.home, "name": name})
         request = {"own": own.home, "about": about, "named": line or False}
-        return bool(self._connection.change("open_thread", fence._asdict() | request)["admitted"])
+        return bool(self._connection.change("open_thread", fence.request() | request)["admitted"])
 
     def of_task(self, task: str, tenant: str | None = None) -> Thread | None:
         """The thread of the graph step with this task ID, if it belongs to the tenant."""

@@ -19,16 +19,23 @@ from stretto.engine.calls.guards import (
 
 
 def around(call: GuardedCall, adapt: Callable[..., Any]) -> list[Callable[..., Any]]:
-    """Outermost first. `adapt(guard, call, proceed)` runs a user's guard."""
-    return [
-        audit.guard,
-        permission.guard,
-        *(partial(adapt, guard) for guard in call.worker.registry.guards),
-        recursion.guard,
-        cache.guard,
-        quota.guard,
-        throttle.guard,
-        breaker.guard,
-        *([once.guard] if call.options.once else ()),
-        timeout.guard,
-    ]
+    """Those that concern it, outermost first. `adapt(guard, call, proceed)` runs a user's guard."""
+    options, site = call.options, call.site
+    guards: list[Callable[..., Any]] = [audit.guard]
+    if options.requires or site.previous:
+        guards.append(permission.guard)
+    for own in call.worker.registry.guards:
+        guards.append(partial(adapt, own))
+    if site.depth or site.chooser:
+        guards.append(recursion.guard)
+    if options.cache is not None:
+        guards.append(cache.guard)
+    guards.append(quota.guard)
+    if options.concurrency or options.rate or throttle.is_suspect(call):
+        guards.append(throttle.guard)
+    if options.breaker:
+        guards.append(breaker.guard)
+    if options.once:
+        guards.append(once.guard)
+    guards.append(timeout.guard)
+    return guards

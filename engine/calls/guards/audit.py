@@ -26,17 +26,19 @@ def guard(call: GuardedCall, proceed: Callable[[], Any]) -> Any:
 
 
 def record(call: GuardedCall, status: str | None, seconds: float) -> None:
+    call.report = {"seconds": round(seconds * 1e6) / 1e6}
     own = call.charged | call.settled
+    if not (own or call.spent_inside or call.notes or call.calls or call.facts or call.caller):
+        return
     spent = {unit: own.get(unit, 0) + call.spent_inside.get(unit, 0) for unit in UNITS}
-    report = {
-        "seconds": round(seconds, 6),
+    more = {
         "tokens": spent["tokens"],
         "usd": spent["usd"] / NANO,
         "guards": call.notes,
         "calls": call.calls,
         **call.facts,
     }
-    call.report = {name: value for name, value in report.items() if value}
+    call.report |= {name: value for name, value in more.items() if value}
     if caller := call.caller:
         caller.used_model |= call.used_model
         caller.costs[call.name] = caller.costs.get(call.name, 0) + spent["usd"] / NANO

@@ -9,8 +9,7 @@ from stretto.skills.errors import Refused
 
 def guard(call: GuardedCall, proceed: Callable[[], Any]) -> Any:
     breaker, name = call.options.breaker, call.declared.limited_as
-    if breaker is None:
-        return proceed()
+    assert breaker is not None
     permit, probe, left = call.ledger.breakers.admit(
         call.fence, name, breaker.failures, breaker.reset
     )

@@ -12,7 +12,8 @@ from stretto.skills.values import decode, encode
 
 def guard(call: GuardedCall, proceed: Callable[[], Any]) -> Any:
     lifetime = call.options.cache
-    if lifetime is None or (call.site.thread and call.site.thread.has_past):
+    assert lifetime is not None
+    if call.site.thread and call.site.thread.has_past:
         return proceed()
     digest = _digest(call)
     if stored := call.ledger.cache.get(call.tenant, digest):

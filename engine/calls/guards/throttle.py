@@ -15,16 +15,18 @@ from stretto.skills.options import Rate
 
 
 def guard(call: GuardedCall, proceed: Callable[[], Any]) -> Any:
-    gates = _gates(call)
-    if not gates:
-        return proceed()
-    with _enter(call, gates):
+    with passing(call):
         return proceed()
 
 
 def passing(call: GuardedCall) -> AbstractContextManager[None]:
     """The same, for work that is not a function to call."""
     return _enter(call, gates) if (gates := _gates(call)) else nullcontext()
+
+
+def is_suspect(call: GuardedCall) -> bool:
+    """Steps that were lost together, so often that one is likely the cause, run one by one."""
+    return call.caller is None and call.site.claim.crashes >= call.worker.settings.max_losses
 
 
 def shared_rate(call: GuardedCall, name: str, *, named_by: str) -> Rate:
@@ -82,8 +84,7 @@ def _gates(call: GuardedCall) -> list[Gate]:
             gates.append({"name": name, "capacity": options.concurrency, "weight": 1})
     if options.rate:
         gates.append(_rate(call))
-    # Steps that were lost together, so often that one of them is likely the cause, run one by one.
-    if call.caller is None and call.site.claim.crashes >= call.worker.settings.max_losses:
+    if is_suspect(call):
         gates.append({"name": "suspects", "capacity": 1, "weight": 1})
     return gates
 

@@ -4,14 +4,13 @@ from stretto.compose.nodes import SkillStep
 from stretto.engine.failure import Failure, StepFailed
 from stretto.engine.interpreter import walk
 from stretto.engine.interpreter.moves import Move
-from stretto.engine.interpreter.outline import skill_at
 from stretto.engine.interpreter.positions import Frame, Step
 from stretto.engine.interpreter.steps import plan, replacement, skill, staleness
 from stretto.engine.interpreter.strand import Strand
 
 
 def reuse(strand: Strand, position: Step | Frame) -> Move:
-    memo, name = strand.memo, skill_at(position)
+    memo, name = strand.memo, position.skill
     failure = Failure(**memo["failure"]) if "failure" in memo else None
     if failure and not (failure.kind == "bad_plan" and isinstance(position, Frame)):
         raise StepFailed(failure)

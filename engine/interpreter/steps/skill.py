@@ -178,13 +178,13 @@ def _arguments(
     if "state" in wanted and (planning or "state" not in found):
         found["state"] = strand.state.read(strand.state.names())
     # Sorted, since the order of a set differs between processes.
-    return {name: found[name] for name in sorted(found)} | given
+    return (dict(sorted(found.items())) if len(found) > 1 else found) | given
 
 
 def _site(strand: Strand, position: Step | Frame, skill: Skill, thread: Thread | None) -> CallSite:
     outline, step = strand.outline, positions.step_of(position)
     freedom = outline.freedom(position)
-    plans = _plans_around(step)
+    plans = _plans_around(step) if step.setting.plans else ()
     checks_plan = bool(plans) and _is_brought(strand, step, skill.name)
     checked = isinstance(position, Step) and freedom is not freedom.ALL and not checks_plan
     return CallSite(

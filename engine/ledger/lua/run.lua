@@ -44,11 +44,11 @@ end
 
 -- A child's events show on its ancestors, but without the journal's fields and notes.
 function Run.emit(run, type, step, attempt, status, data, ...)
-  attempt = int(attempt)
-  call('XADD', run.key .. ':events', '*', 'type', type, 'step', step, 'attempt', attempt,
+  attempt, run.events = attempt == 1 and '1' or int(attempt), run.events or run.key .. ':events'
+  call('XADD', run.events, '*', 'type', type, 'step', step, 'attempt', attempt,
     'status', status, 'data', data, ...)
   if type == 'run' then Run.announce(run, status) end
-  if type == 'run' or type == 'note' then return end
+  if type == 'run' or type == 'note' or not run.lineage then return end
   for _, above in ipairs(Run.ancestors(run)) do
     call('XADD', key('run', above[1], 'events'), '*', 'type', type, 'step', above[2] .. step,
       'attempt', attempt, 'status', status, 'data', data, 'child', run.id)
@@ -104,7 +104,7 @@ function Run.count_step(run, exempt)
     if i > 1 then exempt = Run.ancestors(run)[i - 1][3] end
     if not exempt and num(one.steps) >= num(one.max_steps) then return one.id end
   end
-  for _, one in ipairs(all) do one.steps = add(one.key, 'steps', 1) end
+  for _, one in ipairs(all) do one.steps = call('HINCRBY', one.key, 'steps', '1') end
 end
 
 -- The last resort for a run that no worker survives: it ends without fallbacks or undoing.

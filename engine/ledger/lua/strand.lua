@@ -36,6 +36,13 @@ function Strand.worker(holder)
   return (string.match(holder, '^[^/]*'))
 end
 
+-- A batch asks for the same one hundreds of times.
+local last_holder, last_claims
+local function claims_of(holder)
+  if holder ~= last_holder then last_holder, last_claims = holder, key('claims', Strand.worker(holder)) end
+  return last_claims
+end
+
 -- In a retry or a fork, a position that is `settled` calls nothing, so any worker can take it.
 local function recall(strand)
   local text = call('HGET', strand.run.key .. ':memo', strand.at)
@@ -74,9 +81,11 @@ function Strand.place(strand, target)
   Thread.leave(strand)
   Signal.put_back(strand)
   Strand.forget_calls(strand)
-  change(strand, { at = target.at, pool = target.pool, label = target.label or false,
-    counts = target.counts or false, attempt = 1, lost = false, crashes = false,
-    verdict = false, waited = false, returned = false, receives = target.receives or false })
+  -- Every step comes here, and `change` would build a table for it.
+  strand.at, strand.pool, strand.label = target.at, target.pool, target.label
+  strand.counts, strand.receives, strand.attempt = target.counts or nil, target.receives, 1
+  strand.lost, strand.crashes, strand.verdict, strand.waited, strand.returned = nil
+  changed[strand] = true
   if strand.run.replays then recall(strand) end
 end
 
@@ -98,7 +107,7 @@ local function leave(strand)
     unlisted[strand] = nil
     Fan.count_queued(strand, -1)
   elseif strand.state == 'held' then
-    call('HDEL', key('claims', Strand.worker(strand.holder)), strand.ref)
+    call('HDEL', claims_of(strand.holder), strand.ref)
   elseif strand.state == 'waiting' then
     call('ZREM', strand.gate and key('gate', strand.gate, 'waiting') or key('timers'), strand.ref)
     if strand.questions then Question.withdraw(strand) end
@@ -146,17 +155,17 @@ end
 -- Gives the strand to the caller, and tells it what it needs to take the step.
 -- One held `ahead` of its turn is not yet reported as running.
 function Strand.claim(strand, ahead)
-  local run, waited = strand.run, 0
+  local run, waited = strand.run, nil
   if strand.state ~= 'held' then
     if strand.state == 'due' then waited = now - strand.since end
     leave(strand)
     change(strand, { state = 'held', holder = req.holder, repairs = false })
-    call('HSET', key('claims', Strand.worker(req.holder)), strand.ref, req.holder)
+    call('HSET', claims_of(req.holder), strand.ref, req.holder)
   end
   local exhausted
   if strand.counts and not strand.stop then
     exhausted = Run.count_step(run, strand.counts == 'exempt')
-    if not exhausted then change(strand, { counts = false }) end
+    if not exhausted then strand.counts, changed[strand] = nil, true end
   end
   if strand.receives and not strand.stop then Signal.take(strand) end
   if strand.label and not (ahead or exhausted or strand.stop or strand.verdict) then
