@@ -29,6 +29,7 @@ from stretto.engine.ledger.reports import RunRecord
 PAGE = 50
 SPAN = timedelta(days=100)
 _RUNS_AT_ONCE = 5000
+_VACUUMED = 0.98
 _SLOW_CALLS = 100_000
 _EU, _US = {"region": "eu"}, {"region": "us"}
 #: How many labels every run has: those that the cases look for.
@@ -152,11 +153,13 @@ def _measure(
         progress(f"{database}: filling the history")
         with redis.from_url(rig.redis.url) as ledger:
             ledger.zadd(key("attention"), fill(url, runs, labels))
-        if database == "PostgreSQL":  # Autovacuum does this while a real history grows.
-            with psycopg.connect(url, autocommit=True) as connection:
-                connection.execute("CHECKPOINT")  # Or the vacuum passes over the newest rows.
-                connection.execute("VACUUM ANALYZE")
         yield from _timed(connect(rig), CASES, options)
+
+
+def _vacuum(url: str) -> None:
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute("CHECKPOINT")  # Or the vacuum passes over the newest rows.
+        connection.execute("VACUUM ANALYZE")
 
 
 def _timed(
@@ -178,8 +181,13 @@ def fill(url: str, runs: int, labels: int) -> dict[str, int]:
     """Return a hundred of the runs: by ID, when each was submitted, in milliseconds."""
     chance, span, some = random.Random(0), SPAN.total_seconds(), {}
     start = time.time() - span
+    # Autovacuum leaves up to so many of the newest rows, which makes PostgreSQL slower.
+    firsts = range(0, runs, _RUNS_AT_ONCE)
+    unvacuumed = firsts[int(len(firsts) * _VACUUMED)]
     with closing(History(url)) as history:
-        for first in range(0, runs, _RUNS_AT_ONCE):
+        for first in firsts:
+            if first == unvacuumed and url.startswith("postgres"):
+                _vacuum(url)
             numbers = range(first, min(first + _RUNS_AT_ONCE, runs))
             times = {n: round(start + span * n / runs, 3) for n in numbers}
             records = {n: _record(n, created, labels, chance) for n, created in times.items()}

@@ -111,14 +111,11 @@ class Inspection:
 
     def _implied(self, position: Position) -> list[str]:
         """The arguments that it takes from the state by name."""
-        outline, node = self._past.outline, positions.step_of(position).node
-        if skill := position.skill:
-            errors = ["error"] if isinstance(position, Frame) and position.number > 1 else []
-            return [*outline.program.pins[skill].required, *errors]
-        if isinstance(node, nodes.CallStep):
-            called = outline.program.bundle.resolve(outline.header.flow, node.workflow)
-            return outline.program.bundle.flows[str(called)].required_inputs
-        return []
+        outline = self._past.outline
+        if isinstance(position, Frame) and position.skill:  # A planner.
+            errors = ["error"] if position.number > 1 else []
+            return [*outline.program.pins[position.skill].required, *errors]
+        return outline.implied(positions.step_of(position).node)
 
     def _locals(self, position: Position) -> dict[str, Any]:
         """The names that the frames around a position give."""

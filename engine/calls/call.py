@@ -100,6 +100,9 @@ class GuardedCall:
         self.slot: str | None = None
         #: Set if the skill goes on after it was cut off, and ends when that does.
         self.stray: Future[Any] | None = None
+        #: Its `ctx.acall`s that are going, and whether it has failed, so that they must not retry.
+        self.inner: set[Future[Any]] = set()
+        self.has_failed = False
         #: By unit: what is reserved for it, what it has charged, what those came to when it
         #: ended, and what the calls that it made have spent.
         self.reserved: dict[str, int] = {}

@@ -178,7 +178,10 @@ class StepContext:
     async def acall(
         self, skill: str | Callable[..., Any], args: Mapping[str, Any] | None = None
     ) -> Any:
-        return await threads.in_thread(self._prepare(skill, args))
+        going, future = self._call.inner, threads.submit(self._prepare(skill, args))
+        going.add(future)
+        future.add_done_callback(going.discard)
+        return await asyncio.wrap_future(future)
 
     def ask(self, text: str, type: Any = Any, *, default: Any = ..., **keywords: Any) -> Any:
         return self._question(TypedQuestion(text, type, default, **keywords))()

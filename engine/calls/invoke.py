@@ -122,7 +122,7 @@ def _call_until_done(
         caller.site, depth=caller.site.depth + 1, chooser=None, previous=[caller.declared.name]
     )
     attempt, failures, message = 1, 0, None
-    while not worker.is_stopped(site.fence.holder):
+    while not (caller.has_failed or worker.is_stopped(site.fence.holder)):
         if time.monotonic() >= caller.deadline:
             raise timed_out(caller)
         call = GuardedCall(site, skill, skill.options, args, caller, place, attempt, message)

@@ -35,8 +35,18 @@ def on_loop(call: GuardedCall, start: Callable[[], Any]) -> Any:
         if not threads.wait(coroutine.future, time.monotonic() + CLEANUP_TIME):
             _abandon(call, coroutine.future)
         coroutine.cancel_tasks()  # Only now, since its `finally` blocks may await them.
+        _wait_for_inner_calls(call)
         raise
+    if coroutine.future.exception():
+        _wait_for_inner_calls(call)
     return coroutine.future.result()
+
+
+def _wait_for_inner_calls(call: GuardedCall) -> None:
+    """Their threads outlast an `await`, and an undo or a retry must not overtake them."""
+    call.has_failed = True
+    for future in call.inner.copy():
+        threads.wait(future, call.deadline)
 
 
 def _check(call: GuardedCall, coroutine: loop.Coroutine) -> None:

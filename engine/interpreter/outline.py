@@ -1,6 +1,6 @@
 """One run's workflow, as far as it is known: the pinned tree and the plans made since."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any, Literal
 
@@ -75,6 +75,18 @@ class Outline:
         """The run and path of the outermost plan that chose a step, if any did."""
         plans = step.setting.plans
         return self.header.chooser or ((self.id, plans[0].path) if plans else None)
+
+    def implied(self, node: nodes.Node) -> list[str]:
+        """The arguments that a step takes by name: those that it needs, and `with` leaves out."""
+        bundle, pins = self.program.bundle, self.program.pins
+        if isinstance(node, nodes.CallStep):
+            called = bundle.resolve(self.header.flow, node.workflow)
+            required: Sequence[str] = bundle.flows[called].required_inputs if called else ()
+        elif isinstance(node, nodes.SkillStep) and node.skill in pins:
+            required = pins[node.skill].required
+        else:
+            return []
+        return [name for name in required if name not in node.arguments]
 
     def target(self, position: Position) -> Target:
         target: Target = {"at": position.path, "pool": self.pool(position)}

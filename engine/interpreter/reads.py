@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from stretto.compose.expressions import Template
-from stretto.compose.nodes import Block, CallStep, Node, Plan, SkillStep, walk
+from stretto.compose.nodes import Block, Node, Plan, SkillStep, walk
 from stretto.engine.interpreter.program import lists_skills
 from stretto.engine.interpreter.state import SKILLS_CALLED
 from stretto.engine.interpreter.strand import Strand
@@ -26,13 +26,8 @@ def keys_read(strand: Strand, block: Block, more: Iterable[Template] = ()) -> se
 
 
 def _implied(strand: Strand, node: Node) -> Collection[str]:
-    """The arguments that a step may take from the state by name."""
-    program = strand.outline.program
-    if isinstance(node, CallStep):
-        called = program.bundle.resolve(strand.outline.header.flow, node.workflow)
-        return (program.bundle.flows[called].inputs if called else None) or ()
-    if not isinstance(node, SkillStep):
-        return ()
-    # Its code may have changed since the run began.
-    pin, skill = program.pins.get(node.skill), strand.worker.registry.skills.get(node.skill)
-    return {*(pin.required if pin else ()), *(skill.implied(node.arguments) if skill else ())}
+    pinned = strand.outline.implied(node)
+    # A skill's code may have changed since the run began.
+    if isinstance(node, SkillStep) and (skill := strand.worker.registry.skills.get(node.skill)):
+        return {*pinned, *skill.implied(node.arguments)}
+    return pinned

@@ -153,6 +153,19 @@ async def relay_async(ctx: Context, name: str, args: dict):
 
 
 @skill
+async def race_async(ctx: Context, gate: str):
+    """Its first attempt fails while a call of its own is still going."""
+    if ctx.attempt == 1:
+        await asyncio.gather(ctx.acall("work", {"gate": gate}), fail_once_open(f"{gate}-fail"))
+    record(ctx, "race_async.again")
+
+
+async def fail_once_open(gate):
+    await asyncio.to_thread(pass_gate, gate)
+    raise ConnectionError("A sibling failed.")
+
+
+@skill
 def scripted_planner(ctx: Context, plans: list, error: dict | None = None):
     """Returns the next of its plans each time, and the last for ever."""
     record(ctx, "scripted_planner", error=error)

@@ -23,6 +23,8 @@ _LONGEST = {
 }
 #: Any other model gets no more room than this, or two of its requests would fill every budget.
 _CEILING = 131_072
+#: Tokens a second, several times what the usual models write.
+FASTEST = 1000
 _OPENAIS_OWN = re.compile(r"gpt-\d|o\d")
 
 

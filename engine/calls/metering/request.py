@@ -2,6 +2,7 @@
 
 import hashlib
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Protocol
@@ -61,6 +62,7 @@ class MeteredRequest:
                 self._count_tools(record["tools"])
                 return dict(record)
             self._reserve()
+        self._sent = time.monotonic()
         return None
 
     def _reserve(self) -> None:
@@ -114,14 +116,14 @@ class MeteredRequest:
     def check(self) -> None:
         """While a reply streams."""
         if self._sender.cancelled:
-            self.abandon()
+            self.hang_up()
             with self._ending_the_step():
                 stopped = self._call.worker.is_stopped(self._call.fence.holder)
                 raise CutOff("It was cancelled.", CANCELLED) if stopped else timed_out(self._call)
 
     def finish(self, reply: ReplyReader, content_type: str, was_capped: bool) -> None:
         if not reply.is_whole:
-            self.abandon()
+            self.hang_up()
         if not (reservation := self._end()):
             return
         api = self._request.api
@@ -155,6 +157,15 @@ class MeteredRequest:
         """What it cost is unknown, so all that was reserved counts as spent."""
         if reservation := self._end():
             reservation.abandon()
+
+    def hang_up(self) -> None:
+        """Its reply was left unfinished, and holds no more than a model can write in that time."""
+        room = self._least + int(caps.FASTEST * (time.monotonic() - self._sent))
+        if room >= self._room:
+            self.abandon()
+        elif reservation := self._end():
+            tokens, usd = self._worst_case(room)
+            reservation.settle(tokens=tokens, usd=usd, status="abandoned")
 
     def _most_written(self, reply: ReplyReader) -> int:
         """For a reply that reports no usage."""

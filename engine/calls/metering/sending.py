@@ -206,11 +206,11 @@ class Relay:
         yield rest
 
     def close(self) -> None:
-        self.metered.abandon()
+        self.metered.hang_up()
         self._upstream.close()
 
     async def aclose(self) -> None:
-        self.metered.abandon()
+        self.metered.hang_up()
         await self._upstream.aclose()
 
     def _finish(self) -> None:

@@ -7,7 +7,7 @@ from stretto.compose.catalog import SkillInfo
 from stretto.compose.checks.workflow import reducer_faults
 from stretto.compose.errors import InvalidInput, Problem
 from stretto.compose.hints import choices, nearest
-from stretto.compose.nodes import CallStep, Plan, SkillStep
+from stretto.compose.nodes import Plan
 from stretto.compose.reducers import REPLACE
 from stretto.engine.graphs.checkpoint import Checkpoint
 from stretto.engine.interpreter.outline import Outline
@@ -67,19 +67,13 @@ def check_graph_patch(
 
 def _read(outline: Outline) -> Iterator[str]:
     """The keys that the workflow's expressions name, and those that its steps take by name."""
-    flow, program = outline.flow, outline.program
+    flow = outline.flow
     templates = [flow.output] if flow.output else []
     for node in flow.nodes():
         templates += node.templates()
         if isinstance(node, Plan):
             yield _ANY
-        elif isinstance(node, SkillStep) and (pin := program.pins.get(node.skill)):
-            yield from (name for name in pin.required if name not in node.arguments)
-        elif isinstance(node, CallStep):
-            called = program.bundle.flows[
-                str(program.bundle.resolve(outline.header.flow, node.workflow))
-            ]
-            yield from (name for name in called.required_inputs if name not in node.arguments)
+        yield from outline.implied(node)
     for template in templates:
         yield from template.names - {_ANY}
         yield from [_ANY] if template.state_keys is None else template.state_keys

@@ -48,7 +48,7 @@ def start(
             parent.program.bundle.resolve(parent.header.flow, node.workflow),
         )
         assert found is not None, "checked before it ran"
-        name, inputs = found, _inputs(strand, step, node, program.bundle.flows[found])
+        name, inputs = found, _inputs(strand, step, node)
     header = _header(strand, step, node, program, name, id)
     if header.depth > parent.header.max_depth:
         raise StepFailed(Failure("recursion", too_deep(parent.header.max_depth)))
@@ -147,7 +147,7 @@ def _header(
     )
 
 
-def _inputs(strand: Strand, step: Step, node: CallStep, flow: Flow) -> dict[str, Any]:
+def _inputs(strand: Strand, step: Step, node: CallStep) -> dict[str, Any]:
     """Like a skill's arguments: a required input that `with` leaves out is taken by name."""
     given = strand.render_all(step, node.arguments)
-    return strand.by_name(step, {*flow.required_inputs} - given.keys()) | given
+    return strand.by_name(step, strand.outline.implied(node)) | given

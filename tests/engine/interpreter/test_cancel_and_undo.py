@@ -43,6 +43,27 @@ def test_an_async_skill_is_cancelled_and_undone(cluster, pool):
     assert [one.skill for one in cluster.calls(run)] == ["nap", "nap.cancelled", "undo"]
 
 
+@pytest.mark.parametrize("pool", ["default", "io"])
+def test_an_undo_does_not_overtake_an_inner_call_of_a_cancelled_skill(cluster, pool):
+    relay = call("relay_async", name="work", args={"seconds": 0.7})
+    run = cluster.submit(relay | {"undo": call("undo"), "pool": pool})
+    cluster.started(run)
+    cancel(run)
+    assert [one.skill for one in cluster.calls(run)] == ["work", "work.end", "undo"]
+
+
+def test_a_retry_does_not_overtake_an_inner_call_of_the_failed_attempt(cluster):
+    gate = uuid4().hex
+    run = cluster.submit(call("race_async", gate=gate) | {"retries": 1, "backoff": 0})
+    cluster.started(run)
+    cluster.open_gate(f"{gate}-fail")
+    with pytest.raises(TimeoutError):
+        run.result(0.5)
+    cluster.open_gate(gate)
+    run.result(60)
+    assert [one.skill for one in cluster.calls(run)] == ["work", "work.end", "race_async.again"]
+
+
 def test_a_cancel_during_the_last_step_still_cancels(cluster):
     gate = uuid4().hex
     run = cluster.submit({"steps": [undoable("a", gate=gate)], "undo": call("undo", value="all")})

@@ -67,6 +67,18 @@ def test_under_a_tight_one_they_take_turns_and_none_is_cut(run, billing, chat, o
     assert min(one["max_completion_tokens"] for one in caps(billing)) > 9000
 
 
+def test_a_stream_that_is_closed_early_is_not_booked_as_the_longest_reply(run, chat):
+    def job():
+        began = time.monotonic()
+        with closing(chat(stream=True, model="gpt-5")) as chunks:
+            next(chunks)
+        return time.monotonic() - began
+
+    ended = run(job, limits=ROOMY)
+    seconds = ended.result()
+    assert 4096 < ended.info().usage.tokens < 4200 + 1000 * seconds
+
+
 def test_a_reply_gets_less_room_as_a_roomy_budget_runs_out(run, billing, chat):
     def job():
         stretto.context().charge(tokens=990_000)
