@@ -2,6 +2,7 @@
 
 # ruff: noqa: PTH110 (Path's own tests raise at a folder that may not be read.)
 
+import ast
 import os
 import re
 import sys
@@ -26,6 +27,8 @@ _IN_HOME = (
 _BESIDE_BIN = ("lib", "lib64", "libexec", "include", "pyvenv.cfg")
 #: Unless it has one of these beside it, as conda, Go, a JDK, Maven, Homebrew and gems do.
 _WHOLE_IF = ("conda-meta", "pkg/tool", "lib/jrt-fs.jar", "bin/m2.conf", "Cellar", "specifications")
+#: Where setuptools notes the place of each package, for an editable project that has no `src`.
+_MAPPING = re.compile(r"^MAPPING\b[^=\n]*= (\{.*\})$", re.MULTILINE)
 _CREDENTIAL = re.compile(r"token|\benv\b|:[^\s/]*@|://[^\s/]*@", re.IGNORECASE)
 
 
@@ -53,11 +56,19 @@ def installation_of(program: Path) -> list[Path]:
 
 
 def editable_packages(lib: Path) -> Iterator[Path]:
-    """The Python packages that an environment imports from their projects."""
+    """The Python packages and modules that an environment imports from their projects."""
     for listing in lib.glob("python*/site-packages/*.pth"):
         for project in filter(Path.is_absolute, map(Path, _text(listing).splitlines())):
             with suppress(OSError):
-                yield from (one.parent for one in project.glob("*/__init__.py"))
+                if project.name == "src":  # It holds only code, and some has no `__init__.py`.
+                    yield from project.glob("[!.]*")
+                else:
+                    yield from (one.parent for one in project.glob("*/__init__.py"))
+    for finder in lib.glob("python*/site-packages/__editable__*_finder.py"):
+        for mapping in _MAPPING.findall(_text(finder)):
+            with suppress(SyntaxError, ValueError):
+                for place in ast.literal_eval(mapping).values():
+                    yield from (Path(place), Path(f"{place}.py"))
 
 
 def listed_in(variable: str) -> list[Path]:

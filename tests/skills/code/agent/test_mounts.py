@@ -107,6 +107,24 @@ def test_a_linked_virtualenv_has_its_editable_packages(machine, sh, monkeypatch,
     assert sh(f"tool; grep -rs {SECRET} {machine}") == "helped\n"
 
 
+@pytest.mark.parametrize("annotation", ["", ": dict[str, str]"])
+def test_each_layout_of_an_editable_package_is_shown(machine, sh, monkeypatch, annotation):
+    home = machine / "home"
+    packages = home / "env/lib/python3.12/site-packages"
+    # As setuptools installs a project that has no `src`.
+    mapping = {"helper": f"{home}/flat/helper", "single": f"{home}/flat/single"}
+    write(packages / "__editable___flat_1_finder.py", f"MAPPING{annotation} = {mapping!r}\n")
+    write(packages / "nested.pth", f"{home}/nested/src\n")
+    flat = ("flat/helper/__init__.py", "flat/single.py")
+    names = (*flat, "nested/src/module.py", "nested/src/namespace/part/__init__.py")
+    files = [write(home / name, "found ") for name in names]
+    for name in ("flat/.env", "flat/local_settings.py", "nested/src/.env"):
+        write(home / name, SECRET)
+    (home / "env/bin").mkdir()
+    monkeypatch.setenv("PATH", str(home / "env/bin"), prepend=os.pathsep)
+    assert sh(f"cat {' '.join(map(str, files))}; grep -rs {SECRET} {home}") == "found " * 4
+
+
 def test_a_linked_node_program_has_the_modules_beside_it(machine, sh, monkeypatch):
     modules = machine / "home/tools/node_modules"
     write(modules / "library/index.js", "found")
