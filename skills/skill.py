@@ -58,7 +58,7 @@ class Skill:
     def place(self) -> str:
         return place_of(self.function)
 
-    @property
+    @cached_property
     def module(self) -> str:
         return str(self.function.__module__)
 

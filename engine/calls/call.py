@@ -55,6 +55,34 @@ class CutOff(CallFailed):
 class GuardedCall:
     """Implements `Call`. The rest is for the built-in guards."""
 
+    # Defaults stand here because Python is slower with over 30 attributes on an object.
+    #: What a Celery task has raised.
+    raised: dict[str, Any] | None = None
+    #: Whether the skill's own code has been entered.
+    started = False
+    has_returned = False
+    #: Whether it has failed, so that no call of its own may begin another attempt.
+    has_failed = False
+    #: Whether it has asked a model, so that its result depends on the models' settings.
+    used_model = False
+    #: If it is no skill's call, but a request to a model.
+    model: ModelUsed | None = None
+    #: On the monotonic clock. The timeout guard sets it.
+    deadline = float("inf")
+    #: The quota guard's permit, if it reserved anything.
+    reservation: str | None = None
+    #: The permit for a slot of its skill's `concurrency`.
+    slot: str | None = None
+    #: Set if the skill goes on after it was cut off, and ends when that does.
+    stray: Future[Any] | None = None
+    #: Set once a charge of its own has passed a budget.
+    overspent: Spent | None = None
+    #: How it is to end, whatever its code makes of the `Interruption`.
+    interruption: Paused | CallFailed | None = None
+    #: For the outermost call: how many tools the models of other libraries have called.
+    tool_calls = 0
+    _notices: Notices | None = None
+
     def __init__(
         self,
         site: CallSite,
@@ -73,9 +101,8 @@ class GuardedCall:
         self.declared = declared
         self.options = options
         self.args = args
-        #: For a Celery task: its message but for the arguments, and what it has raised.
+        #: For a Celery task: its message but for the arguments.
         self.message = message or {}
-        self.raised: dict[str, Any] | None = None
         #: The call whose skill made this one through `ctx.call`.
         self.caller = caller
         self.run_id = site.header.id
@@ -85,41 +112,20 @@ class GuardedCall:
         #: The same for every attempt: its run, its step, and its place among its callers' calls.
         self.name = name or f"{self.run_id}/{site.claim.identity}"
         self.journal: CallJournal = caller.journal if caller else CallJournal(site)
-        #: Whether the skill's own code has been entered.
-        self.started = False
-        #: Whether it has asked a model, so that its result depends on the models' settings.
-        self.used_model = False
-        #: If it is no skill's call, but a request to a model.
-        self.model: ModelUsed | None = None
-        #: Both on the monotonic clock. The timeout guard sets the second.
+        #: On the monotonic clock.
         self.began = time.monotonic()
-        self.deadline = float("inf")
-        #: The quota guard's permit, if it reserved anything.
-        self.reservation: str | None = None
-        #: The permit for a slot of its skill's `concurrency`.
-        self.slot: str | None = None
-        #: Set if the skill goes on after it was cut off, and ends when that does.
-        self.stray: Future[Any] | None = None
-        #: Its `ctx.acall`s that are going, and whether it has failed, so that they must not retry.
+        #: Its `ctx.acall`s that are going.
         self.inner: set[Future[Any]] = set()
-        self.has_failed = False
         #: By unit: what is reserved for it, what it has charged, what those came to when it
         #: ended, and what the calls that it made have spent.
         self.reserved: dict[str, int] = {}
         self.charged: dict[str, int] = {}
         self.settled: dict[str, int] = {}
         self.spent_inside: dict[str, int] = {}
-        #: Set once a charge of its own has passed a budget.
-        self.overspent: Spent | None = None
         #: By name, the dollars that each of the calls that it made has spent.
         self.costs: dict[str, float] = {}
         #: The names of those of its calls that a model chose.
         self.chosen: set[str] = set()
-        #: How it is to end, whatever its code makes of the `Interruption`.
-        self.interruption: Paused | CallFailed | None = None
-        self.has_returned = False
-        #: For the outermost call: how many tools the models of other libraries have called.
-        self.tool_calls = 0
         #: By unit, what it has charged less what was metered. Only the larger of the two counts.
         self.unmatched: dict[str, int] = {}
         #: The token counts of its metered requests, which LangChain's callback must not charge.
@@ -176,8 +182,8 @@ class GuardedCall:
         return made
 
     def flush_notices(self) -> None:
-        if "_notices" in vars(self):
-            self.notices.close()
+        if self._notices:
+            self._notices.close()
 
     @cached_property
     def values(self) -> Values:

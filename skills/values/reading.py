@@ -1,7 +1,6 @@
 """From stored values to objects of an annotated type."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, Literal
 
 import pydantic_core
@@ -68,9 +67,11 @@ class ValueReader:
     def read(self, stored: Any) -> Any:
         """A new object, which shares nothing with the stored value. Raises `ValueError`."""
         if is_json(stored) and not self._rename.text_is_a_choice:
-            if self._is_simple:
-                with suppress(ValidationError):  # Which is then worded in JSON's terms.
+            try:
+                if self._is_simple:
                     return self.validate(stored)
+            except ValidationError:
+                pass  # It is refused again below, in JSON's terms.
             return self._from_json(self._rename([stored]) if self._rename.always else [stored])
         renames = self._rename.always or self._rename.has_null_defaults
         value = self._from_objects(self._rename([stored]) if renames else [stored])

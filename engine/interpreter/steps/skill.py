@@ -18,7 +18,7 @@ from stretto.engine.interpreter.positions import Frame, Step
 from stretto.engine.interpreter.state import SKILLS_CALLED
 from stretto.engine.interpreter.steps import approval, replacement, staleness, task
 from stretto.engine.interpreter.strand import Strand
-from stretto.engine.ledger.records import dump
+from stretto.engine.ledger.records import Freedom, dump
 from stretto.engine.ledger.threads import Thread
 from stretto.skills.celery.task import TaskSkill
 from stretto.skills.graphs.graph import Graph
@@ -186,7 +186,8 @@ def _site(strand: Strand, position: Step | Frame, skill: Skill, thread: Thread |
     freedom = outline.freedom(position)
     plans = _plans_around(step) if step.setting.plans else ()
     checks_plan = bool(plans) and _is_brought(strand, step, skill.name)
-    checked = isinstance(position, Step) and freedom is not freedom.ALL and not checks_plan
+    previous = strand.cursor.previous
+    checked = previous and position is step and freedom is not Freedom.ALL and not checks_plan
     return CallSite(
         worker=strand.worker,
         header=outline.header,
@@ -198,7 +199,7 @@ def _site(strand: Strand, position: Step | Frame, skill: Skill, thread: Thread |
         chooser=None if checks_plan else outline.chooser(step),
         among=plans[-1].among if plans else None,
         allowed=outline.flow.allowed_compositions,
-        previous=strand.cursor.previous if checked else (),
+        previous=previous if checked else (),
         thread=thread,
         names=[step.node.id] if step.node.id else (),
         run_graph=_bridge(skill) if isinstance(skill, Graph) else None,

@@ -154,7 +154,7 @@ function Op.commit()
   if req.restart then Run.restart(run, req.restart) end
   for _, entry in ipairs(req.transcript or NONE) do call('RPUSH', run.key .. ':transcript', entry) end
   if req.received then Signal.let_go(strand) end
-  if req.cursor then change(strand, { cursor = req.cursor, seed = false }) end
+  if req.cursor and req.cursor ~= strand.cursor then change(strand, { cursor = req.cursor, seed = false }) end
   if move.target then Strand.place(strand, move.target) end
   local claim = Move[move.kind](strand, move)
   if not claim then
