@@ -21,6 +21,7 @@ from stretto.engine.calls.guards.timeout import Alarm
 from stretto.engine.calls.isolation import processes
 from stretto.engine.calls.isolation.scope import isolated
 from stretto.engine.calls.metering import patching
+from stretto.engine.calls.worker import STOP_LATENCY
 from stretto.engine.failure import CANCELLED, Failure
 from stretto.engine.ledger.permits import Blocked
 from stretto.engine.ledger.records import Stale
@@ -117,12 +118,11 @@ def _uncallable(caller: GuardedCall, name: str) -> CallFailed:
 def _call_until_done(
     caller: GuardedCall, skill: Skill, args: Mapping[str, Any], place: str
 ) -> tuple[GuardedCall, Any]:
-    worker = caller.worker
     site = replace(
         caller.site, depth=caller.site.depth + 1, chooser=None, previous=[caller.declared.name]
     )
     attempt, failures, message = 1, 0, None
-    while not (caller.has_failed or worker.is_stopped(site.fence.holder)):
+    while _is_wanted(caller):
         if time.monotonic() >= caller.deadline:
             raise timed_out(caller)
         call = GuardedCall(site, skill, skill.options, args, caller, place, attempt, message)
@@ -147,8 +147,19 @@ def _call_until_done(
             failures += 1
             delay = retry_delay(skill.options, failures)
         attempt += call.started
-        worker.sleep(max(0, min(delay, caller.deadline - time.monotonic())))
+        _pause(caller, min(delay, caller.deadline - time.monotonic()))
     raise CutOff("It was cancelled.", CANCELLED)
+
+
+def _is_wanted(caller: GuardedCall) -> bool:
+    return not (caller.has_failed or caller.worker.is_stopped(caller.fence.holder))
+
+
+def _pause(caller: GuardedCall, seconds: float) -> None:
+    """In parts, since a caller that fails, asks or is cancelled waits for this to end."""
+    while seconds > 0 and _is_wanted(caller):
+        caller.worker.sleep(min(seconds, STOP_LATENCY))
+        seconds -= STOP_LATENCY
 
 
 def _guarded(call: GuardedCall) -> Any:

@@ -152,6 +152,23 @@ async def relay_async(ctx: Context, name: str, args: dict):
     return await ctx.acall(name, args)
 
 
+@skill(timeout=600)
+async def ask_beside_async(ctx: Context, gate: str):
+    """It asks, once the gate is open, while a call of its own waits to be made again."""
+
+    async def ask():
+        await asyncio.to_thread(pass_gate, gate)
+        await ctx.aask("Go on?")
+
+    await asyncio.gather(ctx.acall("put_off"), ask())
+
+
+@skill
+def put_off(ctx: Context):
+    record(ctx, "put_off")
+    raise stretto.Retry("Not yet.", after=600)
+
+
 @skill
 async def race_async(ctx: Context, gate: str):
     """Its first attempt fails while a call of its own is still going."""

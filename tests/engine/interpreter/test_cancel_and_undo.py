@@ -6,6 +6,7 @@ import pytest
 
 import stretto
 from tests.support.steps import call, failure, many, plan, until
+from tests.support.waiting import wait_for
 
 
 def undoable(name, skill="work", **arguments):
@@ -62,6 +63,22 @@ def test_a_retry_does_not_overtake_an_inner_call_of_the_failed_attempt(cluster):
     cluster.open_gate(gate)
     run.result(60)
     assert [one.skill for one in cluster.calls(run)] == ["work", "work.end", "race_async.again"]
+
+
+@pytest.mark.parametrize("skill", ["relay", "relay_async"])
+def test_a_cancel_does_not_wait_for_an_inner_calls_next_attempt(cluster, skill):
+    run = cluster.submit(call(skill, name="put_off", args={}) | {"timeout": 600})
+    cluster.started(run, skill="put_off")
+    cancel(run)
+
+
+def test_a_question_does_not_wait_for_an_inner_calls_next_attempt(cluster):
+    gate = uuid4().hex
+    run = cluster.submit(call("ask_beside_async", gate=gate))
+    cluster.started(run, skill="put_off")
+    cluster.open_gate(gate)
+    assert [one.text for one in wait_for(run.questions, "its question")] == ["Go on?"]
+    cancel(run)
 
 
 def test_a_cancel_during_the_last_step_still_cancels(cluster):
