@@ -3,9 +3,9 @@
 import hashlib
 import json
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from typing import Any
 
@@ -126,6 +126,8 @@ class GuardedCall:
         self.costs: dict[str, float] = {}
         #: The names of those of its calls that a model chose.
         self.chosen: set[str] = set()
+        #: For the outermost call: by each model's reply that is open, what reads it to its end.
+        self.streams: dict[object, Callable[[], None]] = {}
         #: By unit, what it has charged less what was metered. Only the larger of the two counts.
         self.unmatched: dict[str, int] = {}
         #: The token counts of its metered requests, which LangChain's callback must not charge.
@@ -167,6 +169,13 @@ class GuardedCall:
     def outermost(self) -> "GuardedCall":
         """The call that is the step itself."""
         return self.caller.outermost if self.caller else self
+
+    def read_streams_ahead(self) -> None:
+        """Before it waits for room, which its own step's streams may hold."""
+        streams = self.outermost.streams
+        with suppress(KeyError):  # Other threads take from it too.
+            while True:
+                streams.popitem()[1]()
 
     @property
     def ends_in_commit(self) -> bool:

@@ -131,6 +131,7 @@ def _call_until_done(
         except Paused:
             raise Interruption from None
         except Blocked:
+            caller.read_streams_ahead()
             delay = random.uniform(0.02, 0.1)
         except Replaced:
             cause = f"'{skill.name}' cannot `replace` itself inside a skill. Make it a step."

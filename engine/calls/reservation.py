@@ -94,6 +94,7 @@ class ModelReservation:
                 permits.enter_context(quota.reserving(self._call, self._amounts))
                 permits.enter_context(throttle.passing(self._call))
                 return permits.pop_all()
+            caller.read_streams_ahead()
             worker.sleep(random.uniform(0.02, 0.1))
         raise CutOff("It was cancelled.", CANCELLED)
 

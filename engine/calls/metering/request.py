@@ -161,7 +161,7 @@ class MeteredRequest:
     def hang_up(self) -> None:
         """Its reply was left unfinished, and holds no more than a model can write in that time."""
         room = self._least + int(caps.FASTEST * (time.monotonic() - self._sent))
-        if room >= self._room:
+        if room >= self._room or self._request.body.get("background"):  # That one goes on.
             self.abandon()
         elif reservation := self._end():
             tokens, usd = self._worst_case(room)

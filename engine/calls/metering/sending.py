@@ -6,8 +6,9 @@ import threading
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import copy_context
 from datetime import timedelta
-from functools import cache
+from functools import cache, partial
 from itertools import product
 from types import ModuleType
 from typing import Any
@@ -19,6 +20,7 @@ from stretto.engine.calls.call import GuardedCall
 from stretto.engine.calls.guards import quota
 from stretto.engine.calls.metering import caps
 from stretto.engine.calls.metering.apis import ModelCall
+from stretto.engine.calls.metering.read_ahead import AsyncReadAhead, ReadAhead
 from stretto.engine.calls.metering.reply import ReplyReader
 from stretto.engine.calls.metering.request import MeteredRequest, Requester
 from stretto.skills.current import current
@@ -50,7 +52,7 @@ def send(
             if relay.accepts(attempt, upstream):
                 break
             upstream.close()
-    response = relay.response(upstream)
+    response = relay.response(upstream, is_async=False)
     if not options.get("stream"):
         try:
             response.read()
@@ -76,7 +78,7 @@ async def asend(
             if relay.accepts(attempt, upstream):
                 break
             await upstream.aclose()
-    response = relay.response(upstream)
+    response = relay.response(upstream, is_async=True)
     if not options.get("stream"):
         try:
             await response.aread()
@@ -104,7 +106,7 @@ class Relay:
 
     def __init__(self, httpx: ModuleType, sender: Requester, request: Any, call: ModelCall) -> None:
         self._httpx, self._request, self._began = httpx, request, time.monotonic()
-        self._call = call
+        self._call, self._streams = call, sender.guarded.outermost.streams
         self._ends_once = call.api.flavor == "chat" and call.body.get("n") in (None, 1)
         url = request.url
         self.metered = MeteredRequest(sender, call, str(url.copy_with(query=None)), url.path)
@@ -165,12 +167,18 @@ class Relay:
     def accepts(self, sent: Any, upstream: Any) -> bool:
         return sent is self._request or upstream.status_code not in _REJECTED
 
-    def response(self, upstream: Any) -> Any:
+    def response(self, upstream: Any, *, is_async: bool) -> Any:
         if not upstream.is_success:
             self.metered.fail()
             return upstream
         self._upstream, self._type = upstream, upstream.headers.get("content-type", "")
         self._reader = ReplyReader("event-stream" in self._type, self._hides_usage, self._ends_once)
+        if is_async:
+            self._achunks = AsyncReadAhead(self._aread())
+        else:
+            self._chunks = ReadAhead(self._read(), upstream.close)
+        start = self._achunks.start if is_async else self._chunks.start
+        self._streams[self] = partial(copy_context().run, start)
         response = self._httpx.Response(
             upstream.status_code,
             headers=_without_wire(upstream.headers),
@@ -183,35 +191,54 @@ class Relay:
 
     def __iter__(self) -> Iterator[bytes]:
         try:
+            yield from self._chunks
+        finally:
+            self.close()
+
+    def __aiter__(self) -> AsyncIterator[bytes]:
+        return aiter(self._achunks)
+
+    def close(self) -> None:
+        self._hang_up()
+        self._chunks.close()
+
+    async def aclose(self) -> None:
+        self._hang_up()
+        await self._achunks.stop()
+        await self._upstream.aclose()
+
+    def _read(self) -> Iterator[bytes]:
+        try:
             for chunk in self._upstream.iter_bytes():
                 self.metered.check()
                 passed = self._reader.feed(chunk)
                 if self._reader.is_over:
                     self._finish()
                 yield passed
-            rest = self._reader.end()
-            self._finish()
-            yield rest
-        finally:
-            self.close()
+        except Exception:
+            self._hang_up()
+            raise
+        rest = self._reader.end()
+        self._finish()
+        yield rest
 
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        async for chunk in self._upstream.aiter_bytes():
-            passed = self._reader.feed(chunk)
-            if self._reader.is_over:
-                await threads.in_thread(self._finish)
-            yield passed
+    async def _aread(self) -> AsyncIterator[bytes]:
+        try:
+            async for chunk in self._upstream.aiter_bytes():
+                passed = self._reader.feed(chunk)
+                if self._reader.is_over:
+                    await threads.in_thread(self._finish)
+                yield passed
+        except Exception:
+            self._hang_up()
+            raise
         rest = self._reader.end()
         await threads.in_thread(self._finish)
         yield rest
 
-    def close(self) -> None:
+    def _hang_up(self) -> None:
+        self._streams.pop(self, None)
         self.metered.hang_up()
-        self._upstream.close()
-
-    async def aclose(self) -> None:
-        self.metered.hang_up()
-        await self._upstream.aclose()
 
     def _finish(self) -> None:
         self.metered.finish(self._reader, self._type, self._is_capped)

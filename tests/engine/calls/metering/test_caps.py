@@ -1,15 +1,17 @@
 """A request that sets no cap on its reply keeps to a budget all the same."""
 
+import asyncio
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import httpx
+import openai
 import pytest
 
 import stretto
-from tests.support.billing import CLAUDE, GPT, HELLO
+from tests.support.billing import CLAUDE, DONE, GPT, HELLO, KEY
 
 ROOMY = {"tokens": 10_000_000}
 
@@ -79,6 +81,15 @@ def test_a_stream_that_is_closed_early_is_not_booked_as_the_longest_reply(run, c
     assert 4096 < ended.info().usage.tokens < 4200 + 1000 * seconds
 
 
+def test_a_reply_in_the_background_goes_on_when_its_stream_is_closed(run, billing):
+    def job():
+        body = {"model": "gpt-5", "input": "Hello", "stream": True, "background": True}
+        with httpx.stream("POST", f"{billing.url}/responses", json=body):
+            pass
+
+    assert run(job, limits=ROOMY).info().usage.tokens > 128_000
+
+
 def test_a_reply_gets_less_room_as_a_roomy_budget_runs_out(run, billing, chat):
     def job():
         stretto.context().charge(tokens=990_000)
@@ -94,6 +105,45 @@ def test_an_open_stream_leaves_room_for_another_request(run, chat):
             return [chat().id, *(one.id for one in chunks)]
 
     assert run(job, {"timeout": 30}, limits={"tokens": 20_000}).status() == "succeeded"
+
+
+def text_of(chunks):
+    return "".join(one.choices[0].delta.content or "" for one in chunks)
+
+
+def test_a_request_does_not_wait_for_its_steps_unread_streams(run, billing, chat):
+    def job():
+        streams = [chat(stream=True) for _ in range(2)]
+        begun = next(streams[0])
+        streams += [chat(stream=True) for _ in range(2)]
+        return [text_of([begun, *streams[0]]), *map(text_of, streams[1:])]
+
+    done = run(job, {"timeout": 30}, limits={"tokens": 20_000})
+    assert (done.result(), done.info().usage.tokens) == ([DONE] * 4, billing.tokens)
+
+
+def test_an_async_request_does_not_wait_for_them(run, billing):
+    async def job():
+        async with openai.AsyncOpenAI(base_url=billing.url, api_key=KEY) as client:
+            create = client.chat.completions.create
+            asked = (create(model=GPT, messages=HELLO, stream=True) for _ in range(4))
+            streams = await asyncio.gather(*asked)
+            return [text_of([one async for one in stream]) for stream in streams]
+
+    done = run(job, {"timeout": 30}, limits={"tokens": 20_000})
+    assert (done.result(), done.info().usage.tokens) == ([DONE] * 4, billing.tokens)
+
+
+def test_an_inner_call_does_not_wait_for_them(run, chat):
+    @stretto.skill(estimate={"tokens": 14_000})
+    def costly():
+        return "called"
+
+    def job():
+        with closing(chat(stream=True)) as chunks:
+            return [stretto.context().call(costly), text_of(chunks)]
+
+    assert run(job, {"timeout": 30}, limits={"tokens": 20_000}).result() == ["called", DONE]
 
 
 def test_a_request_does_not_wait_for_a_skills_estimate(run, billing, chat):
