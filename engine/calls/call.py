@@ -126,8 +126,6 @@ class GuardedCall:
         self.costs: dict[str, float] = {}
         #: The names of those of its calls that a model chose.
         self.chosen: set[str] = set()
-        #: For the outermost call: by each model's reply that is open, what reads it to its end.
-        self.streams: dict[object, Callable[[], None]] = {}
         #: By unit, what it has charged less what was metered. Only the larger of the two counts.
         self.unmatched: dict[str, int] = {}
         #: The token counts of its metered requests, which LangChain's callback must not charge.
@@ -170,12 +168,17 @@ class GuardedCall:
         """The call that is the step itself."""
         return self.caller.outermost if self.caller else self
 
+    @property
+    def streams(self) -> dict[object, Callable[[], None]]:
+        """By each model's reply that is open in its step, what reads that to its end."""
+        made: dict[object, Callable[[], None]] = vars(self.outermost).setdefault("_streams", {})
+        return made
+
     def read_streams_ahead(self) -> None:
         """Before it waits for room, which its own step's streams may hold."""
-        streams = self.outermost.streams
         with suppress(KeyError):  # Other threads take from it too.
             while True:
-                streams.popitem()[1]()
+                self.streams.popitem()[1]()
 
     @property
     def ends_in_commit(self) -> bool:

@@ -106,7 +106,7 @@ class Relay:
 
     def __init__(self, httpx: ModuleType, sender: Requester, request: Any, call: ModelCall) -> None:
         self._httpx, self._request, self._began = httpx, request, time.monotonic()
-        self._call, self._streams = call, sender.guarded.outermost.streams
+        self._call, self._streams = call, sender.guarded.streams
         self._ends_once = call.api.flavor == "chat" and call.body.get("n") in (None, 1)
         url = request.url
         self.metered = MeteredRequest(sender, call, str(url.copy_with(query=None)), url.path)
