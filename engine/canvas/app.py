@@ -76,7 +76,9 @@ class Channel(redis_transport.Channel):  # type: ignore[misc]
         database = pool.connection_kwargs.get("db", 0)
         self.keyprefix_fanout: str = self.keyprefix_fanout.format(db=database)
         # For its event loop, kombu derives a class that reports disconnections.
-        self.connection_class = pool.connection_class
+        self.connection_class = (
+            _leaving_first(pool.connection_class, self) if asynchronous else pool.connection_class
+        )
         pool.connection_class = self._connparams(asynchronous)["connection_class"]
         return pool
 
@@ -87,6 +89,22 @@ class Channel(redis_transport.Channel):  # type: ignore[misc]
         if self._sender is None or self._sender.connection_pool is not self.pool:
             self._sender = super()._create_client()
         return self._sender
+
+
+def _leaving_first(base: Any, channel: Channel) -> type:
+    """A class of connections that leave the event loop before they close. Kombu's do so after.
+
+    By then a child that was forked meanwhile keeps the socket in epoll. Its events are taken for
+    those of the next socket with that number, and the worker blocks for ever on reading it.
+    """
+
+    class Leaving(base):  # type: ignore[misc]
+        def disconnect(self, *args: Any, **options: Any) -> None:
+            if channel._registered:
+                channel._on_connection_disconnect(self)
+            super().disconnect(*args, **options)
+
+    return Leaving
 
 
 class BrokerTransport(redis_transport.Transport):  # type: ignore[misc]
