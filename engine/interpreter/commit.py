@@ -144,7 +144,7 @@ def _close(strand: Strand, end: End) -> CloseRequest:
         strand.emit(frame.owner, "undone")
     failed = failure is not None and not end.tolerated
     writes = {} if failed else strand.state.export()
-    undos = strand.values.bundle(undo.take(strand, "")[::-1]) if strand.cursor.undos else []
+    undos = strand.values.bundle(undo.take(strand, "")[::-1])
     previous = strand.cursor.previous
     outcome = Outcome(end.result, failure, end.skipped, writes, undos, previous, end.edges)
     outcome.view = strand.cursor.view

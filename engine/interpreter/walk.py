@@ -63,7 +63,7 @@ def finish(
     patch = strand.outline.header.patches.get(step.path)
     if outright := strand.state.folded | (_apply(strand, patch) if patch else {}):
         journal += ["outright", dump(outright)]
-    if node.undo and not fallback:
+    if not fallback:
         undo.remember(strand, step)
     reused = "result" in strand.memo and step is strand.position
     strand.emit(step, "recovered" if fallback else "reused" if reused else "succeeded", *journal)

@@ -1,13 +1,10 @@
 """Behind thousands of newer runs, live ones are found through their indexes."""
 
-from contextlib import closing
-
 import pytest
 
 import stretto
 from tests.ops.finding.bank import ASKING, EMPTY, needing
-from tests.support.cluster import SKILLS, Cluster
-from tests.support.servers import RedisServer
+from tests.support.cluster import SKILLS
 from tests.support.steps import asked, call
 from tests.support.waiting import wait_for
 
@@ -18,14 +15,11 @@ NEWER = 4200
 
 
 @pytest.fixture
-def crowded(tmp_path):
-    with (
-        closing(RedisServer(tmp_path / "redis")) as server,
-        closing(Cluster(server.url, tmp_path)) as cluster,
-    ):
-        cluster.start("default", skills=[SKILLS, "tests.ops.finding.bank"])
-        yield cluster
-        assert not cluster.errors()
+def crowded(new_cluster):
+    cluster = new_cluster()
+    cluster.start("default", skills=[SKILLS, "tests.ops.finding.bank"])
+    yield cluster
+    assert not cluster.errors()
 
 
 def crowd(cluster, runs=NEWER):
